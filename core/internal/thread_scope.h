@@ -1,0 +1,35 @@
+// Per-thread settings that weft changes while it computes, and puts back.
+#pragma once
+
+#include <cstdint>
+
+namespace weft::internal {
+
+/// While it lives, `parallel_for` and oneDNN use `count` threads for work started on this thread.
+class ThreadScope {
+ public:
+  /// 0 means `active_threads()`.
+  explicit ThreadScope(int count);
+  ~ThreadScope();
+  ThreadScope(const ThreadScope&) = delete;
+  ThreadScope& operator=(const ThreadScope&) = delete;
+
+ private:
+  int previous_count_;
+  int previous_openmp_count_;
+};
+
+/// The count of the innermost ThreadScope on this thread, else `num_threads()`.
+int active_threads();
+
+/// While it lives, this thread and its `active_threads()` workers treat denormal floats as zero.
+/// Decaying weights and moments become denormal, and the CPU takes a hundred cycles over each.
+class FlushDenormalsScope {
+ public:
+  FlushDenormalsScope();
+  ~FlushDenormalsScope();
+  FlushDenormalsScope(const FlushDenormalsScope&) = delete;
+  FlushDenormalsScope& operator=(const FlushDenormalsScope&) = delete;
+};
+
+}  // namespace weft::internal

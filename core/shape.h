@@ -1,0 +1,91 @@
+// Shape, and the small vector that holds one number per axis.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+
+namespace weft {
+
+/// The most axes an array may have, which is also oneDNN's limit.
+inline constexpr int kMaxRank = 12;
+
+/// One number per axis (sizes, strides, a permutation), held without allocating.
+/// Growing past kMaxRank throws InvalidArgument.
+class AxisVector {
+ public:
+  using value_type = int64_t;
+  using iterator = int64_t*;
+  using const_iterator = const int64_t*;
+
+  AxisVector() = default;
+  AxisVector(std::initializer_list<int64_t> values);
+  explicit AxisVector(std::span<const int64_t> values);
+  static AxisVector filled(size_t count, int64_t value);
+
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  int64_t& operator[](size_t axis) { return values_[axis]; }
+  int64_t operator[](size_t axis) const { return values_[axis]; }
+  int64_t& back() { return values_[size_ - 1]; }
+  int64_t back() const { return values_[size_ - 1]; }
+  int64_t* begin() { return values_.data(); }
+  int64_t* end() { return values_.data() + size_; }
+  const int64_t* begin() const { return values_.data(); }
+  const int64_t* end() const { return values_.data() + size_; }
+
+  void push_back(int64_t value);
+  void insert(size_t axis, int64_t value);
+  void erase(size_t axis);
+
+  friend bool operator==(const AxisVector& left, const AxisVector& right);
+
+ private:
+  std::array<int64_t, kMaxRank> values_{};
+  size_t size_ = 0;
+};
+
+/// The distance in elements between neighbours along each axis. Zero repeats an element.
+using Strides = AxisVector;
+
+/// The sizes of an array's axes. `Shape{}` is a scalar's.
+class Shape {
+ public:
+  Shape() = default;
+  Shape(std::initializer_list<int64_t> sizes);
+  explicit Shape(std::span<const int64_t> sizes);
+
+  int rank() const { return static_cast<int>(sizes_.size()); }
+  /// A negative axis counts from the end. Throws OutOfRange.
+  int64_t operator[](int64_t axis) const;
+  /// Throws InvalidArgument if the product overflows.
+  int64_t num_elements() const;
+  const AxisVector& sizes() const { return sizes_; }
+  const int64_t* begin() const { return sizes_.begin(); }
+  const int64_t* end() const { return sizes_.end(); }
+
+  /// This shape with one axis resized.
+  Shape with_size(int64_t axis, int64_t size) const;
+
+  friend bool operator==(const Shape& left, const Shape& right) = default;
+
+ private:
+  AxisVector sizes_;
+};
+
+/// Such as "[64,1,28,28]".
+std::string to_string(const Shape& shape);
+
+/// `axis` in 0..rank-1, a negative one counting from the end. Throws OutOfRange.
+int normalize_axis(int64_t axis, int rank);
+
+/// The shape that both broadcast to by NumPy's rule. Throws InvalidArgument giving both.
+Shape broadcast_shapes(const Shape& left, const Shape& right);
+
+/// The strides of a dense array whose last axis varies fastest.
+Strides row_major_strides(const Shape& shape);
+
+}  // namespace weft

@@ -1,0 +1,24 @@
+# What weft builds with. `tools/dev setup` installs it under build/deps.
+name: weft
+channels: [conda-forge, nodefaults]
+dependencies:
+  - onednn=3.13.*=omp*
+  - libprotobuf=7.35.*
+  - spdlog=1.17.*
+  - libhwy=1.4.*
+  - cli11=2.7.*
+  - nlohmann_json=3.12.*
+  - libpng=1.6.*
+  - zlib=1.3.*
+  - libzip=1.12.*
+  - xxhash=0.8.*
+  - fast_float=8.1.*
+  - dlpack=1.3.*
+  - gtest=1.17.*
+  - gmock=1.17.*
+  - rapidcheck=2023.4.13
+  - benchmark=1.9.*
+  - cmake=4.4.*
+  - ninja=1.13.*
+  - ccache=4.*
+  - pkg-config

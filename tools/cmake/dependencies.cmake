@@ -1,0 +1,21 @@
+# Finds the libraries that weft itself links. Nothing here knows where they came from.
+
+find_package(dnnl CONFIG REQUIRED)
+if(dnnl_VERSION VERSION_LESS 3.7)
+  message(FATAL_ERROR "weft needs oneDNN 3.7 or newer, but ${dnnl_DIR} holds ${dnnl_VERSION}. "
+                      "`tools/dev setup` installs one.")
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(spdlog CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+
+# oneDNN may come with a newer C++ runtime than the compiler's, kept in the same folder. Whatever
+# links weft must then find that one first, when it links and when it starts.
+get_target_property(dnnl_library DNNL::dnnl LOCATION)
+cmake_path(GET dnnl_library PARENT_PATH dnnl_library_folder)
+add_library(weft_runtime_path INTERFACE)
+if(EXISTS ${dnnl_library_folder}/libstdc++.so.6
+   AND NOT dnnl_library_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+  target_link_options(weft_runtime_path INTERFACE -L${dnnl_library_folder}
+                      LINKER:-rpath,${dnnl_library_folder})
+endif()

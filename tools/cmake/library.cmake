@@ -1,0 +1,31 @@
+# The library: one shared object, built from the folders below.
+
+set(weft_folders core ops graph serialization)
+
+# Includes read "weft/core/tensor.h" inside the project as they do outside it.
+set(weft_include_folder ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${weft_include_folder}/weft)
+foreach(folder IN LISTS weft_folders)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${weft_include_folder}/weft/${folder} SYMBOLIC)
+endforeach()
+
+# The umbrella header, weft/weft.h, is every header that does not lie under an internal/ folder.
+list(TRANSFORM weft_folders APPEND "/*.h" OUTPUT_VARIABLE header_patterns)
+file(GLOB_RECURSE weft_public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${header_patterns})
+list(FILTER weft_public_headers EXCLUDE REGEX "/internal/")
+list(TRANSFORM weft_public_headers REPLACE "(.+)" "#include \"weft/\\1\"\n" OUTPUT_VARIABLE includes)
+string(JOIN "" includes ${includes})
+file(CONFIGURE OUTPUT ${weft_include_folder}/weft/weft.h
+     CONTENT "// All of weft's public interface.\n#pragma once\n\n@includes@")
+
+weft_sources(sources ${weft_folders})
+add_library(weft SHARED ${sources})
+add_library(weft::weft ALIAS weft)
+target_compile_features(weft PUBLIC cxx_std_20)
+target_compile_options(weft PRIVATE -fno-semantic-interposition -fno-math-errno)
+set_target_properties(weft PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_include_folder}>)
+target_link_libraries(weft
+  PUBLIC weft_runtime_path
+  PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX hwy::hwy spdlog::spdlog)

@@ -1,0 +1,31 @@
+# What every target of the project shares: language, warnings and where programs land.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+# A change inside the shared library relinks nothing that uses it.
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+# Hot loops are written with explicit vectors, so -O3 would only lengthen the build.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# Settings are aggregates, so leaving out a designated initializer is the normal way to use them.
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # These flow-based warnings misfire inside std::string, std::optional and std::copy on GCC 12.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds
+                      -Wno-stringop-overflow -Wno-stringop-overread)
+endif()
+if(WEFT_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+# Sets `variable` to every .cc file under the given folders, so that a new file needs no listing.
+function(weft_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cc")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,11 @@
+# The linters. `tools/dev lint` installs them under build/lint.
+name: weft-lint
+channels: [conda-forge, nodefaults]
+dependencies:
+  - clang-tools=22.*
+  - clang-22=22.*
+  - llvm-openmp=22.*
+  - python=3.12.*
+  - ruff
+  - mypy
+  - shellcheck

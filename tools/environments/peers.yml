@@ -1,0 +1,7 @@
+# What `tools/dev bench` and `tools/dev conformance` compare weft with, installed under build/peers.
+name: weft-peers
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.13
+  - numpy=2
+  - pytorch=2.14.*=cpu_mkl*
