@@ -28,4 +28,8 @@ set_target_properties(weft PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_include_folder}>)
 target_link_libraries(weft
   PUBLIC weft_runtime_path
-  PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX hwy::hwy spdlog::spdlog)
+  PRIVATE DNNL::dnnl hwy::hwy spdlog::spdlog)
+# The flag rather than OpenMP::OpenMP_CXX, whose absolute path would pin the compiler's copy of the
+# runtime where oneDNN brings its own.
+target_compile_options(weft PRIVATE ${OpenMP_CXX_FLAGS})
+target_link_options(weft PRIVATE ${OpenMP_CXX_FLAGS})
