@@ -6,6 +6,7 @@ dependencies:
   - clang-22=22.*
   - llvm-openmp=22.*
   - python=3.12.*
-  - ruff
-  - mypy
-  - shellcheck
+  - ruff=0.16.*
+  - mypy=1.20.*
+  - numpy=2  # for its annotations
+  - shellcheck=0.11.*

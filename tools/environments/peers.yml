@@ -5,3 +5,4 @@ dependencies:
   - python=3.13
   - numpy=2
   - pytorch=2.14.*=cpu_mkl*
+  - pytest
