@@ -8,6 +8,9 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(spdlog CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
+find_package(libzip 1.10 CONFIG REQUIRED)
 
 # oneDNN may come with a newer C++ runtime than the compiler's, kept in the same folder. Whatever
 # links weft must then find that one first, when it links and when it starts.

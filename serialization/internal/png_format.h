@@ -1,0 +1,17 @@
+// PNG through libpng. Pixels are interleaved: u8 [height, width, samples].
+#pragma once
+
+#include <string>
+
+#include "weft/core/tensor.h"
+#include "weft/serialization/internal/input.h"
+
+namespace weft::internal {
+
+/// Gives 1 sample for grey, 2 for grey and alpha, 3 for RGB and 4 for RGB and alpha.
+Tensor decode_png(Input& input);
+
+/// The bytes of a file. `pixels` is contiguous, with samples as `decode_png` gives them.
+std::string encode_png(const Tensor& pixels);
+
+}  // namespace weft::internal

@@ -1,0 +1,73 @@
+#include <sys/stat.h>
+
+#include "tests/serialization/checks.h"
+#include "weft/serialization/data/image.h"
+#include "weft/serialization/data/npy.h"
+
+namespace weft::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+
+struct Writer {
+  const char* name;
+  void (*save)(const fs::path&);
+};
+
+Tensor picture() { return Tensor::full(DType::U8, {1, 8, 8}, 7); }
+
+const Writer kWriters[] = {
+    {"npy", [](const fs::path& path) { save_npy(path, picture()); }},
+    {"npz", [](const fs::path& path) { save_npz(path, {{"x", picture()}}); }},
+    {"png", [](const fs::path& path) { save_png(path, picture()); }},
+};
+
+class AtomicSave : public testing::TestWithParam<Writer> {
+ protected:
+  static void save(const fs::path& path) { GetParam().save(path); }
+
+  const ScratchFolder folder_;
+  const fs::path path_ = folder_.write("file", "previous");
+};
+
+TEST_P(AtomicSave, AWriteThatFailsPartWayLeavesThePreviousFileAndNothingElse) {
+  const auto save_on_full_disk = [&] {
+    const FileSizeLimit limit(40);
+    save(path_);
+  };
+  EXPECT_THAT(save_on_full_disk, refuses<IoError>(path_.string(), "File too large"));
+  EXPECT_EQ(read_file(path_), "previous");
+  EXPECT_THAT(folder_.names(), ElementsAre("file"));
+}
+
+TEST_P(AtomicSave, TheSameContentGivesTheSameBytes) {
+  const fs::path other = folder_ / std::string(255, 'n');
+  save(path_);
+  save(other);
+  EXPECT_EQ(read_file(path_), read_file(other));
+}
+
+TEST_P(AtomicSave, PermissionsAndLinksSurvive) {
+  const fs::perms permissions = fs::perms::owner_read | fs::perms::owner_write;
+  fs::permissions(path_, permissions);
+  fs::create_symlink("file", folder_ / "link");
+  save(folder_ / "link");
+  EXPECT_TRUE(fs::is_symlink(folder_ / "link"));
+  EXPECT_NE(read_file(path_), "previous");
+  EXPECT_EQ(fs::status(path_).permissions(), permissions);
+}
+
+TEST_P(AtomicSave, OnlyARegularFileIsReplaced) {
+  ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
+  EXPECT_THAT([&] { save(folder_ / "pipe"); }, refuses<IoError>("a pipe or a device"));
+  EXPECT_THAT([&] { save(folder_.path()); }, refuses<IoError>("a folder"));
+  EXPECT_THAT([&] { save(folder_ / "absent/file"); }, refuses<IoError>("absent'", "No such"));
+  EXPECT_THAT(folder_.names(), ElementsAre("file", "pipe"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Formats, AtomicSave, testing::ValuesIn(kWriters),
+                         [](const auto& test) { return test.param.name; });
+
+}  // namespace
+}  // namespace weft::test
