@@ -5,20 +5,31 @@ include(GoogleTest)
 # The work is done inside the library, so optimising the tests would only slow their build.
 add_compile_options(-O0)
 
-# One program per folder. Each runs a second time with oneDNN and weft's loops held to AVX2.
-function(weft_test_folder folder)
+# What every test program may use, included as "tests/support/NAME.h".
+weft_sources(sources support)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC weft GTest::gmock_main)
+target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+
+# Builds FOLDER_tests from every .cc file under the folder. Further arguments are libraries.
+function(weft_test_program folder)
   weft_sources(sources ${folder})
-  if(NOT sources)
-    return()
+  if(sources)
+    add_executable(${folder}_tests ${sources})
+    target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
+    target_precompile_headers(${folder}_tests REUSE_FROM test_support)
+    gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
   endif()
-  set(program ${folder}_tests)
-  add_executable(${program} ${sources})
-  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${program} PRIVATE weft GTest::gmock_main ${ARGN})
-  target_precompile_headers(${program} PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
-  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
-  add_test(NAME ${program}_on_avx2 COMMAND ${program} --gtest_brief=1)
-  set_tests_properties(${program}_on_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+endfunction()
+
+# The same for a folder of the library. Its tests run a second time with the kernels held to AVX2.
+function(weft_test_folder folder)
+  weft_test_program(${folder} ${ARGN})
+  if(TARGET ${folder}_tests)
+    add_test(NAME ${folder}_tests_on_avx2 COMMAND ${folder}_tests --gtest_brief=1)
+    set_tests_properties(${folder}_tests_on_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+  endif()
 endfunction()
 
 weft_test_folder(core rapidcheck)
@@ -26,4 +37,10 @@ weft_test_folder(core rapidcheck)
 weft_test_folder(ops)
 weft_test_folder(graph)
 
-weft_test_folder(serialization)
+weft_test_folder(serialization libzip::zip PNG::PNG ZLIB::ZLIB)
+
+weft_test_program(project)
+set_source_files_properties(support/folders.cc PROPERTIES COMPILE_DEFINITIONS
+  "WEFT_SOURCE_FOLDER=\"${PROJECT_SOURCE_DIR}\";WEFT_PROGRAM_FOLDER=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
+
+add_subdirectory(conformance EXCLUDE_FROM_ALL)

@@ -136,7 +136,7 @@ def report(unit: Unit) -> str:
     if unit.inputs and stored.exists():
         return stored.read_text()
     print(f"clang-tidy {unit.file.relative_to(ROOT)}", flush=True)
-    command = [LINTERS / "clang-tidy", "--quiet", f"-p={DATABASE.parent}", unit.file]
+    command = [str(LINTERS / "clang-tidy"), "--quiet", f"-p={DATABASE.parent}", str(unit.file)]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode != 0 and (result.returncode != 1 or not result.stdout):
         return f"error: clang-tidy broke down on {unit.file}:\n{result.stderr}"

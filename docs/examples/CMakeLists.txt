@@ -1,0 +1,15 @@
+# Each .cc file here is a program. The tests run it without arguments, in a folder of the build,
+# and expect it to succeed. One that needs arguments has a test in tests/project/examples_test.cc.
+set(needs_arguments fashion_mnist)
+
+add_custom_target(examples)
+weft_sources(sources .)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE weft::weft)
+  add_dependencies(examples ${name})
+  if(NOT name IN_LIST needs_arguments)
+    add_test(NAME Examples.${name} COMMAND ${name})
+  endif()
+endforeach()

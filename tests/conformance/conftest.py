@@ -1,0 +1,34 @@
+"""Lets tests compare weft with NumPy and PyTorch. driver.h describes the C++ side."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+PROGRAMS = Path(__file__).resolve().parents[2] / "build" / "release" / "bin"
+
+# Idle threads of one side would otherwise spin while the other computes.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+@pytest.fixture
+def weft(tmp_path):
+    """weft(name, *arguments, **arrays) runs the driver `name` and returns its arrays by name.
+
+    It raises ValueError with weft's message if weft refuses, and fails the test on a crash.
+    """
+
+    def run(name, /, *arguments, **arrays):
+        inputs, results = tmp_path / "driver-inputs.npz", tmp_path / "driver-results.npz"
+        np.savez(inputs, **arrays)
+        command = [PROGRAMS / f"conformance_{name}", inputs, results, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+        if done.returncode == 1:
+            raise ValueError(done.stderr.strip())
+        assert done.returncode == 0, done.stderr
+        with np.load(results) as archive:
+            return dict(archive)
+
+    return run
