@@ -1,0 +1,84 @@
+// GraphBuilder: makes a ComputationGraph, or an edited copy of one.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/graph/computation_graph.h"
+
+namespace weft {
+
+struct BuildOptions {
+  /// A parameter's first values depend only on this and on the parameter's name.
+  uint64_t seed = 0;
+  /// Replaces the metadata of the graph being edited.
+  std::optional<Metadata> metadata;
+};
+
+/// Inputs and vertices are referred to by name, and may be added in any order.
+class GraphBuilder {
+ public:
+  GraphBuilder() = default;
+  /// Starts from the vertices, weights and metadata of `graph`.
+  explicit GraphBuilder(const ComputationGraph& graph);
+
+  /// Both return the full name, which has the prefixes of the enclosing blocks.
+  std::string input(std::string_view name, Sizes sizes, DType dtype = DType::F32);
+  std::string add(std::string_view name, Vertex vertex, std::vector<std::string> inputs);
+  template <std::convertible_to<std::string_view>... Inputs>
+  std::string add(std::string_view name, Vertex vertex, const Inputs&... inputs) {
+    return add(name, std::move(vertex), std::vector<std::string>{std::string(inputs)...});
+  }
+
+  /// Returns `body(*this, arguments...)`. What it adds is named "`prefix`.name".
+  template <typename Body, typename... Arguments>
+  auto block(std::string_view prefix, const Body& body, const Arguments&... arguments) {
+    const PrefixScope scope(prefix_, prefix);
+    return body(*this, arguments...);
+  }
+
+  /// Makes `name` use the weights of `owner`. Both are parameters, or vertices, or blocks.
+  void share(std::string_view name, std::string_view owner);
+
+  /// Puts another vertex, with fresh weights, in the place of `name`. It keeps the inputs unless
+  /// new ones are given.
+  void replace(std::string_view name, Vertex vertex, std::vector<std::string> inputs = {});
+  /// Takes out a vertex or an input. Whatever read it must be removed too, or given another one of
+  /// that name.
+  void remove(std::string_view name);
+
+  /// Leaves out the vertices and inputs that no output needs. Throws InvalidArgument, naming the
+  /// vertex, for a cycle, an unknown name, a wrong number of inputs, a bad setting or a clash of
+  /// shapes. The builder can be used again.
+  ComputationGraph build(const std::vector<std::string>& outputs,
+                         const BuildOptions& options = {}) const;
+
+ private:
+  class PrefixScope {
+   public:
+    PrefixScope(std::string& prefix, std::string_view addition);
+    ~PrefixScope() { prefix_.resize(length_); }
+    PrefixScope(const PrefixScope&) = delete;
+    PrefixScope& operator=(const PrefixScope&) = delete;
+
+   private:
+    std::string& prefix_;
+    size_t length_;
+  };
+
+  std::string claim_name(std::string_view name) const;
+  void forget_weights(const GraphNode& node);
+
+  std::string prefix_;
+  std::vector<NamedType> inputs_;
+  std::vector<GraphNode> nodes_;
+  std::map<std::string, std::string> shared_;
+  std::map<std::string, Tensor, std::less<>> weights_;
+  Metadata metadata_;
+};
+
+}  // namespace weft

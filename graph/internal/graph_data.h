@@ -1,0 +1,40 @@
+// What a ComputationGraph holds, for the compiler and for the readers and writers of files.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/graph/computation_graph.h"
+
+namespace weft::internal {
+
+struct Weight {
+  /// Row-major f32. Never written to, so graphs and models share it.
+  Tensor tensor;
+  /// Else it is a state.
+  bool is_parameter = true;
+};
+
+struct GraphData {
+  std::vector<NamedType> inputs;
+  std::vector<GraphNode> nodes;
+  std::vector<NamedType> outputs;
+  /// From a parameter, vertex or block to the one whose weights it uses.
+  std::map<std::string, std::string> shared;
+  std::map<std::string, Weight, std::less<>> weights;
+  Metadata metadata;
+};
+
+/// Checks a description and makes it a graph. It works out the order of the nodes, their `outputs`
+/// and `weights`, the outputs' types and which weights are parameters, so a caller need not.
+/// With a seed, it drops unused weights and initialises missing ones. Without, it refuses both,
+/// and allocates no weight. Throws InvalidArgument, naming the vertex.
+ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed = {});
+
+/// The parameters that no frozen vertex uses, in the order of their vertices.
+std::vector<std::string> trained_parameters(const GraphData& graph);
+
+}  // namespace weft::internal

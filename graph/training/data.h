@@ -1,0 +1,60 @@
+// The examples that a network is trained and evaluated on.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "weft/core/named_tensors.h"
+#include "weft/core/random.h"
+
+namespace weft {
+
+/// Tensors with one example per position of their first axis.
+struct Batch {
+  Batch() = default;
+  /// For a graph with one input and one loss.
+  Batch(const Tensor& input, const Tensor& label) : inputs{{"", input}}, labels{{"", label}} {}
+  Batch(NamedTensors named_inputs, NamedTensors named_labels)
+      : inputs(std::move(named_inputs)), labels(std::move(named_labels)) {}
+
+  /// The number of examples. Throws InvalidArgument if the tensors disagree.
+  int64_t size() const;
+
+  /// By the names of the graph's inputs. An empty name stands for the only one.
+  NamedTensors inputs;
+  /// By the names of the outputs they belong to, likewise.
+  NamedTensors labels;
+};
+
+/// Numbered examples that can be read in any order. Derive from it to train on your own data.
+class DataSource {
+ public:
+  virtual ~DataSource() = default;
+
+  virtual int64_t size() const = 0;
+  /// The given examples, in that order. Calls may come from another thread, but one at a time.
+  /// Draw any augmentation from `random`, and a resumed run will repeat it exactly.
+  virtual Batch read(std::span<const int64_t> rows, const Random& random) const = 0;
+  /// If not, `fit` reads ahead on a thread of its own.
+  virtual bool is_in_memory() const { return false; }
+};
+
+/// Examples held in tensors, which it shares.
+class Dataset final : public DataSource {
+ public:
+  /// Throws InvalidArgument if the tensors differ in their number of rows.
+  explicit Dataset(Batch all);
+  Dataset(const Tensor& inputs, const Tensor& labels) : Dataset(Batch(inputs, labels)) {}
+  Dataset(NamedTensors inputs, NamedTensors labels)
+      : Dataset(Batch(std::move(inputs), std::move(labels))) {}
+
+  int64_t size() const override { return size_; }
+  Batch read(std::span<const int64_t> rows, const Random& random) const override;
+  bool is_in_memory() const override { return true; }
+
+ private:
+  Batch all_;
+  int64_t size_;
+};
+
+}  // namespace weft

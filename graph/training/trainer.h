@@ -1,0 +1,79 @@
+// Trainer: adjusts a graph's weights. Each step is one compiled plan.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "weft/core/error.h"
+#include "weft/graph/computation_graph.h"
+#include "weft/graph/training/training_options.h"
+
+namespace weft {
+
+/// A loss or a gradient was NaN or infinite. That step has changed nothing.
+class NotFinite : public Error {
+ public:
+  using Error::Error;
+};
+
+/// All that a run needs to go on exactly where it was. Only a Trainer interprets the last two.
+struct TrainingState {
+  ComputationGraph graph;
+  NamedTensors tensors;
+  Attributes values;
+};
+
+struct LossGradients {
+  double loss = 0;
+  /// By name, for the parameters that are not frozen.
+  NamedTensors parameters;
+  /// By name, for the floating-point inputs.
+  NamedTensors inputs;
+};
+
+/// Works on its own copy of the weights. One thread at a time, except for `cancel`.
+/// A step that throws changes nothing, and the trainer stays usable.
+class Trainer {
+ public:
+  /// Throws InvalidArgument for a setting out of range or a name that the graph lacks.
+  Trainer(const ComputationGraph& graph, TrainerOptions options);
+  ~Trainer();
+  Trainer(Trainer&&) noexcept;
+  Trainer& operator=(Trainer&&) noexcept;
+
+  /// Trains for `options.epochs` epochs. If the last call was cut short, here or in the run that
+  /// was restored, it completes that call instead, and needs the same data and batch size.
+  FitResult fit(const DataSource& data, const FitOptions& options = {});
+  /// Makes `fit` return after the current batch. Safe from any thread and from a signal handler.
+  void cancel() noexcept;
+
+  /// Trains on one batch, and returns the loss it had before.
+  double step(const Batch& batch);
+  double step(const Tensor& input, const Tensor& labels) { return step(Batch(input, labels)); }
+
+  /// The mean loss in inference mode.
+  double evaluate(const DataSource& data, int64_t batch_size = 256);
+  /// The gradients that `step` would start from, before penalties and clipping. Changes nothing.
+  LossGradients gradients(const Batch& batch);
+  /// The plan that `step` uses for a batch of these shapes.
+  PlanSummary explain(const Batch& batch);
+
+  /// The graph with a copy of the current weights.
+  ComputationGraph graph() const;
+  /// Overwrites the given weights, and keeps the updater's state.
+  void set_weights(const NamedTensors& values);
+  /// The updates made so far, and the rate of the next one.
+  int64_t num_steps() const;
+  double learning_rate() const;
+
+  /// A copy.
+  TrainingState state() const;
+  /// Throws InvalidArgument, naming the difference, if the state is of another graph or updater.
+  void restore(const TrainingState& state);
+
+ private:
+  struct Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+}  // namespace weft

@@ -1,0 +1,40 @@
+// VertexContext: what a vertex's `build` may ask of the graph around it.
+#pragma once
+
+#include <string_view>
+
+#include "weft/graph/initializer.h"
+#include "weft/ops/structure.h"
+#include "weft/ops/value.h"
+
+namespace weft {
+
+/// Names are local: the parameter "weight" of the vertex "stem" is "stem.weight" in the graph.
+class VertexContext {
+ public:
+  /// False for inference, and for a vertex that is frozen or whose statistics are held.
+  virtual bool training() const = 0;
+
+  /// An f32 weight that training adjusts. Declare the same ones whatever `training` says.
+  virtual Value parameter(std::string_view name, const Shape& shape,
+                          const Initializer& initializer = {}) = 0;
+  /// An f32 weight that only `update` changes, such as a running mean.
+  virtual Value state(std::string_view name, const Shape& shape, double initial) = 0;
+  /// Gives a state its value for the next step. Only while training.
+  virtual void update(std::string_view name, Value next) = 0;
+
+  /// Uniform f32 numbers in [0, 1), fresh at each call and each step. Only while training.
+  virtual Value random_uniform(const SizeList& sizes) = 0;
+
+  /// When a sequence arrives in pieces, what `carry_on` was given for the piece before.
+  /// Otherwise, and for the first piece, `initial`.
+  virtual Value carried(std::string_view name, Value initial) = 0;
+  virtual void carry_on(std::string_view name, Value last) = 0;
+  /// Declares that the result would be wrong if the sequence arrived in pieces, which is refused.
+  virtual void require_whole_sequence() = 0;
+
+ protected:
+  ~VertexContext() = default;
+};
+
+}  // namespace weft

@@ -1,0 +1,64 @@
+// FunctionBuilder: appends checked nodes to a Function.
+#pragma once
+
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "weft/ops/internal/function.h"
+
+namespace weft::internal {
+
+using Values = std::vector<Value>;
+
+/// Values point at their builder, so it stays where it is.
+class FunctionBuilder {
+ public:
+  /// Goes on from `start`.
+  explicit FunctionBuilder(Function start = {}) : function_(std::move(start)) {}
+  FunctionBuilder(const FunctionBuilder&) = delete;
+  FunctionBuilder& operator=(const FunctionBuilder&) = delete;
+
+  /// The input of that role and name, which is added if there is none yet.
+  Value input(Role role, const std::string& name, TensorType type);
+  /// Adds the output, or replaces the one of that role and name.
+  void output(Role role, const std::string& name, Value value);
+  /// Shares `tensor`, which nothing may write to afterwards. Equal small constants are one value.
+  Value constant(const Tensor& tensor);
+  /// Throws InvalidArgument, naming the op, if the inputs or attributes do not suit it. Results
+  /// whose contents are all known become constants, without a node.
+  Values emit(const Op& op, std::span<const Value> inputs, Attributes attributes = {});
+  /// Emits the nodes of `body` on `arguments`, one per input, and returns its outputs.
+  Values call(const Function& body, std::span<const Value> arguments);
+
+  /// Becomes the origin of the nodes emitted from now on.
+  void set_origin(std::string origin) { origin_ = std::move(origin); }
+  const std::string& origin() const { return origin_; }
+
+  Value value(ValueId id) { return {*this, id}; }
+  Values values(std::span<const ValueId> ids);
+  const Function& function() const { return function_; }
+  Function finish() { return std::move(function_); }
+
+ private:
+  Value add_value(ValueInfo info);
+
+  Function function_;
+  std::string origin_;
+  std::unordered_map<std::string, ValueId> small_constants_;
+};
+
+/// Null unless `value` is a constant.
+const Tensor* constant_of(Value value);
+
+/// Emits the registered op of that name, in the function that the inputs belong to.
+Values emit_all(std::string_view op, const Values& inputs, Attributes attributes = {});
+/// The same, for its first result.
+Value emit(std::string_view op, const Values& inputs, Attributes attributes = {});
+
+/// `operand` if it is a value, else its number as a scalar of `dtype`. Throws InvalidArgument if
+/// that type cannot hold the number.
+Value materialize(const ValueOrNumber& operand, FunctionBuilder& builder, DType dtype);
+
+}  // namespace weft::internal

@@ -1,0 +1,80 @@
+// Element-wise arithmetic and reductions on graph values. Operands broadcast as in NumPy, and must
+// have one element type: nothing is promoted.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "weft/ops/value.h"
+
+namespace weft {
+
+Value operator+(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator-(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator*(const ValueOrNumber& left, const ValueOrNumber& right);
+/// Integers divide towards zero.
+Value operator/(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator-(Value x);
+Value pow(const ValueOrNumber& base, const ValueOrNumber& exponent);
+/// NaN if either is NaN. Where the two are equal, `left` gets the gradient.
+Value minimum(const ValueOrNumber& left, const ValueOrNumber& right);
+Value maximum(const ValueOrNumber& left, const ValueOrNumber& right);
+/// The gradient passes at both bounds.
+Value clip(Value x, double low, double high);
+
+Value abs(Value x);
+Value sign(Value x);
+Value square(Value x);
+Value sqrt(Value x);
+Value floor(Value x);
+Value ceil(Value x);
+/// Halves go to the even neighbour.
+Value round(Value x);
+Value exp(Value x);
+Value expm1(Value x);
+Value log(Value x);
+Value log1p(Value x);
+Value erf(Value x);
+Value sin(Value x);
+Value cos(Value x);
+Value tan(Value x);
+Value asin(Value x);
+Value acos(Value x);
+Value atan(Value x);
+Value sinh(Value x);
+Value cosh(Value x);
+Value tanh(Value x);
+Value asinh(Value x);
+Value acosh(Value x);
+Value atanh(Value x);
+Value sigmoid(Value x);
+/// log(1 + exp(x)), without overflow.
+Value softplus(Value x);
+Value relu(Value x);
+
+// Comparisons give bool, which the logical functions take.
+Value operator<(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator<=(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator>(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator>=(const ValueOrNumber& left, const ValueOrNumber& right);
+Value equal(const ValueOrNumber& left, const ValueOrNumber& right);
+Value not_equal(const ValueOrNumber& left, const ValueOrNumber& right);
+Value logical_and(Value left, Value right);
+Value logical_or(Value left, Value right);
+Value logical_not(Value x);
+/// `chosen` where the condition holds and `otherwise` elsewhere. Two numbers give f32.
+Value where(Value condition, const ValueOrNumber& chosen, const ValueOrNumber& otherwise);
+
+/// Converts as `Tensor::cast` does.
+Value cast(Value x, DType dtype);
+/// `x`, treated as a constant when differentiating.
+Value stop_gradient(Value x);
+
+// Reductions over the given axes; none means all. With `keep_axes` they stay, with size 1.
+Value sum(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
+Value mean(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
+/// Equal extremes share the gradient evenly.
+Value max(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
+Value min(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
+
+}  // namespace weft

@@ -1,0 +1,46 @@
+// The heavy ops of neural networks, all on f32. Those with a window take [batch, channels] followed
+// by one to three spatial axes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "weft/ops/value.h"
+#include "weft/ops/window.h"
+
+namespace weft {
+
+/// NumPy's matrix product, for operands of two or more axes.
+Value matmul(Value left, Value right);
+/// `x` [..., in] times the transpose of `weight` [out, in], plus `bias` [out].
+Value linear(Value x, Value weight, std::optional<Value> bias = {});
+
+/// Cross-correlation with `weight` [out, in / groups, kernel...], plus `bias` [out].
+Value convolve(Value x, Value weight, std::optional<Value> bias = {}, const Window& window = {},
+               int64_t groups = 1);
+/// The adjoint of `convolve`, with `weight` [in, out / groups, kernel...]. Same padding gives
+/// input * stride outputs. `output_padding` adds outputs at the end of each axis.
+Value convolve_transposed(Value x, Value weight, std::optional<Value> bias = {},
+                          const Window& window = {}, int64_t groups = 1,
+                          const Extent& output_padding = 0);
+
+/// With `ceil_mode` a last window may hang over the end, if it starts before the end padding.
+/// A window that holds NaN gives NaN. The first of equal maxima gets the gradient.
+Value max_pool(Value x, const Extent& kernel, const Window& window, bool ceil_mode = false);
+/// `count_padding` says whether padded cells count in the divisor.
+Value average_pool(Value x, const Extent& kernel, const Window& window, bool ceil_mode = false,
+                   bool count_padding = true);
+
+struct BatchNormalized {
+  Value result;
+  /// Per channel, and constant when differentiating. The variance is the biased one.
+  Value mean;
+  Value variance;
+};
+
+/// Normalises each channel (axis 1) by its statistics in this batch, then scales and shifts it.
+BatchNormalized batch_norm(Value x, Value scale, Value shift, double epsilon);
+/// Normalises the last axis, then applies `scale` and `shift`, which have that axis's size.
+Value layer_norm(Value x, Value scale, Value shift, double epsilon);
+
+}  // namespace weft
