@@ -88,7 +88,7 @@ def find_inputs(units: Sequence[Unit], jobs: int) -> None:
     """Fills in the inputs of every unit that can be preprocessed."""
     database = DATABASE.with_name("scanned.json")
     write_database(units, database)
-    options = ["-format=experimental-full", f"-j={jobs}", f"-compilation-database={database}"]
+    options = ["-format=experimental-full", "-j", str(jobs), f"-compilation-database={database}"]
     scan = subprocess.run([LINTERS / "clang-scan-deps", *options], capture_output=True, check=False)
     inputs = {
         Path(command["input-file"]): [real_path(name) for name in command["file-deps"]]
