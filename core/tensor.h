@@ -31,7 +31,11 @@ class Tensor {
   }
   template <Element T>
   static Tensor of(const Shape& shape, const std::vector<T>& values) {
-    return of(shape, std::span<const T>(values));
+    if constexpr (std::same_as<T, bool>) {  // std::vector<bool> packs its values into bits.
+      return of(shape, std::vector<uint8_t>(values.begin(), values.end())).cast(DType::Bool);
+    } else {
+      return of(shape, std::span<const T>(values));
+    }
   }
   template <Element T>
   static Tensor of(const Shape& shape, std::initializer_list<T> values) {
@@ -58,7 +62,14 @@ class Tensor {
 
   /// The address of the first element.
   const void* data() const { return data_; }
+  /// Throws InvalidArgument if the tensor is read-only, as does every other way to write.
   void* mutable_data();
+  /// What keeps the memory alive; null if the caller of `view` does.
+  const std::shared_ptr<void>& owner() const { return owner_; }
+
+  bool is_read_only() const { return read_only_; }
+  /// A view that refuses writes, as do the views made from it.
+  Tensor read_only() const;
 
   /// The elements in place. Throws InvalidArgument unless the tensor is contiguous and holds T.
   template <Element T>
@@ -104,9 +115,12 @@ class Tensor {
 
  private:
   static Tensor copy_of(DType dtype, const Shape& shape, const void* values, int64_t count);
+  Tensor(DType dtype, const Shape& shape, const Strides& strides, void* data,
+         std::shared_ptr<void> owner);
   void require_contiguous(DType dtype) const;
 
   DType dtype_ = DType::F32;
+  bool read_only_ = false;
   Shape shape_;
   Strides strides_;
   void* data_ = nullptr;

@@ -52,6 +52,14 @@ enum class BinaryOp : uint8_t {
 };
 // clang-format on
 
+constexpr DType result_type(UnaryOp op, DType source) {
+  return op == UnaryOp::IsNan || op == UnaryOp::IsFinite ? DType::Bool : source;
+}
+constexpr DType result_type(BinaryOp op, DType sources) {
+  return op >= BinaryOp::Equal && op <= BinaryOp::GreaterEqual ? DType::Bool : sources;
+}
+
+/// Integers wrap, and their division rounds toward zero; Not, And, Or and Xor act on their bits.
 /// Each returns null if the operation is not defined on that type.
 BlockFunction find_unary(UnaryOp op, DType source);
 BlockFunction find_binary(BinaryOp op, DType sources);
@@ -77,6 +85,9 @@ class LoopNest {
   void run(BlockFunction function, std::span<void* const> data) const;
 
  private:
+  void run_range(BlockFunction function, std::span<void* const> data, int64_t begin,
+                 int64_t end) const;
+
   AxisVector sizes_;
   std::array<Operand, kMaxOperands> operands_;
   int num_operands_ = 0;

@@ -5,6 +5,10 @@
 
 namespace weft::internal {
 
+/// Throws InvalidArgument for a count that is negative, or so large that OpenMP would end the
+/// process on failing to start the threads.
+void require_thread_count(int count);
+
 /// While it lives, `parallel_for` and oneDNN use `count` threads for work started on this thread.
 class ThreadScope {
  public:
@@ -30,6 +34,10 @@ class FlushDenormalsScope {
   ~FlushDenormalsScope();
   FlushDenormalsScope(const FlushDenormalsScope&) = delete;
   FlushDenormalsScope& operator=(const FlushDenormalsScope&) = delete;
+
+ private:
+  /// Zero inside another such scope, which then does all the work.
+  int team_size_ = 0;
 };
 
 }  // namespace weft::internal

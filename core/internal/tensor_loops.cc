@@ -1,0 +1,66 @@
+#include "weft/core/internal/tensor_loops.h"
+
+#include <array>
+#include <forward_list>
+
+#include "weft/core/error.h"
+#include "weft/core/internal/strides.h"
+
+namespace weft::internal {
+namespace {
+
+struct AddressRange {
+  intptr_t begin;
+  intptr_t end;
+};
+
+AddressRange addresses_of(const Tensor& tensor) {
+  const int64_t bytes = element_bytes(tensor.dtype());
+  const auto first = reinterpret_cast<intptr_t>(tensor.data());
+  AddressRange range{first, first + bytes};
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    const int64_t size = tensor.shape().sizes()[axis];
+    if (size == 0) return {0, 0};
+    const int64_t reach = (size - 1) * tensor.strides()[axis] * bytes;
+    (reach < 0 ? range.begin : range.end) += reach;
+  }
+  return range;
+}
+
+bool is_same_view(const Tensor& left, const Tensor& right) {
+  return left.data() == right.data() && left.dtype() == right.dtype() &&
+         left.shape() == right.shape() && left.strides() == right.strides();
+}
+
+}  // namespace
+
+bool may_overlap(const Tensor& left, const Tensor& right) {
+  const AddressRange first = addresses_of(left);
+  const AddressRange second = addresses_of(right);
+  return first.begin < second.end && second.begin < first.end;
+}
+
+void run_loop(BlockFunction function, Tensor& destination,
+              std::initializer_list<const Tensor*> sources) {
+  const Shape& shape = destination.shape();
+  if (repeats_elements(shape, destination.strides())) {
+    throw InvalidArgument("cannot write to a broadcast view of ", describe(destination),
+                          ", whose elements repeat; write to a copy");
+  }
+  std::array<void*, kMaxOperands> data{destination.mutable_data()};
+  std::array<LoopNest::Operand, kMaxOperands> operands{
+      {{destination.dtype(), destination.strides()}}};
+  size_t count = 1;
+  std::forward_list<Tensor> copies;
+  for (const Tensor* source : sources) {
+    if (may_overlap(destination, *source) && !is_same_view(destination, *source)) {
+      source = &copies.emplace_front(source->clone());
+    }
+    data[count] = const_cast<void*>(source->data());
+    operands[count++] = {source->dtype(),
+                         broadcast_strides(source->shape(), source->strides(), shape)};
+  }
+  LoopNest(shape, std::span(operands).first(count)).run(function, data);
+}
+
+}  // namespace weft::internal
