@@ -9,6 +9,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
+#include "weft/core/internal/escaping.h"
+
 namespace weft {
 namespace {
 
@@ -45,20 +47,6 @@ std::atomic<LogLevel>& current_level() {
   return level;
 }
 
-/// Names in a message come from users' files, and must not break the line or steer the terminal.
-std::string without_control_characters(std::string_view message) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string line;
-  for (const unsigned char byte : message) {
-    if (byte < 0x20 || byte == 0x7f) {
-      line += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
-    } else {
-      line += static_cast<char>(byte);
-    }
-  }
-  return line;
-}
-
 }  // namespace
 
 LogLevel log_level() { return current_level().load(std::memory_order_relaxed); }
@@ -67,7 +55,7 @@ void set_log_level(LogLevel level) { current_level().store(level, std::memory_or
 void detail::write_log(LogLevel level, std::string_view message) {
   static_assert(static_cast<int>(LogLevel::Error) == spdlog::level::err);
   if (level == LogLevel::Off) return;
-  const std::string line = without_control_characters(message);
+  const std::string line = internal::escape_control_characters(message);
   logger().log(static_cast<spdlog::level::level_enum>(level), spdlog::string_view_t(line));
 }
 

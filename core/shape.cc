@@ -13,6 +13,16 @@ void require_rank(size_t rank) {
   }
 }
 
+void require_known(const Shape& shape) {
+  if (!shape.is_fully_known()) {
+    throw InvalidArgument("shape ", shape, " has an unknown size, but an array needs them all");
+  }
+}
+
+void require_known_rank(const Shape& shape) {
+  if (!shape.has_rank()) throw InvalidArgument("a shape of unknown rank has no axes to work with");
+}
+
 }  // namespace
 
 AxisVector::AxisVector(std::initializer_list<int64_t> values) : AxisVector(std::span(values)) {}
@@ -52,14 +62,23 @@ bool operator==(const AxisVector& left, const AxisVector& right) {
 Shape::Shape(std::initializer_list<int64_t> sizes) : Shape(std::span(sizes)) {}
 
 Shape::Shape(std::span<const int64_t> sizes) : sizes_(sizes) {
-  if (std::ranges::any_of(sizes, [](int64_t size) { return size < 0; })) {
-    throw InvalidArgument("shape ", sizes_, " has a negative or unknown size");
+  if (std::ranges::any_of(sizes, [](int64_t size) { return size < kUnknown; })) {
+    throw InvalidArgument("shape ", sizes_, " has a negative size");
   }
 }
 
-int64_t Shape::operator[](int64_t axis) const { return sizes_[normalize_axis(axis, rank())]; }
+Shape Shape::unknown_rank() {
+  Shape shape;
+  shape.has_rank_ = false;
+  return shape;
+}
+
+int64_t Shape::operator[](int64_t axis) const {
+  return has_rank_ ? sizes_[normalize_axis(axis, rank())] : kUnknown;
+}
 
 int64_t Shape::num_elements() const {
+  require_known(*this);
   // Zeros are left out of the product, so that the strides of an empty array cannot overflow.
   int64_t product = 1;
   bool empty = false;
@@ -78,7 +97,36 @@ Shape Shape::with_size(int64_t axis, int64_t size) const {
   return Shape(sizes);
 }
 
-std::string to_string(const Shape& shape) { return join_text(shape.sizes()); }
+Shape Shape::sub_shape(int64_t begin, int64_t end) const {
+  require_known_rank(*this);
+  if (begin < 0 || begin > end || end > rank()) {
+    throw OutOfRange("axes ", begin, " to ", end, " are out of range for shape ", *this);
+  }
+  return Shape(std::span(sizes_).subspan(begin, end - begin));
+}
+
+Shape Shape::take_last(int64_t count) const { return sub_shape(rank() - count, rank()); }
+
+Shape Shape::append(const Shape& last) const {
+  require_known_rank(*this);
+  require_known_rank(last);
+  Shape joined = *this;
+  for (const int64_t size : last) joined.sizes_.push_back(size);
+  return joined;
+}
+
+bool Shape::is_fully_known() const {
+  return has_rank_ && std::ranges::find(sizes_, kUnknown) == sizes_.end();
+}
+
+bool Shape::is_compatible_with(const Shape& other) const {
+  const auto agree = [](int64_t a, int64_t b) { return a == b || a == kUnknown || b == kUnknown; };
+  return !has_rank_ || !other.has_rank_ || std::ranges::equal(sizes_, other.sizes_, agree);
+}
+
+std::string to_string(const Shape& shape) {
+  return shape.has_rank() ? join_text(shape.sizes()) : "[...]";
+}
 
 int normalize_axis(int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) {
@@ -88,6 +136,8 @@ int normalize_axis(int64_t axis, int rank) {
 }
 
 Shape broadcast_shapes(const Shape& left, const Shape& right) {
+  require_known(left);
+  require_known(right);
   const bool left_is_longer = left.rank() >= right.rank();
   AxisVector sizes = (left_is_longer ? left : right).sizes();
   const AxisVector& shorter = (left_is_longer ? right : left).sizes();

@@ -52,16 +52,23 @@ class AxisVector {
 using Strides = AxisVector;
 
 /// The sizes of an array's axes. `Shape{}` is a scalar's.
+///
+/// A shape may also be a pattern, with unknown sizes or an unknown rank. No array has such a shape.
 class Shape {
  public:
+  static constexpr int64_t kUnknown = -1;
+
   Shape() = default;
   Shape(std::initializer_list<int64_t> sizes);
   explicit Shape(std::span<const int64_t> sizes);
 
-  int rank() const { return static_cast<int>(sizes_.size()); }
+  static Shape unknown_rank();
+
+  /// -1 if it is unknown.
+  int rank() const { return has_rank_ ? static_cast<int>(sizes_.size()) : -1; }
   /// A negative axis counts from the end. Throws OutOfRange.
   int64_t operator[](int64_t axis) const;
-  /// Throws InvalidArgument if the product overflows.
+  /// Throws InvalidArgument if the product overflows or the shape is not fully known.
   int64_t num_elements() const;
   const AxisVector& sizes() const { return sizes_; }
   const int64_t* begin() const { return sizes_.begin(); }
@@ -69,14 +76,26 @@ class Shape {
 
   /// This shape with one axis resized.
   Shape with_size(int64_t axis, int64_t size) const;
+  /// Axes begin..end-1. This and the next four throw if the rank is unknown or too small.
+  Shape sub_shape(int64_t begin, int64_t end) const;
+  Shape take(int64_t count) const { return sub_shape(0, count); }
+  Shape take_last(int64_t count) const;
+  Shape append(const Shape& last) const;
+  Shape prepend(const Shape& first) const { return first.append(*this); }
+
+  bool has_rank() const { return has_rank_; }
+  bool is_fully_known() const;
+  /// Whether some array could match both patterns. This is not broadcasting.
+  bool is_compatible_with(const Shape& other) const;
 
   friend bool operator==(const Shape& left, const Shape& right) = default;
 
  private:
   AxisVector sizes_;
+  bool has_rank_ = true;
 };
 
-/// Such as "[64,1,28,28]".
+/// Such as "[64,1,28,28]", "[-1,3]" or, for an unknown rank, "[...]".
 std::string to_string(const Shape& shape);
 
 /// `axis` in 0..rank-1, a negative one counting from the end. Throws OutOfRange.

@@ -58,11 +58,11 @@ Tensor Tensor::copy_of(DType dtype, const Shape& shape, const void* values, int6
 
 Tensor Tensor::view(DType dtype, const Shape& shape, const Strides& strides, void* data,
                     std::shared_ptr<void> owner) {
-  if (std::ssize(strides) != shape.rank()) {
-    throw InvalidArgument("shape ", shape, " needs ", shape.rank(), " strides, but has ", strides);
-  }
   if (shape.num_elements() > 0 && data == nullptr) {
     throw InvalidArgument("cannot view ", dtype, shape, " at a null address");
+  }
+  if (std::ssize(strides) != shape.rank()) {
+    throw InvalidArgument("shape ", shape, " needs ", shape.rank(), " strides, but has ", strides);
   }
   return {dtype, shape, strides, data, std::move(owner)};
 }

@@ -93,6 +93,7 @@ void LoopNest::run_range(BlockFunction function, std::span<void* const> data, in
 }
 
 Strides broadcast_strides(const Shape& shape, const Strides& strides, const Shape& target) {
+  target.num_elements();  // Refuses unknown sizes, and a product that overflows.
   const int added = target.rank() - shape.rank();
   Strides result = Strides::filled(target.rank(), 0);
   for (int axis = 0; axis < shape.rank(); ++axis) {

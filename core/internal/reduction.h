@@ -5,12 +5,10 @@
 #include <memory>
 
 #include "weft/core/dtype.h"
+#include "weft/core/operations.h"
 #include "weft/core/shape.h"
 
 namespace weft::internal {
-
-/// Min and Max return NaN if any element is NaN.
-enum class ReduceOp : uint8_t { Sum, Product, Min, Max };
 
 /// An immutable, prepared reduction, as fast over outer axes as over inner ones. Float sums stay
 /// accurate at any length, and give the same bits on any number of threads.

@@ -19,6 +19,11 @@ BlockFunction find_vector_conversion(DType destination, DType source);
 /// For the Sum, Min and Max of F32 and F64.
 FoldFunctions find_vector_folds(ReduceOp op, DType source);
 
+/// Returns the position of the first NaN, else of the first extreme, among `count` > 0 values.
+using SearchFunction = int64_t (*)(const void* values, int64_t count);
+/// For the Min and Max of F32, F64, I64 and U64.
+SearchFunction find_vector_search(ReduceOp op, DType source);
+
 /// `values[i]` is to be drawn from the key and the counter `first + i`, which must not wrap.
 struct RandomRun {
   uint64_t key = 0;

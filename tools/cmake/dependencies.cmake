@@ -8,6 +8,8 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(spdlog CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
+# One header. The CMake package that conda-forge ships with it names a folder that does not exist.
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
 find_package(libzip 1.10 CONFIG REQUIRED)

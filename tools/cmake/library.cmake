@@ -26,6 +26,7 @@ target_compile_features(weft PUBLIC cxx_std_20)
 target_compile_options(weft PRIVATE -fno-semantic-interposition -fno-math-errno)
 set_target_properties(weft PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_include_folder}>)
+target_include_directories(weft SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(weft
   PUBLIC weft_runtime_path
   PRIVATE DNNL::dnnl hwy::hwy spdlog::spdlog)
