@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::array<std::string_view, 13> kNames = {
     "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"};
+constexpr std::array<int8_t, 13> kBytes = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 2, 4, 8};
 
 }  // namespace
 
@@ -23,8 +24,6 @@ DType parse_dtype(std::string_view name) {
   return static_cast<DType>(found - kNames.begin());
 }
 
-int64_t element_bytes(DType dtype) {
-  return dispatch(dtype, []<typename T>() { return int64_t{sizeof(T)}; });
-}
+int64_t element_bytes(DType dtype) { return kBytes[static_cast<size_t>(dtype)]; }
 
 }  // namespace weft

@@ -7,10 +7,13 @@
 namespace weft {
 namespace {
 
+// Apart from the check, so that the check is inlined.
+[[noreturn]] void refuse_rank(size_t rank) {
+  throw InvalidArgument("an array may have at most ", kMaxRank, " axes, but this needs ", rank);
+}
+
 void require_rank(size_t rank) {
-  if (rank > kMaxRank) {
-    throw InvalidArgument("an array may have at most ", kMaxRank, " axes, but this needs ", rank);
-  }
+  if (rank > kMaxRank) refuse_rank(rank);
 }
 
 void require_known(const Shape& shape) {
@@ -46,8 +49,8 @@ void AxisVector::push_back(int64_t value) {
 }
 
 void AxisVector::insert(size_t axis, int64_t value) {
+  for (; axis < size_; ++axis) std::swap(value, values_[axis]);
   push_back(value);
-  std::rotate(begin() + axis, end() - 1, end());
 }
 
 void AxisVector::erase(size_t axis) {
@@ -78,17 +81,17 @@ int64_t Shape::operator[](int64_t axis) const {
 }
 
 int64_t Shape::num_elements() const {
-  require_known(*this);
   // Zeros are left out of the product, so that the strides of an empty array cannot overflow.
   int64_t product = 1;
-  bool empty = false;
+  int64_t least = has_rank_ ? 1 : kUnknown;
   for (const int64_t size : sizes_) {
-    empty |= size == 0;
-    if (size != 0 && __builtin_mul_overflow(product, size, &product)) {
+    least = std::min(least, size);
+    if (size > 0 && __builtin_mul_overflow(product, size, &product)) {
       throw InvalidArgument("the size of shape ", *this, " overflows 64 bits");
     }
   }
-  return empty ? 0 : product;
+  if (least < 0) require_known(*this);
+  return least * product;
 }
 
 Shape Shape::with_size(int64_t axis, int64_t size) const {

@@ -54,6 +54,17 @@ Tensor divided(Tensor totals, int64_t count) {
   return totals;
 }
 
+Tensor with_axis_last(const Tensor& source, int64_t axis) {
+  const int moved = normalize_axis(axis, source.rank());
+  if (moved == source.rank() - 1) return source;
+  AxisVector order;
+  for (int other = 0; other < source.rank(); ++other) {
+    if (other != moved) order.push_back(other);
+  }
+  order.push_back(moved);
+  return source.transpose(order);
+}
+
 /// Contiguous rows of a type that the searches read.
 Tensor searchable(ReduceOp op, const Tensor& rows, int64_t row_length) {
   if (row_length == 0) {
@@ -98,15 +109,10 @@ int64_t find_extreme(ReduceOp op, const Tensor& source) {
 }
 
 Tensor find_extreme(ReduceOp op, const Tensor& source, int64_t axis, bool keep_axis) {
-  const Reduced shapes = reduced(source.shape(), {axis});
-  const int64_t length = shapes.count;
-  AxisVector order;
-  for (int other = 0; other < source.rank(); ++other) order.push_back(other);
-  order.erase(normalize_axis(axis, source.rank()));
-  order.push_back(axis);
-  const Tensor rows = searchable(op, source.transpose(order), length);
-
-  Tensor result = Tensor::uninitialized(DType::I64, keep_axis ? shapes.kept : shapes.dropped);
+  const int64_t length = source.shape()[axis];
+  const Tensor rows = searchable(op, with_axis_last(source, axis), length);
+  Tensor result = Tensor::uninitialized(DType::I64, keep_axis ? source.shape().with_size(axis, 1)
+                                                              : rows.shape().take(rows.rank() - 1));
   const std::span<int64_t> positions = result.mutable_values<int64_t>();
   const internal::SearchFunction search = internal::find_vector_search(op, rows.dtype());
   const auto* const first = static_cast<const std::byte*>(rows.data());

@@ -11,8 +11,6 @@
 namespace weft::internal {
 namespace {
 
-/// The fewest elements worth waking a thread for.
-constexpr int64_t kGrain = 1 << 15;
 /// Threads meet at multiples of this many elements, so that they share no cache line.
 constexpr int64_t kShareStep = 64;
 
@@ -64,8 +62,8 @@ LoopNest::LoopNest(const Shape& shape, std::span<const Operand> operands)
 void LoopNest::run(BlockFunction function, std::span<void* const> data) const {
   int64_t total = 1;
   for (const int64_t size : sizes_) total *= size;
-  if (total < 2 * kGrain) return run_range(function, data, 0, total);
-  parallel_for((total + kShareStep - 1) / kShareStep, kGrain / kShareStep,
+  if (total < 2 * kLoopGrain) return run_range(function, data, 0, total);
+  parallel_for((total + kShareStep - 1) / kShareStep, kLoopGrain / kShareStep,
                [&](int64_t begin, int64_t end) {
                  run_range(function, data, begin * kShareStep, std::min(end * kShareStep, total));
                });

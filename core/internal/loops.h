@@ -17,6 +17,9 @@ namespace weft::internal {
 /// The destination and up to three sources.
 inline constexpr int kMaxOperands = 4;
 
+/// The fewest elements worth waking a thread for.
+inline constexpr int64_t kLoopGrain = 1 << 15;
+
 struct Block {
   /// Strides count elements, and may be zero (in a source) or negative.
   struct Operand {

@@ -32,6 +32,27 @@ bool is_same_view(const Tensor& left, const Tensor& right) {
          left.shape() == right.shape() && left.strides() == right.strides();
 }
 
+bool needs_copy(const Tensor& source, const Tensor& destination) {
+  return may_overlap(source, destination) && !is_same_view(source, destination);
+}
+
+/// Small work on contiguous arrays of one shape, and on scalars, is one row. Planning a LoopNest
+/// would take longer than doing it.
+bool run_as_one_row(BlockFunction function, Tensor& destination,
+                    std::initializer_list<const Tensor*> sources) {
+  const int64_t count = destination.num_elements();
+  if (count == 0 || count > kLoopGrain || !destination.is_contiguous()) return false;
+  Block block{1, count, {{{destination.mutable_data(), 0, 1}}}};
+  Block::Operand* operand = block.operands.data();
+  for (const Tensor* source : sources) {
+    const bool is_row = source->shape() == destination.shape() && source->is_contiguous();
+    if ((!is_row && source->rank() > 0) || needs_copy(*source, destination)) return false;
+    *++operand = {const_cast<void*>(source->data()), 0, is_row ? 1 : 0};
+  }
+  function(block);
+  return true;
+}
+
 }  // namespace
 
 bool may_overlap(const Tensor& left, const Tensor& right) {
@@ -42,6 +63,7 @@ bool may_overlap(const Tensor& left, const Tensor& right) {
 
 void run_loop(BlockFunction function, Tensor& destination,
               std::initializer_list<const Tensor*> sources) {
+  if (run_as_one_row(function, destination, sources)) return;
   const Shape& shape = destination.shape();
   if (repeats_elements(shape, destination.strides())) {
     throw InvalidArgument("cannot write to a broadcast view of ", describe(destination),
@@ -53,7 +75,7 @@ void run_loop(BlockFunction function, Tensor& destination,
   size_t count = 1;
   std::forward_list<Tensor> copies;
   for (const Tensor* source : sources) {
-    if (may_overlap(destination, *source) && !is_same_view(destination, *source)) {
+    if (needs_copy(*source, destination)) {
       source = &copies.emplace_front(source->clone());
     }
     data[count] = const_cast<void*>(source->data());

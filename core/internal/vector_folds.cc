@@ -102,9 +102,11 @@ void each_column(const Fold& fold) {
   const int64_t lanes = hn::Lanes(d);
   const int64_t stride = fold.row_stride;
   auto* const totals = static_cast<double*>(fold.totals);
-  for (int64_t top = 0; top < fold.rows; top += kStretch) {
+  // Long rows are separate streams from memory, and the prefetcher follows only so many.
+  const int64_t stretch = fold.columns > 512 ? kStretch / 2 : kStretch;
+  for (int64_t top = 0; top < fold.rows; top += stretch) {
     const T* const values = static_cast<const T*>(fold.source) + top * stride;
-    const int64_t rows = std::min(kStretch, fold.rows - top);
+    const int64_t rows = std::min(stretch, fold.rows - top);
     int64_t i = 0;
     for (; i + 4 * lanes <= fold.columns; i += 4 * lanes) {
       auto a = identity<kOp>(d);

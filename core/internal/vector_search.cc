@@ -19,7 +19,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Only the stretch that holds the extreme is read a second time, from the cache.
-constexpr int64_t kStretch = 2048;
+constexpr int64_t kStretch = 256;
 
 /// The last vector overlaps the one before, so `count` must fill at least one.
 template <typename T, typename Matches>
@@ -31,6 +31,12 @@ HWY_INLINE int64_t find_first(const T* values, int64_t count, const Matches& mat
     const intptr_t lane = hn::FindFirstTrue(d, matches(hn::LoadU(d, values + i)));
     if (lane >= 0 || i == count - lanes) return i + std::max<intptr_t>(lane, 0);
   }
+}
+
+template <typename Vector>
+HWY_INLINE auto either_nan(Vector a, Vector b) {
+  if constexpr (std::floating_point<hn::TFromV<Vector>>) return hn::IsEitherNaN(a, b);
+  return hn::MaskFalse(hn::DFromV<Vector>());
 }
 
 template <bool kGreatest, typename T>
@@ -51,31 +57,40 @@ int64_t search(const void* data, int64_t count) {
   using Vector = hn::Vec<decltype(d)>;
   const auto better = [](Vector a, Vector b)
                           HWY_ATTR { return kGreatest ? hn::Max(a, b) : hn::Min(a, b); };
+  // The four quarters are read side by side, which draws more from memory than one stream does.
+  const int64_t quarter = (count + 3) / 4;
+  const int64_t starts[] = {0, quarter, count - 2 * quarter, count - quarter};
   T best = values[0];
   int64_t best_start = 0;
-  for (int64_t start = 0; start < count; start += kStretch) {
-    const int64_t end = std::min(start + kStretch, count);
-    Vector extremes = hn::Set(d, best);
-    auto has_nan = hn::MaskFalse(d);
-    for (int64_t next = start; next < end; next += 4 * lanes) {
-      const T* const group = values + std::min(next, count - 4 * lanes);
-      const Vector a = hn::LoadU(d, group);
-      const Vector b = hn::LoadU(d, group + lanes);
-      const Vector c = hn::LoadU(d, group + 2 * lanes);
-      const Vector e = hn::LoadU(d, group + 3 * lanes);
-      extremes = better(extremes, better(better(a, b), better(c, e)));
-      if constexpr (std::floating_point<T>) {
-        has_nan = hn::Or(has_nan, hn::Or(hn::IsEitherNaN(a, b), hn::IsEitherNaN(c, e)));
-      }
+  for (int64_t next = 0; next < quarter; next += kStretch) {
+    const int64_t start = std::min(next, quarter - lanes);
+    const int64_t last = std::min(next + kStretch, quarter) - lanes;
+    const auto load = [&](int part, int64_t i)
+                          HWY_ATTR { return hn::LoadU(d, values + starts[part] + i); };
+    Vector a = load(0, last);
+    Vector b = load(1, last);
+    Vector c = load(2, last);
+    Vector e = load(3, last);
+    auto has_nan = hn::Or(either_nan(a, b), either_nan(c, e));
+    for (int64_t i = start; i < last; i += lanes) {
+      has_nan = hn::Or(
+          has_nan, hn::Or(either_nan(load(0, i), load(1, i)), either_nan(load(2, i), load(3, i))));
+      a = better(a, load(0, i));
+      b = better(b, load(1, i));
+      c = better(c, load(2, i));
+      e = better(e, load(3, i));
     }
     if (!hn::AllFalse(d, has_nan)) {
-      return std::find_if(values + start, values + end, [](T x) { return std::isnan(x); }) - values;
+      return find_first(values, count, [](Vector x) HWY_ATTR { return either_nan(x, x); });
     }
+    const Vector extremes = better(better(a, b), better(c, e));
     const T extreme = kGreatest ? hn::ReduceMax(d, extremes) : hn::ReduceMin(d, extremes);
-    if (beats(extreme, best)) {
-      best = extreme;
-      best_start = std::min(start, count - lanes);
-    }
+    if (beats(best, extreme)) continue;
+    const auto holds = [&](Vector x)
+                           HWY_ATTR { return !hn::AllFalse(d, hn::Eq(x, hn::Set(d, extreme))); };
+    const int64_t place = starts[holds(a) ? 0 : holds(b) ? 1 : holds(c) ? 2 : 3] + start;
+    best_start = beats(extreme, best) ? place : std::min(best_start, place);
+    best = extreme;
   }
   const auto is_best = [&](Vector x) HWY_ATTR { return hn::Eq(x, hn::Set(d, best)); };
   return best_start + find_first(values + best_start, count - best_start, is_best);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "tests/core/support.h"
@@ -106,6 +107,17 @@ TEST(Argmax, FindsTheFirstExtremeOrNanAtAnyPlace) {
       values(0) = INFINITY;
       values(place) = values(size - 1) = NAN;
       ASSERT_EQ(argmax(values.cast<double>()), place);
+    }
+  }
+}
+
+TEST(Argmax, AgreesWithTheStandardLibraryAmongManyTies) {
+  for (int64_t size = 1; size < 6000; size += 1 + size / 40) {
+    for (const int64_t distinct : {size / 8 + 2, 2 * size}) {
+      const auto values = random_integers({size}, Random(size), 0, distinct).cast<float>();
+      const std::span<float> plain = values.values();
+      ASSERT_EQ(argmax(values), std::ranges::max_element(plain) - plain.begin()) << size;
+      ASSERT_EQ(argmin(values.cast<uint64_t>()), std::ranges::min_element(plain) - plain.begin());
     }
   }
 }
