@@ -40,8 +40,10 @@ std::vector<Value> split(Value x, int64_t axis, int64_t count);
 Value concatenate(const std::vector<Value>& parts, int64_t axis);
 Value flip(Value x, int64_t axis);
 /// Adds `before[i]` and `after[i]` cells of `fill` at the ends of each axis i.
-Value pad(Value x, const std::vector<int64_t>& before, const std::vector<int64_t>& after,
-          double fill = 0);
+Value pad(Value x, const SizeList& before, const SizeList& after, double fill = 0);
+/// The same on one axis.
+Value pad_axis(Value x, int64_t axis, const ValueOrNumber& before, const ValueOrNumber& after,
+               double fill = 0);
 
 // An index below 0 or past the end throws OutOfRange when the graph runs.
 

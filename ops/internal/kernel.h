@@ -85,6 +85,12 @@ struct KernelRequest {
 /// Copies input 0, which lies as `from`, to result 0, which lies as `to`.
 Kernel prepare_reorder(const Layout& from, const Layout& to);
 
+/// What a guard throws.
+class GuardFailure : public Error {
+ public:
+  using Error::Error;
+};
+
 /// An error in the data of one row of a batch. The plan's caller knows which row that is to the
 /// user, and adds it to the message.
 class BadRow : public OutOfRange {

@@ -69,7 +69,8 @@ struct Op {
   std::optional<PostOp::Kind> post_op;
   /// Whether `prepare` looks at `KernelRequest::epilogue`.
   bool takes_epilogue = false;
-  std::optional<ChannelAxes> channel_axes;
+  /// Lets a constant scale and shift per channel be folded into the weights.
+  std::function<std::optional<ChannelAxes>(const Types&, const Attributes&)> channel_axes;
   /// A guard has no results and throws to stop the plan. No state is written before it.
   bool is_guard = false;
   /// Only the compiler emits it, so it is never saved and no file may name it.

@@ -1,0 +1,198 @@
+// Batch normalisation in training. It has loops of its own because oneDNN's cannot add a residual,
+// and are plain C++ for most channel counts.
+#include "weft/ops/internal/loops/batch_norm.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "weft/core/threads.h"
+#include "weft/ops/internal/shape_rules.h"
+#include "weft/ops/neural.h"
+
+namespace weft {
+namespace internal {
+namespace {
+
+Types infer_batch_norm(const Types& inputs, const Attributes& attributes) {
+  require_f32(inputs);
+  const TensorType& x = inputs[0];
+  require_rank(x, 2);
+  require_vector(inputs[1], x[1], "scale");
+  require_vector(inputs[2], x[1], "shift");
+  require_epsilon(attributes);
+  if (std::ranges::count(x.sizes, Size(0)) > 0) throw InvalidArgument(x, " has no statistics");
+  return {like(x), like(inputs[1]), like(inputs[1])};
+}
+
+Gradients batch_norm_gradient(const Backward& node) {
+  const Values gradients = emit_all(
+      "batch_norm_backward",
+      {node.inputs[0], node.inputs[1], node.results[1], node.results[2], node.gradient()},
+      node.attributes);
+  return {gradients.begin(), gradients.end()};
+}
+
+/// The batch as a matrix with one column per channel, cut into blocks of rows. The cut does not
+/// depend on the number of threads, so neither do the sums.
+class Blocks {
+ public:
+  /// Asks for the tensors of the input's shape channels-last, and reserves the scratch space.
+  explicit Blocks(KernelRequest& request)
+      : channels(request.inputs[0].shape[1]),
+        rows(request.inputs[0].shape.num_elements() / channels),
+        count(std::clamp<int64_t>(std::min(rows * channels / 8192, rows / 32), 1, 64)),
+        epsilon(request.attributes->real("epsilon")) {
+    for (Layout& input : request.inputs) {
+      input = input.shape.rank() > 1 ? input.channels_last() : input.as_row_major();
+    }
+    request.results[0] = request.inputs[0];
+    request.scratch_bytes = (kCoefficients + 2 * count) * channels * int64_t{sizeof(float)};
+  }
+
+  int64_t first_row(int64_t block) const { return rows * block / count; }
+  int64_t rows_in(int64_t block) const { return first_row(block + 1) - first_row(block); }
+
+  // The per-channel arrays in the scratch space.
+  float* coefficient(const KernelArguments& arguments, int64_t index) const {
+    return static_cast<float*>(arguments.scratch) + index * channels;
+  }
+  float* sums(const KernelArguments& arguments, int64_t block) const {
+    return coefficient(arguments, kCoefficients + 2 * block);
+  }
+  float* product_sums(const KernelArguments& arguments, int64_t block) const {
+    return sums(arguments, block) + channels;
+  }
+
+  /// Calls `body(block, its rows, their offset)`. Without a centre, a block's first row is that.
+  template <typename Body>
+  void for_each(const float* x, const float* centre, const float* other, const Body& body) const {
+    parallel_for(count, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t block = begin; block < end; ++block) {
+        const int64_t start = first_row(block) * channels;
+        body(block,
+             ChannelRows{rows_in(block), channels, x + start, centre ? centre : x + start,
+                         other ? other + start : nullptr},
+             start);
+      }
+    });
+  }
+
+  void sum(const KernelArguments& arguments, const float* centre, const float* other) const {
+    for_each(arguments.input(0), centre, other, [&](int64_t block, const ChannelRows& part, int64_t) {
+      sum_channels(part, sums(arguments, block), product_sums(arguments, block));
+    });
+  }
+
+  void transform(const KernelArguments& arguments, const float* centre, const float* other,
+                 const ChannelAffine& affine) const {
+    for_each(arguments.input(0), centre, other, [&](int64_t, const ChannelRows& part, int64_t start) {
+      transform_channels(part, affine, arguments.result() + start);
+    });
+  }
+
+  static constexpr int64_t kCoefficients = 3;
+  int64_t channels;
+  int64_t rows;
+  int64_t count;
+  double epsilon;
+};
+
+/// Each block was centred on its own first row, which keeps a large mean from cancelling the
+/// variance away. Here they are moved onto the first block's centre, in double.
+void combine_statistics(const Blocks& blocks, const KernelArguments& arguments) {
+  const float* x = arguments.input(0);
+  for (int64_t channel = 0; channel < blocks.channels; ++channel) {
+    double sum = 0;
+    double squares = 0;
+    for (int64_t block = 0; block < blocks.count; ++block) {
+      const double offset = double{x[blocks.first_row(block) * blocks.channels + channel]} - x[channel];
+      const double own = blocks.sums(arguments, block)[channel];
+      const double moved = own + offset * blocks.rows_in(block);
+      sum += moved;
+      squares += blocks.product_sums(arguments, block)[channel] + offset * (own + moved);
+    }
+    const double mean = sum / blocks.rows;
+    arguments.result(1)[channel] = static_cast<float>(x[channel] + mean);
+    arguments.result(2)[channel] = static_cast<float>(std::max(squares / blocks.rows - mean * mean, 0.0));
+  }
+}
+
+/// Its epilogue may add a residual, and then apply a relu.
+Kernel prepare_forward(KernelRequest& request) {
+  std::span<const PostOp> rest = request.epilogue;
+  const auto take = [&](PostOp::Kind kind) {
+    const bool found = !rest.empty() && rest.front().kind == kind;
+    if (found) rest = rest.subspan(1);
+    return found;
+  };
+  const bool adds = take(PostOp::Kind::Add);
+  const bool relu = take(PostOp::Kind::Relu);
+  if (!rest.empty() || (adds && request.inputs[3].shape != request.inputs[0].shape)) return {};
+
+  return {"weft:batch_norm", [blocks = Blocks(request), adds, relu](const KernelArguments& arguments) {
+            blocks.sum(arguments, nullptr, nullptr);
+            combine_statistics(blocks, arguments);
+            float* scale = blocks.coefficient(arguments, 0);
+            for (int64_t channel = 0; channel < blocks.channels; ++channel) {
+              const double deviation = std::sqrt(arguments.result(2)[channel] + blocks.epsilon);
+              scale[channel] = static_cast<float>(arguments.input(1)[channel] / deviation);
+            }
+            blocks.transform(arguments, arguments.result(1), adds ? arguments.input(3) : nullptr,
+                             {.scale = scale, .shift = arguments.input(2), .relu = relu});
+          }};
+}
+
+/// Inputs: x, scale, mean, variance, the result's gradient g. With d the deviation and k = scale / d,
+/// x's gradient is k * (g - mean(g) - (x - mean) * mean(g * (x - mean)) / d^2).
+Kernel prepare_backward(KernelRequest& request) {
+  request.in_place = {{.result = 0, .input = 4}, {.result = 0, .input = 0}};
+  return {"weft:batch_norm", [blocks = Blocks(request)](const KernelArguments& arguments) {
+            blocks.sum(arguments, arguments.input(2), arguments.input(4));
+            float* x_scale = blocks.coefficient(arguments, 0);
+            float* shift = blocks.coefficient(arguments, 1);
+            float* g_scale = blocks.coefficient(arguments, 2);
+            for (int64_t channel = 0; channel < blocks.channels; ++channel) {
+              double sum = 0;
+              double product_sum = 0;
+              for (int64_t block = 0; block < blocks.count; ++block) {
+                sum += blocks.sums(arguments, block)[channel];
+                product_sum += blocks.product_sums(arguments, block)[channel];
+              }
+              const double variance = arguments.input(3)[channel] + blocks.epsilon;
+              const double k = arguments.input(1)[channel] / std::sqrt(variance);
+              arguments.result(1)[channel] = static_cast<float>(product_sum / std::sqrt(variance));
+              arguments.result(2)[channel] = static_cast<float>(sum);
+              x_scale[channel] = static_cast<float>(-k * product_sum / blocks.rows / variance);
+              shift[channel] = static_cast<float>(-k * sum / blocks.rows);
+              g_scale[channel] = static_cast<float>(k);
+            }
+            blocks.transform(arguments, arguments.input(2), arguments.input(4), {x_scale, shift, g_scale});
+          }};
+}
+
+}  // namespace
+
+std::vector<Op> batch_norm_ops() {
+  return {
+      {.name = "batch_norm",
+       .inputs = {3},
+       .infer = infer_batch_norm,
+       .gradient = batch_norm_gradient,
+       .prepare = prepare_forward,
+       .takes_epilogue = true},
+      {.name = "batch_norm_backward",
+       .inputs = {5},
+       .infer = infer_norm_gradients,
+       .prepare = prepare_backward,
+       .compiler_only = true},
+  };
+}
+
+}  // namespace internal
+
+BatchNormalized batch_norm(Value x, Value scale, Value shift, double epsilon) {
+  const auto results = internal::emit_all("batch_norm", {x, scale, shift}, {{"epsilon", epsilon}});
+  return {results[0], results[1], results[2]};
+}
+
+}  // namespace weft

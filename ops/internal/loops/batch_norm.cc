@@ -1,0 +1,100 @@
+#include "weft/ops/internal/loops/batch_norm.h"
+
+#include <algorithm>
+
+// clang-format off
+#include "weft/core/internal/simd.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weft/ops/internal/loops/batch_norm.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include "weft/ops/internal/loops/lanes.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::internal::HWY_NAMESPACE {
+namespace {
+
+/// Adds `Rows` rows to the totals. Taking several at once hides the latency of their memory.
+template <int Rows, bool HasOther>
+HWY_INLINE void add_rows(const ChannelRows rows, int64_t first, float* sums, float* product_sums) {
+  for_each_vector(rows.channels, [&](auto lanes) HWY_ATTR {
+    const Vector centre = lanes.load(rows.centre);
+    Vector sum = splat(0);
+    Vector product_sum = splat(0);
+    HWY_UNROLL(8)
+    for (int row = 0; row < Rows; ++row) {
+      const int64_t start = (first + row) * rows.channels;
+      const Vector centred = hn::Sub(lanes.load(rows.x + start), centre);
+      const Vector weight = HasOther ? lanes.load(rows.other + start) : centred;
+      sum = hn::Add(sum, weight);
+      product_sum = hn::MulAdd(weight, centred, product_sum);
+    }
+    lanes.store(hn::Add(lanes.load(sums), sum), sums);
+    lanes.store(hn::Add(lanes.load(product_sums), product_sum), product_sums);
+  });
+}
+
+template <bool HasOther>
+void add_all_rows(const ChannelRows rows, float* sums, float* product_sums) {
+  int64_t row = 0;
+  for (; row + 8 <= rows.rows; row += 8) add_rows<8, HasOther>(rows, row, sums, product_sums);
+  for (; row < rows.rows; ++row) add_rows<1, HasOther>(rows, row, sums, product_sums);
+}
+
+void sum(const ChannelRows& rows, float* sums, float* product_sums) {
+  std::fill_n(sums, rows.channels, 0.0F);
+  std::fill_n(product_sums, rows.channels, 0.0F);
+  (rows.other != nullptr ? add_all_rows<true> : add_all_rows<false>)(rows, sums, product_sums);
+}
+
+/// Takes eight rows at a time, which is few enough to prefetch and enough to pay for loading the
+/// coefficients.
+template <bool HasOther, bool Relu>
+void transform_rows(const ChannelRows rows, const ChannelAffine affine, float* result) {
+  const int64_t end = rows.rows * rows.channels;
+  for (int64_t first = 0; first < end; first += 8 * rows.channels) {
+    const int64_t last = std::min(first + 8 * rows.channels, end);
+    for_each_vector(rows.channels, [&](auto lanes) HWY_ATTR {
+      const Vector centre = lanes.load(rows.centre);
+      const Vector scale = lanes.load(affine.scale);
+      const Vector shift = lanes.load(affine.shift);
+      const Vector other_scale = affine.other_scale ? lanes.load(affine.other_scale) : splat(1);
+      for (int64_t start = first; start < last; start += rows.channels) {
+        Vector y = hn::MulAdd(hn::Sub(lanes.load(rows.x + start), centre), scale, shift);
+        if (HasOther) y = hn::MulAdd(lanes.load(rows.other + start), other_scale, y);
+        if (Relu) y = hn::IfThenZeroElse(hn::Lt(y, splat(0)), y);
+        lanes.store(y, result + start);
+      }
+    });
+  }
+}
+
+void transform(const ChannelRows& rows, const ChannelAffine& affine, float* result) {
+  if (rows.other != nullptr) {
+    (affine.relu ? transform_rows<true, true> : transform_rows<true, false>)(rows, affine, result);
+  } else {
+    (affine.relu ? transform_rows<false, true> : transform_rows<false, false>)(rows, affine, result);
+  }
+}
+
+}  // namespace
+}  // namespace weft::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::internal {
+
+HWY_EXPORT(sum);
+HWY_EXPORT(transform);
+
+void sum_channels(const ChannelRows& rows, float* sums, float* product_sums) {
+  WEFT_DISPATCH(sum)(rows, sums, product_sums);
+}
+
+void transform_channels(const ChannelRows& rows, const ChannelAffine& affine, float* result) {
+  WEFT_DISPATCH(transform)(rows, affine, result);
+}
+
+}  // namespace weft::internal
+#endif
