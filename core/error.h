@@ -56,9 +56,9 @@ std::string join_text(const Parts&... parts) {
 /// The base of everything weft throws. The constructor joins its arguments as `join_text` does.
 class Error : public std::exception {
  public:
-  template <typename... Parts>
-  explicit Error(std::string_view start, const Parts&... rest)
-      : message_(join_text(start, rest...)) {}
+  template <typename First, typename... Rest>
+    requires(!std::derived_from<First, Error>)
+  explicit Error(const First& first, const Rest&... rest) : message_(join_text(first, rest...)) {}
 
   const char* what() const noexcept override { return message_.c_str(); }
 

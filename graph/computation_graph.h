@@ -71,7 +71,8 @@ class ComputationGraph {
   /// Sets all that are given, or throws and sets none.
   void set_weights(const NamedTensors& values);
 
-  // A pattern is a vertex's name, or a prefix followed by `*`. One that matches nothing throws.
+  // A pattern is a vertex's name in which `*` stands for any text, such as "backbone.*".
+  // One that matches nothing throws InvalidArgument.
 
   void freeze(std::string_view pattern = "*");
   void unfreeze(std::string_view pattern = "*");

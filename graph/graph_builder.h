@@ -44,8 +44,8 @@ class GraphBuilder {
   /// Makes `name` use the weights of `owner`. Both are parameters, or vertices, or blocks.
   void share(std::string_view name, std::string_view owner);
 
-  /// Puts another vertex, with fresh weights, in the place of `name`. It keeps the inputs unless
-  /// new ones are given.
+  /// Puts another vertex, in the place of `name`, with fresh weights except for those that other
+  /// vertices share. It keeps the inputs unless new ones are given.
   void replace(std::string_view name, Vertex vertex, std::vector<std::string> inputs = {});
   /// Takes out a vertex or an input. Whatever read it must be removed too, or given another one of
   /// that name.
@@ -70,12 +70,13 @@ class GraphBuilder {
     size_t length_;
   };
 
-  std::string claim_name(std::string_view name) const;
-  void forget_weights(const GraphNode& node);
+  /// Finds a vertex, and forgets what it shares and the weights that only it uses.
+  std::vector<GraphNode>::iterator release(std::string_view name);
 
   std::string prefix_;
   std::vector<NamedType> inputs_;
   std::vector<GraphNode> nodes_;
+  std::vector<NamedType> outputs_;
   std::map<std::string, std::string> shared_;
   std::map<std::string, Tensor, std::less<>> weights_;
   Metadata metadata_;

@@ -1,7 +1,9 @@
 // VertexContext: what a vertex's `build` may ask of the graph around it.
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "weft/graph/initializer.h"
 #include "weft/ops/structure.h"
@@ -33,8 +35,20 @@ class VertexContext {
   /// Declares that the result would be wrong if the sequence arrived in pieces, which is refused.
   virtual void require_whole_sequence() = 0;
 
+  /// Builds another vertex as a part of this one, with its names under "`name`.". The result has
+  /// no mask unless that vertex gave it one.
+  template <typename V, typename... Inputs>
+  auto nest(std::string_view name, const V& vertex, const Inputs&... inputs) {
+    const std::string outer = std::exchange(prefix_, prefix_ + std::string(name) + '.');
+    auto results = vertex.build(*this, inputs...);
+    prefix_ = outer;
+    return results;
+  }
+
  protected:
   ~VertexContext() = default;
+
+  std::string prefix_;
 };
 
 }  // namespace weft

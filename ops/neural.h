@@ -31,15 +31,24 @@ Value max_pool(Value x, const Extent& kernel, const Window& window, bool ceil_mo
 Value average_pool(Value x, const Extent& kernel, const Window& window, bool ceil_mode = false,
                    bool count_padding = true);
 
-struct BatchNormalized {
-  Value result;
-  /// Per channel, and constant when differentiating. The variance is the biased one.
+/// One number per channel each.
+struct ChannelStatistics {
   Value mean;
   Value variance;
 };
 
-/// Normalises each channel (axis 1) by its statistics in this batch, then scales and shifts it.
-BatchNormalized batch_norm(Value x, Value scale, Value shift, double epsilon);
+struct BatchNormalized {
+  Value result;
+  /// The running statistics, moved towards the batch's mean and unbiased variance.
+  ChannelStatistics running;
+};
+
+/// Normalises each channel (axis 1) by the given statistics, then scales and shifts it.
+Value batch_norm(Value x, Value scale, Value shift, const ChannelStatistics& statistics, double epsilon);
+/// The same by the statistics of the batch, which make up the share `momentum` of the new running
+/// ones. With only one value per channel it uses the running ones, and keeps them.
+BatchNormalized batch_norm_training(Value x, Value scale, Value shift, const ChannelStatistics& running,
+                                    double momentum, double epsilon);
 /// Normalises the last axis, then applies `scale` and `shift`, which have that axis's size.
 Value layer_norm(Value x, Value scale, Value shift, double epsilon);
 

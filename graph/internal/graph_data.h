@@ -34,6 +34,12 @@ struct GraphData {
 /// and allocates no weight. Throws InvalidArgument, naming the vertex.
 ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed = {});
 
+/// Names new outputs. The class names go if the first output changes, since they were its.
+void set_outputs(GraphData& graph, const std::vector<std::string>& names);
+
+/// Throws InvalidArgument unless the graph has that weight and `value` could replace it.
+void check_weight(const GraphData& graph, std::string_view name, const Tensor& value);
+
 /// The parameters that no frozen vertex uses, in the order of their vertices.
 std::vector<std::string> trained_parameters(const GraphData& graph);
 

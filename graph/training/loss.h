@@ -37,7 +37,7 @@ class Loss {
 
 // These agree with PyTorch's under its "mean" reduction. Classes lie on `feature_axis(output)`.
 
-/// Takes logits, not probabilities. Labels are integer class numbers, in the output's shape without
+/// Takes logits; of an output that ends in a softmax, it takes that softmax's input. Labels are integer class numbers, in the output's shape without
 /// the class axis, or floating-point probabilities in the output's shape.
 struct CrossEntropy {
   /// One per class, or none.
@@ -52,7 +52,7 @@ struct CrossEntropy {
 
 // The rest take labels in the output's shape. A last axis of size 1 may be left out.
 
-/// Takes logits, and labels in 0..1.
+/// Takes logits, or likewise an output that ends in a sigmoid, and labels in 0..1.
 struct BinaryCrossEntropy {
   /// Scales the loss of the positive side.
   double positive_weight = 1;

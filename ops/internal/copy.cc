@@ -20,8 +20,10 @@ void StridedCopy::run(const void* from, void* to) const {
   nest_.run(copy_, data);
 }
 
-Kernel prepare_reorder(const Layout& from, const Layout& to) {
-  if (from.packing || to.packing) return prepare_packing(from, to);
+Kernel prepare_reorder(KernelRequest& request) {
+  const Layout& from = request.inputs[0];
+  const Layout& to = request.results[0];
+  if (from.packing || to.packing) return prepare_packing(request);
   return {"weft:copy", [copy = StridedCopy(from, to)](const KernelArguments& arguments) {
             copy.run(arguments.inputs[0], arguments.results[0]);
           }};

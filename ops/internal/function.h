@@ -15,8 +15,8 @@ namespace weft::internal {
 
 struct Op;
 
-/// What a function's input or output stands for. An output with the role and name of an input is
-/// that input's next value, except for Data and Mask.
+/// What a function's input or output stands for. A Parameter or State output is the next value of
+/// the input of its role and name, and a plan writes it over that input.
 enum class Role : uint8_t {
   Data,       ///< An input or output of a graph or a vertex.
   Mask,       ///< The mask of the Data port of the same name.

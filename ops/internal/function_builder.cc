@@ -71,8 +71,7 @@ void FunctionBuilder::output(Role role, const std::string& name, Value value) {
 }
 
 Value FunctionBuilder::constant(const Tensor& tensor) {
-  TensorType type = TensorType::of(tensor);
-  if (tensor.num_elements() > kSmall) return add_value({std::move(type), tensor});
+  if (tensor.num_elements() > kSmall) return add_value({constant_type(tensor), tensor});
 
   const Tensor dense = tensor.contiguous();
   std::string key = describe(dense);
@@ -80,10 +79,7 @@ Value FunctionBuilder::constant(const Tensor& tensor) {
   if (const auto known = small_constants_.find(key); known != small_constants_.end()) {
     return value(known->second);
   }
-  if (dense.dtype() == DType::I64 && dense.rank() <= 1) {
-    type.contents.emplace(dense.values<int64_t>().begin(), dense.values<int64_t>().end());
-  }
-  const Value added = add_value({std::move(type), dense});
+  const Value added = add_value({constant_type(dense), dense});
   small_constants_.emplace(std::move(key), added.id());
   return added;
 }
@@ -115,7 +111,8 @@ Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs, Attrib
   return results;
 }
 
-Values FunctionBuilder::call(const Function& body, std::span<const Value> arguments) {
+Values FunctionBuilder::call(const Function& body, std::span<const Value> arguments,
+ const std::function<Values(const Node&, const Values&)>& replace) {
   std::vector<std::optional<Value>> mapped(body.values.size());
   const auto map = [&](ValueId id) {
     if (!mapped[id]) mapped[id] = constant(*body.values[id].constant);
@@ -125,12 +122,21 @@ Values FunctionBuilder::call(const Function& body, std::span<const Value> argume
   for (const Node& node : body.nodes) {
     Values inputs;
     for (const ValueId input : node.inputs) inputs.push_back(map(input));
-    const Values results = emit(*node.op, inputs, node.attributes);
+    const Values results = replace ? replace(node, inputs) : emit(*node.op, inputs, node.attributes);
     for (size_t i = 0; i < results.size(); ++i) mapped[node.results[i]] = results[i];
   }
   Values outputs;
   for (const Port& output : body.outputs) outputs.push_back(map(output.value));
   return outputs;
+}
+
+TensorType constant_type(const Tensor& tensor) {
+  TensorType type = TensorType::of(tensor);
+  if (tensor.dtype() == DType::I64 && tensor.rank() <= 1 && tensor.num_elements() <= kSmall) {
+    const std::vector<int64_t> numbers = tensor.to_vector<int64_t>();
+    type.contents.emplace(numbers.begin(), numbers.end());
+  }
+  return type;
 }
 
 const Tensor* constant_of(Value value) {

@@ -1,6 +1,7 @@
 // FunctionBuilder: appends checked nodes to a Function.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -30,7 +31,9 @@ class FunctionBuilder {
   /// whose contents are all known become constants, without a node.
   Values emit(const Op& op, std::span<const Value> inputs, Attributes attributes = {});
   /// Emits the nodes of `body` on `arguments`, one per input, and returns its outputs.
-  Values call(const Function& body, std::span<const Value> arguments);
+  /// If `replace` is given, it emits whatever should stand for each node, and returns the results.
+  Values call(const Function& body, std::span<const Value> arguments,
+              const std::function<Values(const Node&, const Values& inputs)>& replace = {});
 
   /// Becomes the origin of the nodes emitted from now on.
   void set_origin(std::string origin) { origin_ = std::move(origin); }
@@ -48,6 +51,9 @@ class FunctionBuilder {
   std::string origin_;
   std::unordered_map<std::string, ValueId> small_constants_;
 };
+
+/// The type of `tensor`, with its contents if it could be a list of sizes.
+TensorType constant_type(const Tensor& tensor);
 
 /// Null unless `value` is a constant.
 const Tensor* constant_of(Value value);

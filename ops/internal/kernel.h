@@ -68,6 +68,8 @@ struct KernelRequest {
   std::vector<const Tensor*> constants;
   /// Row-major, until the op says otherwise.
   std::vector<Layout> results;
+  /// The results that nothing reads. A kernel need not compute them.
+  std::vector<size_t> unread_results;
   /// The operands of these follow the op's own inputs.
   std::vector<PostOp> epilogue;
 
@@ -82,8 +84,8 @@ struct KernelRequest {
   void require_row_major();
 };
 
-/// Copies input 0, which lies as `from`, to result 0, which lies as `to`.
-Kernel prepare_reorder(const Layout& from, const Layout& to);
+/// Copies the request's one input to its one result, each in the layout given.
+Kernel prepare_reorder(KernelRequest& request);
 
 /// What a guard throws.
 class GuardFailure : public Error {

@@ -156,19 +156,18 @@ Kernel make_kernel(KernelRequest& request, const dnnl::primitive_desc_base& desc
           }};
 }
 
-Kernel prepare_packing(const Layout& from, const Layout& to) {
+Kernel prepare_packing(KernelRequest& request) {
+  const Layout& from = request.inputs[0];
+  const Layout& to = request.results[0];
   const Shape dims = shape_of((to.packing ? to : from).packing->desc);
   const auto describe = [&](const Layout& layout) {
     return desc_of(layout.packing ? layout : *layout.reshaped(dims));
   };
   const dnnl::reorder::primitive_desc descriptor(engine(), describe(from), engine(), describe(to),
                                                  primitive_attributes(), true);
-  KernelRequest request{.inputs = {from}};
-  Kernel kernel = make_kernel(request, descriptor,
+  return make_kernel(request, descriptor,
                               {Binding::input(DNNL_ARG_FROM, 0, describe(from)),
                                Binding::result(DNNL_ARG_TO, 0, describe(to))});
-  if (request.scratch_bytes > 0) throw Unsupported("a reorder of ", from, " needs scratch space");
-  return kernel;
 }
 
 }  // namespace weft::internal

@@ -46,6 +46,9 @@ struct Binding {
   MemoryDesc desc;
 };
 
+/// The `takes_epilogue` of an op that runs on a primitive with post-ops.
+inline bool fits_post_ops(std::span<const PostOp::Kind> kinds) { return kinds.size() <= 8; }
+
 /// A request's epilogue in oneDNN's terms.
 struct Epilogue {
   dnnl::primitive_attr attributes = primitive_attributes();
@@ -66,6 +69,6 @@ Kernel make_kernel(KernelRequest& request, const dnnl::primitive_desc_base& desc
                    std::vector<Binding> bindings);
 
 /// `prepare_reorder`, where one side is packed.
-Kernel prepare_packing(const Layout& from, const Layout& to);
+Kernel prepare_packing(KernelRequest& request);
 
 }  // namespace weft::internal

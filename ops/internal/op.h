@@ -23,15 +23,13 @@ struct Backward {
   Values results;
   /// The gradient of each result; empty for one that the loss does not depend on.
   std::vector<std::optional<Value>> gradients;
-  /// Whether each input needs a gradient. A rule may ignore this: unused ones are pruned.
-  std::vector<bool> wanted;
 
   /// The gradient of a result, as zeros if it has none.
   Value gradient(size_t result = 0) const;
 };
 
 /// One per input, or fewer: those left out or empty get none. A gradient may have the shape that
-/// its input was broadcast to.
+/// its input was broadcast to. Those that nothing needs are pruned afterwards.
 using Gradients = std::vector<std::optional<Value>>;
 
 /// For an op (x, weight, optional bias) that is linear in the last two: where its output channels
@@ -67,8 +65,8 @@ struct Op {
   std::function<BlockFunction(const Types& inputs, DType result)> loop;
   /// How this op runs as part of the kernel before it.
   std::optional<PostOp::Kind> post_op;
-  /// Whether `prepare` looks at `KernelRequest::epilogue`.
-  bool takes_epilogue = false;
+  /// Whether `prepare` can run these as its `KernelRequest::epilogue`.
+  std::function<bool(std::span<const PostOp::Kind>)> takes_epilogue;
   /// Lets a constant scale and shift per channel be folded into the weights.
   std::function<std::optional<ChannelAxes>(const Types&, const Attributes&)> channel_axes;
   /// A guard has no results and throws to stop the plan. No state is written before it.
@@ -96,6 +94,8 @@ std::vector<Op> convolution_ops();
 std::vector<Op> pooling_ops();
 std::vector<Op> batch_norm_ops();
 std::vector<Op> layer_norm_ops();
+std::vector<Op> recurrence_ops();
+std::vector<Op> scan_ops();
 std::vector<Op> random_ops();
 std::vector<Op> guard_ops();
 std::vector<Op> fused_ops();

@@ -22,6 +22,8 @@ std::map<std::string_view, Op> register_ops() {
            pooling_ops,
            batch_norm_ops,
            layer_norm_ops,
+           recurrence_ops,
+           scan_ops,
            random_ops,
            guard_ops,
            fused_ops,

@@ -28,9 +28,8 @@ Op gated(std::string_view name, PostOp::Kind post_op, Value (*gate)(Value x),
           },
       .gradient =
           [=](const Backward& node) {
-            // Recomputing the gate is cheaper than keeping it. The detour through stop_gradient
-            // keeps it from being merged with the forward pass's.
-            const Value x = stop_gradient(node.inputs[0]);
+            // Recomputing the gate is cheaper than keeping it.
+            const Value x = node.inputs[0];
             const Value open = gate(x);
             return Gradients{node.gradient() * (open + x * gate_slope(x, open))};
           },

@@ -7,6 +7,7 @@
 
 #include "weft/core/threads.h"
 #include "weft/ops/internal/shape_rules.h"
+#include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 
 namespace weft {
@@ -30,6 +31,26 @@ Gradients batch_norm_gradient(const Backward& node) {
       {node.inputs[0], node.inputs[1], node.results[1], node.results[2], node.gradient()},
       node.attributes);
   return {gradients.begin(), gradients.end()};
+}
+
+/// Inputs: x, scale, shift, running mean, running variance.
+Types infer_training(const Types& inputs, const Attributes& attributes) {
+  require_vector(inputs[3], inputs[0][1], "running mean");
+  require_vector(inputs[4], inputs[0][1], "running variance");
+  const double momentum = attributes.real("momentum");
+  if (!(momentum >= 0 && momentum <= 1)) throw InvalidArgument("momentum must lie in 0..1, not ", momentum);
+  return infer_batch_norm(inputs, attributes);
+}
+
+Values decompose_training(const Values& inputs, const Attributes& attributes) {
+  const Value x = inputs[0];
+  const double epsilon = attributes.real("epsilon");
+  const auto count = static_cast<double>(shape_of(x).with_size(1, 1).num_elements());
+  if (count == 1) return {batch_norm(x, inputs[1], inputs[2], {inputs[3], inputs[4]}, epsilon), inputs[3], inputs[4]};
+  const Values batch = emit_all("batch_norm", {x, inputs[1], inputs[2]}, {{"epsilon", epsilon}});
+  const double share = attributes.real("momentum");
+  return {batch[0], inputs[3] * (1 - share) + batch[1] * share,
+          inputs[4] * (1 - share) + batch[2] * (share * count / (count - 1))};
 }
 
 /// The batch as a matrix with one column per channel, cut into blocks of rows. The cut does not
@@ -117,17 +138,16 @@ void combine_statistics(const Blocks& blocks, const KernelArguments& arguments) 
   }
 }
 
-/// Its epilogue may add a residual, and then apply a relu.
+/// A residual sum, a relu, or both in that order.
+bool takes_epilogue(std::span<const PostOp::Kind> kinds) {
+  if (kinds.front() == PostOp::Kind::Add) kinds = kinds.subspan(1);
+  return kinds.empty() || (kinds.size() == 1 && kinds.front() == PostOp::Kind::Relu);
+}
+
 Kernel prepare_forward(KernelRequest& request) {
-  std::span<const PostOp> rest = request.epilogue;
-  const auto take = [&](PostOp::Kind kind) {
-    const bool found = !rest.empty() && rest.front().kind == kind;
-    if (found) rest = rest.subspan(1);
-    return found;
-  };
-  const bool adds = take(PostOp::Kind::Add);
-  const bool relu = take(PostOp::Kind::Relu);
-  if (!rest.empty() || (adds && request.inputs[3].shape != request.inputs[0].shape)) return {};
+  const bool adds = request.inputs.size() > 3;
+  const bool relu = request.epilogue.size() > (adds ? 1 : 0);
+  if (adds && request.inputs[3].shape != request.inputs[0].shape) return {};
 
   return {"weft:batch_norm", [blocks = Blocks(request), adds, relu](const KernelArguments& arguments) {
             blocks.sum(arguments, nullptr, nullptr);
@@ -174,12 +194,14 @@ Kernel prepare_backward(KernelRequest& request) {
 
 std::vector<Op> batch_norm_ops() {
   return {
+      {.name = "batch_norm_training", .inputs = {5}, .infer = infer_training, .decompose = decompose_training},
       {.name = "batch_norm",
        .inputs = {3},
        .infer = infer_batch_norm,
        .gradient = batch_norm_gradient,
        .prepare = prepare_forward,
-       .takes_epilogue = true},
+       .takes_epilogue = takes_epilogue,
+ .compiler_only = true},
       {.name = "batch_norm_backward",
        .inputs = {5},
        .infer = infer_norm_gradients,
@@ -190,9 +212,16 @@ std::vector<Op> batch_norm_ops() {
 
 }  // namespace internal
 
-BatchNormalized batch_norm(Value x, Value scale, Value shift, double epsilon) {
-  const auto results = internal::emit_all("batch_norm", {x, scale, shift}, {{"epsilon", epsilon}});
-  return {results[0], results[1], results[2]};
+Value batch_norm(Value x, Value scale, Value shift, const ChannelStatistics& statistics, double epsilon) {
+  const Value factor = scale / sqrt(statistics.variance + epsilon);
+  return x * internal::along_axis(factor, x, 1) + internal::along_axis(shift - statistics.mean * factor, x, 1);
+}
+
+BatchNormalized batch_norm_training(Value x, Value scale, Value shift, const ChannelStatistics& running,
+                                    double momentum, double epsilon) {
+  const auto results = internal::emit_all("batch_norm_training", {x, scale, shift, running.mean, running.variance},
+                                          {{"epsilon", epsilon}, {"momentum", momentum}});
+  return {results[0], {results[1], results[2]}};
 }
 
 }  // namespace weft

@@ -215,7 +215,7 @@ std::vector<Op> convolution_ops() {
        .infer = infer_convolution,
        .gradient = convolution_gradient,
        .prepare = prepare_convolution,
-       .takes_epilogue = true,
+       .takes_epilogue = fits_post_ops,
        .channel_axes = [](const Types&, const Attributes&) { return ChannelAxes{1, 0}; }},
       {.name = "convolution_transposed",
        .inputs = {2, 3},

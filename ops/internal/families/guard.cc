@@ -1,4 +1,4 @@
-// The guard that stops a training step before it stores anything that is not finite.
+// Guards, which stop a training step before it stores anything.
 #include "weft/core/threads.h"
 #include "weft/ops/internal/loops/finite.h"
 #include "weft/ops/internal/shape_rules.h"
@@ -25,21 +25,34 @@ Kernel prepare_require_finite(KernelRequest& request) {
           }};
 }
 
+/// Attributes: "low", "high", and the "noun" that the message calls an element.
+Kernel prepare_require_within(KernelRequest& request) {
+  request.require_row_major();
+  const Attributes& attributes = *request.attributes;
+  return {"weft:range", [shape = request.inputs[0].shape, low = attributes.real("low"), high = attributes.real("high"),
+                         noun = attributes.text("noun")](const KernelArguments& arguments) {
+            const int64_t count = shape.num_elements();
+            for (int64_t i = 0; i < count; ++i) {
+              const float value = arguments.input(0)[i];
+              if (value >= low && value <= high) continue;
+              throw BadRow(i / (count / shape[0]), noun, ' ', value, " is outside ", low, "..", high);
+            }
+          }};
+}
+
+Op guard(std::string_view name, Op::Arity arity, Kernel (*prepare)(KernelRequest&)) {
+  const auto infer = [](const Types& inputs, const Attributes&) {
+    require_f32(inputs);
+    return Types{};
+  };
+  return {.name = name, .inputs = arity, .infer = infer, .prepare = prepare, .is_guard = true, .compiler_only = true};
+}
+
 }  // namespace
 
 std::vector<Op> guard_ops() {
-  return {{
-      .name = "require_finite",
-      .inputs = {1, Op::kAny},
-      .infer =
-          [](const Types& inputs, const Attributes&) {
-            require_f32(inputs);
-            return Types{};
-          },
-      .prepare = prepare_require_finite,
-      .is_guard = true,
-      .compiler_only = true,
-  }};
+  return {guard("require_finite", {1, Op::kAny}, prepare_require_finite),
+          guard("require_within", {1}, prepare_require_within)};
 }
 
 }  // namespace weft::internal

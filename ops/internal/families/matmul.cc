@@ -142,7 +142,7 @@ std::vector<Op> matmul_ops() {
       .gradient = matmul_gradient,
       .prepare = prepare_matmul,
       .decompose = decompose_empty_sum,
-      .takes_epilogue = true,
+      .takes_epilogue = fits_post_ops,
       .channel_axes = [](const Types& inputs, const Attributes& attributes) {
         return inputs[1].rank() == 2
                    ? std::optional(ChannelAxes{-1, is_transposed(attributes) ? 0 : 1})

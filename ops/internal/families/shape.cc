@@ -145,6 +145,23 @@ Op stop_gradient_op() {
   };
 }
 
+/// Refuses an input whose sizes are not the given ones, calling it by the attribute "subject".
+Op expect_sizes_op() {
+  Op op = stop_gradient_op();
+  op.name = "expect_sizes";
+  op.inputs = {2};
+  op.infer = [](const Types& inputs, const Attributes& attributes) {
+    const Sizes& expected = unpack_sizes(inputs[1]);
+    const std::string& subject = attributes.text("subject");
+    if (!may_equal(inputs[0].sizes, expected)) {
+      throw InvalidArgument(subject, " is ", inputs[0], ", but ", expected, " was expected");
+    }
+    return Types{like(inputs[0])};
+  };
+  op.gradient = [](const Backward& node) { return Gradients{node.gradient()}; };
+  return op;
+}
+
 /// It needs no kernel: once the size is a number, the builder makes the result a constant.
 Op size_op() {
   return {.name = "size", .infer = [](const Types& inputs, const Attributes& attributes) {
@@ -171,7 +188,7 @@ Op iota_op() {
 }  // namespace
 
 std::vector<Op> shape_ops() {
-  return {size_op(), iota_op(), reshape_op(), transpose_op(), broadcast_op(), stop_gradient_op()};
+  return {size_op(), iota_op(), reshape_op(), transpose_op(), broadcast_op(), stop_gradient_op(), expect_sizes_op()};
 }
 
 }  // namespace internal
@@ -184,6 +201,10 @@ SizeList sizes_of(Value x) {
   SizeList sizes;
   for (int axis = 0; axis < x.rank(); ++axis) sizes.emplace_back(size_of(x, axis));
   return sizes;
+}
+
+Value expect_sizes(Value x, const SizeList& sizes, std::string_view subject) {
+  return emit("expect_sizes", {x, internal::pack_sizes(x.builder(), sizes)}, {{"subject", std::string(subject)}});
 }
 
 Value iota(Value count) { return emit("iota", {count}); }

@@ -1,0 +1,33 @@
+// The order of the passes.
+#include "weft/core/logging.h"
+#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/internal/schedule.h"
+
+namespace weft::internal {
+
+void dump(const CompileOptions& options, std::string_view pass, const Function& function) {
+  if (options.dump) options.dump(pass, to_string(function));
+  if (log_level() == LogLevel::Trace) log_message(LogLevel::Trace, "after ", pass, ":\n", function);
+}
+
+Plan compile(const Function& function, const CompileOptions& options, ConstantCache& cache) {
+  Function current;
+  const auto after = [&](std::string_view pass, Function result) {
+    current = std::move(result);
+    dump(options, pass, current);
+  };
+  const auto lacks_kernel = [](const Op& op) { return !op.prepare; };
+
+  // Ops that can join an epilogue stay whole until they have had that chance.
+  after("decompose", decompose(function, [&](const Op& op) { return lacks_kernel(op) && !op.post_op; }));
+  after("simplify", simplify(current, options));
+  if (options.fuse_epilogues) after("fuse_epilogues", fuse_epilogues(std::move(current)));
+  current = decompose(current, lacks_kernel);
+  if (options.fuse_loops) after("fuse_loops", fuse_loops(std::move(current)));
+
+  Plan plan = plan_memory(schedule_kernels(std::move(current), cache), options.reuse_memory);
+  if (log_level() <= LogLevel::Debug) log_message(LogLevel::Debug, "compiled:\n", summarize(plan));
+  return plan;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,68 @@
+// Reverse-mode differentiation. The rules belong to the ops; this sums the gradients of a value
+// that is read more than once, undoes broadcasting, and skips what no source feeds.
+#include <algorithm>
+
+#include "weft/graph/compiler/internal/passes.h"
+#include "weft/ops/math.h"
+#include "weft/ops/structure.h"
+
+namespace weft::internal {
+namespace {
+
+/// Sums `gradient` over the axes that `input` was broadcast along.
+Value reduce_to(Value gradient, Value input) {
+  if (gradient.type().sizes == input.type().sizes) return gradient;
+  gradient = broadcast_to(gradient, sizes_of(input));
+  std::vector<int64_t> axes;
+  for (int axis = 0, added = gradient.rank() - input.rank(); axis < gradient.rank(); ++axis) {
+    const int64_t size = axis < added ? 1 : input.fixed_size(axis - added);
+    if (gradient.fixed_size(axis) != size) axes.push_back(axis);
+  }
+  return reshape(axes.empty() ? gradient : sum(gradient, axes, true), sizes_of(input));
+}
+
+/// Which floating-point values depend on a source.
+std::vector<bool> find_dependents(const Function& function, std::span<const Value> sources) {
+  std::vector<bool> depends(function.values.size());
+  for (const Value source : sources) depends[source.id()] = true;
+  for (const Node& node : function.nodes) {
+    if (std::ranges::none_of(node.inputs, [&](ValueId input) { return depends[input]; })) continue;
+    for (const ValueId result : node.results) depends[result] = is_floating(function.type(result).dtype);
+  }
+  return depends;
+}
+
+}  // namespace
+
+Values differentiate(Value loss, std::span<const Value> sources) {
+  FunctionBuilder& builder = loss.builder();
+  const std::vector<bool> depends = find_dependents(builder.function(), sources);
+  Gradients totals(depends.size());
+  if (depends[loss.id()]) totals[loss.id()] = scalar_like(loss, 1);
+
+  for (size_t index = builder.function().nodes.size(); index-- > 0;) {
+    const Node node = builder.function().nodes[index];  // A copy, since the rules append nodes.
+    Backward backward{node.attributes, builder.values(node.inputs), builder.values(node.results)};
+    for (const ValueId result : node.results) backward.gradients.push_back(totals[result]);
+    if (std::ranges::none_of(backward.gradients, &std::optional<Value>::has_value)) continue;
+    if (!node.op->gradient) throw Unsupported(node.origin, ": ", node.op->name, " has no gradient");
+
+    builder.set_origin(node.origin);
+    const Gradients gradients = node.op->gradient(backward);
+    for (size_t i = 0; i < gradients.size(); ++i) {
+      if (!gradients[i] || !depends[node.inputs[i]]) continue;
+      const Value part = reduce_to(*gradients[i], backward.inputs[i]);
+      std::optional<Value>& total = totals[node.inputs[i]];
+      total = total ? *total + part : part;
+    }
+  }
+
+  Values gradients;
+  for (const Value source : sources) {
+    const std::optional<Value>& total = totals[source.id()];
+    gradients.push_back(total ? *total : broadcast_to(scalar_like(source, 0), sizes_of(source)));
+  }
+  return gradients;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,71 @@
+// A loop takes the place of its last node. It may grow until a node outside it reads one of its
+// values, since after that it could not move down.
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "weft/graph/compiler/internal/passes.h"
+#include "weft/ops/internal/element_wise.h"
+
+namespace weft::internal {
+namespace {
+
+/// For each node that ends a loop, the loop's nodes in order. For the others in a loop, none.
+std::vector<std::vector<size_t>> group_nodes(const Function& function) {
+  std::vector<std::vector<size_t>> groups(function.nodes.size());
+  std::deque<bool> open(function.nodes.size());
+  std::vector<std::optional<size_t>> group_of(function.values.size());
+
+  for (size_t index = 0; index < function.nodes.size(); ++index) {
+    const Node& node = function.nodes[index];
+    std::vector<size_t>& members = groups[index] = {index};
+    open[index] = static_cast<bool>(node.op->loop);
+    for (const ValueId input : node.inputs) {
+      if (!group_of[input] || *group_of[input] == index) continue;
+      std::vector<size_t>& earlier = groups[*group_of[input]];
+      const bool joins = std::exchange(open[*group_of[input]], false) && open[index] &&
+                         function.type(input).sizes == function.type(node.results[0]).sizes &&
+                         members.size() + earlier.size() <= kMaxLoopNodes;
+      if (!joins) continue;
+      for (const size_t member : std::exchange(earlier, {})) {
+        members.push_back(member);
+        group_of[function.nodes[member].results[0]] = index;
+      }
+    }
+    std::ranges::sort(members);
+    for (const ValueId result : node.results) group_of[result] = index;
+  }
+  return groups;
+}
+
+/// The values of a loop that something outside it reads.
+std::vector<ValueId> escaping(const Function& function, const std::vector<size_t>& members,
+                              const std::vector<int>& uses) {
+  std::multiset<ValueId> read_inside;
+  for (const size_t member : members) {
+    read_inside.insert(function.nodes[member].inputs.begin(), function.nodes[member].inputs.end());
+  }
+  std::vector<ValueId> values;
+  for (const size_t member : members) {
+    const ValueId result = function.nodes[member].results[0];
+    if (std::cmp_greater(uses[result], read_inside.count(result))) values.push_back(result);
+  }
+  return values;
+}
+
+}  // namespace
+
+Function fuse_loops(Function function) {
+  const std::vector<int> uses = count_uses(function);
+  std::vector<Node> nodes;
+  for (const std::vector<size_t>& members : group_nodes(function)) {
+    if (members.size() == 1) nodes.push_back(function.nodes[members[0]]);
+    if (members.size() > 1) {
+      nodes.push_back(outline(function, "loop", members, escaping(function, members, uses), true));
+    }
+  }
+  function.nodes = std::move(nodes);
+  return function;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,56 @@
+// The compiler's passes, one per file. `compile` in plan.h runs them in order.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <variant>
+
+#include "weft/graph/compile_options.h"
+#include "weft/ops/internal/op.h"
+
+namespace weft::internal {
+
+/// What a pass emits for a node, given the counterparts of its inputs.
+using NodeRewrite = std::function<Values(FunctionBuilder&, const Node&, const Values& inputs)>;
+/// What an input becomes: an input of this type, or this constant.
+using InputBinding = std::variant<TensorType, Tensor>;
+using InputRewrite = std::function<InputBinding(const Port&, const TensorType&)>;
+
+/// Emits `function` anew, which infers every type again. An error names the node's origin.
+/// Either rewrite may be empty, to copy.
+Function rewrite(const Function& function, const NodeRewrite& nodes, const InputRewrite& inputs = {});
+
+/// Gives inputs their real sizes or their values. Whatever depends only on sizes becomes constant.
+inline Function bind(const Function& function, const InputRewrite& inputs) {
+  return rewrite(function, {}, inputs);
+}
+
+/// Drops the nodes that no output and no guard needs.
+Function remove_dead_code(const Function& function);
+
+/// Folds constants and merges common code, as far as the options allow, then removes dead code.
+Function simplify(const Function& function, const CompileOptions& options);
+
+/// Replaces the nodes whose ops satisfy `unwanted` by their decompositions, repeatedly.
+Function decompose(const Function& function, const std::function<bool(const Op&)>& unwanted);
+
+/// Appends the gradient of the scalar `loss` with respect to each of `sources`, and returns those.
+/// All sizes must be numbers, and every op on the way must have a gradient rule.
+Values differentiate(Value loss, std::span<const Value> sources);
+
+/// Moves a constant scale or shift per channel into the constant weights of the op before it.
+/// The new weights are left for `simplify` to compute.
+Function fold_scales(const Function& function);
+
+/// Joins an op that takes an epilogue with the element-wise ops that alone read its result.
+Function fuse_epilogues(Function function);
+
+/// Joins element-wise ops of one shape into loops.
+Function fuse_loops(Function function);
+
+/// A node of the fused op `op`, whose body is `nodes` and whose results are `results`. With
+/// `merge_inputs`, a value that is read twice is passed once.
+Node outline(const Function& function, std::string_view op, std::span<const size_t> nodes,
+             const std::vector<ValueId>& results, bool merge_inputs);
+
+}  // namespace weft::internal

@@ -1,0 +1,175 @@
+#include "weft/graph/compiler/internal/lowering.h"
+
+#include <algorithm>
+
+#include "weft/ops/internal/shape_rules.h"
+#include "weft/ops/math.h"
+
+namespace weft::internal {
+namespace {
+
+/// Whether `result` still has the batch and time axes of `input`.
+bool keeps_steps(Value result, Value input) {
+  if (result.rank() < 2) return false;
+  const Sizes before = {input.type()[0], input.type()[1]};
+  const Sizes after = {result.type()[0], result.type()[1]};
+  return before == after || (result.rank() == input.rank() && may_equal(before, after));
+}
+
+/// A step is present if it is in any input that has a mask.
+Value inherit_masks(Value result, const Values& inputs) {
+  std::optional<Value> mask;
+  for (const Value input : inputs) {
+    if (!input.mask() || !keeps_steps(result, input)) continue;
+    mask = mask && mask->id() != input.mask()->id() ? logical_or(*mask, *input.mask()) : input.mask();
+  }
+  return result.with_mask(mask);
+}
+
+}  // namespace
+
+std::string describe(const GraphNode& node) {
+  return join_text("vertex '", node.name, "' (", node.vertex.type(), ')');
+}
+
+Lowering::Lowering(const GraphData& graph, LoweringMode mode) : shared_(graph.shared), mode_(mode) {
+  for (const NamedType& input : graph.inputs) {
+    define(input.name, with_context([&] { return join_text("input '", input.name, '\''); },
+                                    [&] { return builder_.input(Role::Data, input.name, input.type); }));
+  }
+}
+
+Value Lowering::value(const std::string& name) const {
+  const auto found = values_.find(name);
+  if (found == values_.end()) throw InvalidArgument("there is no input or vertex output '", name, "'");
+  return found->second;
+}
+
+void Lowering::output(const std::string& name, const std::string& port) {
+  const Value found = value(name);
+  builder_.output(Role::Data, port, found);
+  if (found.mask()) builder_.output(Role::Mask, port, *found.mask());
+}
+
+GraphNode Lowering::add(GraphNode node) {
+  node_ = &node;
+  draws_ = 0;
+  node.outputs.clear();
+  node.weights.clear();
+  builder_.set_origin(describe(node));
+  Values inputs;
+  const auto place = [&] {
+    std::string text = describe(node);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      text += join_text(i == 0 ? " on '" : ", '", node.inputs[i], "' ", inputs[i].type());
+    }
+    return text;
+  };
+  with_context(place, [&] {
+    for (const std::string& input : node.inputs) inputs.push_back(value(input));
+    if (inputs.empty()) throw InvalidArgument("it has no inputs");
+    const VertexResults results = node.vertex.build(*this, inputs);
+    if (results.empty()) throw InvalidArgument("it has no results");
+    for (const auto& [result, value] : results) {
+      const std::string name = node.outputs.empty() ? node.name : join_text(node.name, ':', result);
+      if (!values_.emplace(name, value.inherits_mask() ? inherit_masks(value, inputs) : value).second) {
+        throw InvalidArgument("the name '", name, "' is used twice");
+      }
+      node.outputs.push_back({name, like(value.type())});
+    }
+  });
+  node_ = nullptr;
+  return node;
+}
+
+bool Lowering::training() const { return mode_.training && !node_->frozen && !node_->statistics_held; }
+
+std::string Lowering::full_name(std::string_view name) const { return join_text(node_->name, '.', prefix_, name); }
+
+std::string Lowering::resolve_sharing(std::string name) {
+  for (size_t hops = 0; hops <= shared_.size(); ++hops) {
+    // The longest match wins: the weight itself, then its vertex, then the blocks around that.
+    size_t end = name.size();
+    while (end != std::string::npos && !shared_.contains(name.substr(0, end))) {
+      end = end == 0 ? std::string::npos : name.rfind('.', end - 1);
+    }
+    if (end == std::string::npos) return name;
+    name.replace(0, end, shared_.at(*used_shares_.insert(name.substr(0, end)).first));
+  }
+  throw InvalidArgument("the sharing of '", name, "' goes round in a circle");
+}
+
+Value Lowering::declare(std::string_view name, Declaration declaration) {
+  const std::string own = full_name(name);
+  if (const std::string& asker = askers_.emplace(own, node_->name).first->second; asker != node_->name) {
+    throw InvalidArgument("its weight '", own, "' has the name of one of vertex '", asker, "'");
+  }
+  const std::string resolved = resolve_sharing(own);
+  Declaration& known = declarations_.emplace(resolved, declaration).first->second;
+  if (known.shape != declaration.shape || known.is_parameter != declaration.is_parameter) {
+    throw InvalidArgument("it needs '", name, "' of shape ", declaration.shape, ", but the shared '",
+                          resolved, "' is ", known.shape);
+  }
+  if (resolved == own) {
+    known.initializer = declaration.initializer;
+    known.has_owner = true;
+  }
+  if (std::ranges::count(node_->weights, resolved) == 0) node_->weights.push_back(resolved);
+
+  const Role role = declaration.is_parameter ? Role::Parameter : Role::State;
+  // A shared state goes on from where the vertex before left it.
+  if (const Port* updated = find_port(builder_.function().outputs, role, resolved)) {
+    return builder_.value(updated->value);
+  }
+  return builder_.input(role, resolved, TensorType::of(DType::F32, declaration.shape));
+}
+
+Value Lowering::parameter(std::string_view name, const Shape& shape, const Initializer& initializer) {
+  return declare(name, {shape, initializer});
+}
+
+Value Lowering::state(std::string_view name, const Shape& shape, double initial) {
+  return declare(name, {shape, Initializer::constant(initial), false});
+}
+
+void Lowering::update(std::string_view name, Value next) {
+  if (!training()) throw InvalidArgument("the state '", name, "' can change only in training");
+  const std::string resolved = resolve_sharing(full_name(name));
+  const Port* port = find_port(builder_.function().inputs, Role::State, resolved);
+  if (port == nullptr) throw InvalidArgument("there is no state '", name, "' to update");
+  const Value state = builder_.value(port->value);
+  require_same_dtype(state.type(), next.type());
+  builder_.output(Role::State, resolved, expect_sizes(next, sizes_of(state), name));
+}
+
+Value Lowering::random_uniform(const SizeList& sizes) {
+  if (!training()) throw InvalidArgument("random numbers can be drawn only in training");
+  const Value key = builder_.input(Role::Random, "key", {DType::U64});
+  return emit("random_uniform", {key, pack_sizes(builder_, sizes)},
+              {{"label", full_name(join_text(draws_++))}});
+}
+
+Value Lowering::carried(std::string_view name, Value initial) {
+  if (mode_.piece != Piece::Later) return initial;
+  return expect_sizes(builder_.input(Role::Carry, full_name(name), initial.type()), sizes_of(initial),
+                      join_text("the state '", name, "' from the steps before"));
+}
+
+void Lowering::carry_on(std::string_view name, Value last) {
+  if (mode_.piece != Piece::Whole) builder_.output(Role::Carry, full_name(name), last);
+}
+
+void Lowering::require_whole_sequence() {
+  if (mode_.piece != Piece::Whole) {
+    throw InvalidArgument("it needs the whole sequence at once, so it cannot be run in pieces");
+  }
+}
+
+Function lower(const GraphData& graph, LoweringMode mode) {
+  Lowering lowering(graph, mode);
+  for (const GraphNode& node : graph.nodes) lowering.add(node);
+  for (const NamedType& output : graph.outputs) lowering.output(output.name, output.name);
+  return lowering.builder().finish();
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "weft/graph/compiler/internal/schedule.h"
+
+namespace weft::internal {
+namespace {
+
+/// Where a value lies. The address names a buffer.
+struct Placement {
+  Plan::Address address;
+  Layout layout;
+};
+
+/// Such as "convolution+add+relu" for a fused node.
+std::string name_of(const Node& node) {
+  if (!node.op->compiler_only || !node.attributes.contains("body")) return std::string(node.op->name);
+  std::string name;
+  for (const Node& member : node.attributes.get<FunctionPointer>("body")->nodes) {
+    name += join_text(name.empty() ? "" : "+", member.op->name);
+  }
+  return name;
+}
+
+class Scheduler {
+ public:
+  Scheduler(Function function, ConstantCache& cache) : uses_(count_uses(function)), builder_(std::move(function)), cache_(cache) {}
+
+  KernelSchedule run() {
+    for (const Port& input : function().inputs) {
+      placements_[input.value] = {add_external(input, schedule_.plan.inputs)};
+    }
+    std::vector<Placement> destinations;
+    for (const Port& output : function().outputs) {
+      const bool replaces = output.role == Role::Parameter || output.role == Role::State;
+      destinations.push_back(
+          replaces ? place(find_port(function().inputs, output.role, output.name)->value)
+                   : add_external(output, schedule_.plan.outputs));
+    }
+    add_nodes(0, function().nodes.size());
+    store_outputs(destinations);
+    return std::move(schedule_);
+  }
+
+ private:
+  const Function& function() const { return builder_.function(); }
+
+  Layout row_major(ValueId value) const {
+    return Layout::row_major(function().type(value).dtype, function().type(value).shape());
+  }
+
+  Plan::Address add_buffer(int64_t bytes, std::optional<size_t> block = {}) {
+    schedule_.buffers.push_back({bytes, block});
+    return {schedule_.buffers.size() - 1};
+  }
+
+  Placement add_external(const Port& port, std::vector<Plan::External>& list) {
+    const Layout layout = row_major(port.value);
+    list.push_back({port.role, port.name, layout.dtype, layout.shape});
+    return {add_buffer(layout.bytes(), num_blocks_++), layout};
+  }
+
+  Placement add_constant(const Tensor& constant, const Layout& layout) {
+    schedule_.plan.constants.push_back(cache_.arranged(constant, layout));
+    return {add_buffer(layout.bytes(), num_blocks_++), layout};
+  }
+
+  Layout layout_of(ValueId value) const {
+    const std::optional<Tensor>& constant = function().values[value].constant;
+    return constant ? Layout::of(*constant) : placements_.at(value).front().layout;
+  }
+
+  Placement place(ValueId value) { return place(value, layout_of(value)); }
+
+  /// The value in `layout`. A reordered copy is kept for the next kernel that wants the same.
+  Placement place(ValueId value, const Layout& layout) {
+    std::vector<Placement>& known = placements_[value];
+    const auto found = std::ranges::find(known, layout, &Placement::layout);
+    if (found != known.end()) return *found;
+    if (const std::optional<Tensor>& constant = function().values[value].constant) {
+      return known.emplace_back(add_constant(*constant, layout));
+    }
+    const bool needs_gathering = layout.packing && !known.front().layout.is_dense();
+    const Placement source = needs_gathering ? place(value, row_major(value)) : known.front();
+    return known.emplace_back(reorder(source, layout));
+  }
+
+  Placement reorder(const Placement& from, const Layout& layout) {
+    Placement to{add_buffer(layout.bytes()), layout};
+    add_copy("reorder", from, to);
+    return to;
+  }
+
+  void add_copy(std::string op, const Placement& from, const Placement& to) {
+    if (to.layout.bytes() == 0) return;
+    KernelRequest request{.inputs = {from.layout}, .results = {to.layout}};
+    Kernel kernel = prepare_reorder(request);
+    schedule_.steps.push_back({
+        .step = {std::move(op), builder_.origin(), std::move(kernel),
+                 {from.address, to.address, add_buffer(request.scratch_bytes)}, 1},
+        .is_plain_copy = from.layout == to.layout && fills_buffer(from),
+    });
+  }
+
+  bool fills_buffer(const Placement& placement) const {
+    return placement.address.offset == 0 && placement.layout.is_dense() &&
+           placement.layout.bytes() == schedule_.buffers[placement.address.block].bytes;
+  }
+
+  void add_nodes(size_t begin, size_t end) {
+    for (size_t index = begin; index < end; ++index) {
+      const Node node = function().nodes[index];  // A copy, since a decomposition appends nodes.
+      builder_.set_origin(node.origin);
+      if (!with_context([&] { return node.origin; }, [&] { return try_add(node); })) add_decomposed(node);
+    }
+  }
+
+  /// False if the op has no kernel for this node.
+  bool try_add(const Node& node) {
+    KernelRequest request{.attributes = &node.attributes};
+    for (const ValueId input : node.inputs) {
+      request.inputs.push_back(layout_of(input));
+      request.constants.push_back(constant_of(builder_.value(input)));
+    }
+    for (const ValueId result : node.results) {
+      if (result < std::ssize(uses_) && uses_[result] == 0) request.unread_results.push_back(request.results.size());
+      request.results.push_back(row_major(result));
+    }
+    const auto is_empty = [](const Layout& layout) { return layout.bytes() == 0; };
+    if (!node.op->is_guard && std::ranges::all_of(request.results, is_empty)) {
+      for (const ValueId result : node.results) placements_[result] = {{add_buffer(0), row_major(result)}};
+      return true;
+    }
+
+    Kernel kernel = node.op->prepare ? node.op->prepare(request) : Kernel{};
+    if (!request.views.empty()) {
+      add_views(node, request);
+    } else if (kernel.run) {
+      add_kernel(node, request, std::move(kernel));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void add_views(const Node& node, const KernelRequest& request) {
+    const Plan::Address start = place(node.inputs[0], request.inputs[0]).address;
+    for (const auto [result, offset] : request.views) {
+      const Layout& layout = request.results[result];
+      placements_[node.results[result]] = {{{start.block, start.offset + offset * element_bytes(layout.dtype)}, layout}};
+    }
+  }
+
+  void add_kernel(const Node& node, const KernelRequest& request, Kernel kernel) {
+    KernelSchedule::Step added{.step = {name_of(node), node.origin, std::move(kernel), {}, node.inputs.size()},
+                               .is_guard = node.op->is_guard};
+    std::vector<Plan::Address>& addresses = added.step.addresses;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      addresses.push_back(place(node.inputs[i], request.inputs[i]).address);
+    }
+    for (const KernelRequest::InPlace pair : request.in_place) {
+      const Placement input{addresses[pair.input], request.inputs[pair.input]};
+      if (input.layout == request.results[pair.result] && fills_buffer(input) &&
+          std::ranges::count(addresses, input.address.block, &Plan::Address::block) == 1) {
+        added.in_place.push_back(pair);
+      }
+    }
+    for (size_t i = 0; i < node.results.size(); ++i) {
+      const Layout& layout = request.results[i];
+      placements_[node.results[i]] = {{addresses.emplace_back(add_buffer(layout.bytes())), layout}};
+    }
+    addresses.push_back(add_buffer(request.scratch_bytes));
+    schedule_.steps.push_back(std::move(added));
+
+    // Ops expect strides. A result typed as empty is a workspace, which only its maker understands.
+    for (const ValueId result : node.results) {
+      Placement& placement = placements_[result].front();
+      if (placement.layout.packing && placement.layout.shape.num_elements() > 0) {
+        placement = reorder(placement, row_major(result));
+      }
+    }
+  }
+
+  void add_decomposed(const Node& node) {
+    if (!node.op->decompose) throw Unsupported(node.origin, ": ", node.op->name, " has no kernel");
+    const size_t begin = function().nodes.size();
+    const Values results = node.op->decompose(builder_.values(node.inputs), node.attributes);
+    add_nodes(begin, function().nodes.size());
+    for (size_t i = 0; i < results.size(); ++i) placements_[node.results[i]] = {place(results[i].id())};
+  }
+
+  void store_outputs(const std::vector<Placement>& destinations) {
+    builder_.set_origin("the outputs");
+    std::vector<Placement> sources;
+    for (const Port& output : function().outputs) {
+      // An input that is also an output is set aside first, since a store may overwrite it.
+      const Placement source = place(output.value);
+      const bool is_overwritten = std::ranges::any_of(destinations, [&](const Placement& destination) {
+        return destination.address.block == source.address.block;
+      });
+      sources.push_back(is_overwritten ? reorder(source, row_major(output.value)) : source);
+    }
+    for (size_t i = 0; i < sources.size(); ++i) add_copy("store", sources[i], destinations[i]);
+  }
+
+  std::vector<int> uses_;
+  FunctionBuilder builder_;
+  ConstantCache& cache_;
+  KernelSchedule schedule_;
+  size_t num_blocks_ = 0;
+  /// For each value, where its maker put it, and then its reordered copies.
+  std::unordered_map<ValueId, std::vector<Placement>> placements_;
+};
+
+}  // namespace
+
+KernelSchedule schedule_kernels(Function function, ConstantCache& cache) {
+  return Scheduler(std::move(function), cache).run();
+}
+
+}  // namespace weft::internal

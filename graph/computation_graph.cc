@@ -1,0 +1,166 @@
+#include "weft/graph/computation_graph.h"
+
+#include <algorithm>
+#include <set>
+
+#include "weft/graph/internal/graph_data.h"
+#include "weft/graph/internal/names.h"
+#include "weft/graph/internal/text_table.h"
+
+namespace weft {
+namespace {
+
+using internal::GraphData;
+
+/// In the order of their vertices.
+std::vector<std::string> weight_names(const GraphData& graph, std::optional<bool> parameters) {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const GraphNode& node : graph.nodes) {
+    for (const std::string& name : node.weights) {
+      const bool is_parameter = graph.weights.at(name).is_parameter;
+      if (parameters.value_or(is_parameter) == is_parameter && seen.insert(name).second) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+const Tensor& find_weight(const GraphData& graph, std::string_view name) {
+  const auto found = graph.weights.find(name);
+  if (found == graph.weights.end()) {
+    throw InvalidArgument("there is no weight '", name, "' among ",
+                          internal::quoted_list(weight_names(graph, {})));
+  }
+  return found->second.tensor;
+}
+
+int64_t count_elements(const GraphData& graph, const std::vector<std::string>& names) {
+  int64_t count = 0;
+  for (const std::string& name : names) {
+    const internal::Weight& weight = graph.weights.at(name);
+    if (weight.is_parameter) count += weight.tensor.num_elements();
+  }
+  return count;
+}
+
+/// A copy of `graph` in which `change` has been applied to the vertices that match.
+template <typename Change>
+std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view pattern, const Change& change) {
+  bool found = false;
+  for (GraphNode& node : graph.nodes) {
+    if (!internal::matches(pattern, node.name)) continue;
+    change(node);
+    found = true;
+  }
+  if (!found) {
+    throw InvalidArgument("'", pattern, "' matches none of the vertices ",
+                          internal::quoted_list(internal::names_of(graph.nodes)));
+  }
+  return std::make_shared<const GraphData>(std::move(graph));
+}
+
+}  // namespace
+
+void internal::check_weight(const GraphData& graph, std::string_view name, const Tensor& value) {
+  const Tensor& weight = find_weight(graph, name);
+  if (value.shape() != weight.shape() || !is_floating(value.dtype())) {
+    throw InvalidArgument("the weight '", name, "' is ", describe(weight), ", but was given ", describe(value));
+  }
+}
+
+ComputationGraph::ComputationGraph(GraphData data) : data_(std::make_shared<const GraphData>(std::move(data))) {}
+
+const std::vector<NamedType>& ComputationGraph::inputs() const { return data_->inputs; }
+const std::vector<NamedType>& ComputationGraph::outputs() const { return data_->outputs; }
+const std::vector<GraphNode>& ComputationGraph::nodes() const { return data_->nodes; }
+const Metadata& ComputationGraph::metadata() const { return data_->metadata; }
+
+const GraphNode& ComputationGraph::node(std::string_view name) const {
+  const auto found = std::ranges::find(nodes(), name, &GraphNode::name);
+  if (found == nodes().end()) {
+    throw InvalidArgument("there is no vertex '", name, "' among ",
+                          internal::quoted_list(internal::names_of(nodes())));
+  }
+  return *found;
+}
+
+ComputationGraph ComputationGraph::with_outputs(const std::vector<std::string>& outputs) const {
+  GraphData data = *data_;
+  internal::set_outputs(data, outputs);
+  return internal::assemble(std::move(data), 0);  // No weight is new, so the seed is not used.
+}
+
+void internal::set_outputs(GraphData& graph, const std::vector<std::string>& names) {
+  if (!graph.outputs.empty() && !names.empty() && names[0] != graph.outputs[0].name) {
+    graph.metadata.class_names.clear();
+  }
+  graph.outputs.clear();
+  for (const std::string& name : names) graph.outputs.push_back({name});
+}
+
+std::vector<std::string> ComputationGraph::parameter_names() const { return weight_names(*data_, true); }
+std::vector<std::string> ComputationGraph::state_names() const { return weight_names(*data_, false); }
+
+int64_t ComputationGraph::num_parameters() const { return count_elements(*data_, parameter_names()); }
+
+int64_t ComputationGraph::num_trained_parameters() const {
+  return count_elements(*data_, internal::trained_parameters(*data_));
+}
+
+Tensor ComputationGraph::weight(std::string_view name) const { return find_weight(*data_, name).clone(); }
+
+NamedTensors ComputationGraph::weights() const {
+  NamedTensors copies;
+  for (const std::string& name : weight_names(*data_, {})) copies.set(name, weight(name));
+  return copies;
+}
+
+void ComputationGraph::set_weight(std::string_view name, const Tensor& value) {
+  set_weights({{std::string(name), value}});
+}
+
+void ComputationGraph::set_weights(const NamedTensors& values) {
+  GraphData data = *data_;
+  for (const auto& [name, value] : values) {
+    internal::check_weight(data, name, value);
+    data.weights[name].tensor = value.cast(DType::F32).clone();
+  }
+  *this = ComputationGraph(std::move(data));
+}
+
+void ComputationGraph::freeze(std::string_view pattern) {
+  data_ = with_matching(*data_, pattern, [](GraphNode& node) { node.frozen = true; });
+}
+
+void ComputationGraph::unfreeze(std::string_view pattern) {
+  data_ = with_matching(*data_, pattern, [](GraphNode& node) { node.frozen = false; });
+}
+
+void ComputationGraph::hold_statistics(std::string_view pattern, bool held) {
+  const auto is_state = [&](const std::string& name) { return !data_->weights.at(name).is_parameter; };
+  data_ = with_matching(*data_, pattern, [&](GraphNode& node) {
+    node.statistics_held = held && std::ranges::any_of(node.weights, is_state);
+  });
+}
+
+void ComputationGraph::set_metadata(Metadata metadata) {
+  GraphData data = *data_;
+  data.metadata = std::move(metadata);
+  *this = ComputationGraph(std::move(data));
+}
+
+std::string ComputationGraph::summary() const {
+  std::vector<std::vector<std::string>> rows = {{"name", "type", "output", "parameters", "inputs"}};
+  for (const NamedType& input : inputs()) rows.push_back({input.name, "input", to_string(input.type)});
+  for (const GraphNode& node : nodes()) {
+    const int64_t count = count_elements(*data_, node.weights);
+    std::string sources;
+    for (const std::string& input : node.inputs) sources += (sources.empty() ? "" : ", ") + input;
+    rows.push_back({node.name, node.vertex.type(), to_string(node.outputs[0].type),
+                    count == 0 ? "" : join_text(count, node.frozen ? " frozen" : ""), sources});
+  }
+  return join_text(internal::text_table(rows), num_parameters(), " parameters, of which ",
+                   num_trained_parameters(), " are trained\n");
+}
+
+}  // namespace weft

@@ -1,0 +1,74 @@
+#include "weft/graph/graph_builder.h"
+
+#include <algorithm>
+
+#include "weft/graph/internal/graph_data.h"
+#include "weft/graph/internal/names.h"
+#include "weft/graph/internal/text_table.h"
+
+namespace weft {
+
+GraphBuilder::PrefixScope::PrefixScope(std::string& prefix, std::string_view addition)
+    : prefix_(prefix), length_(prefix.size()) {
+  prefix_.append(addition).append(".");
+}
+
+GraphBuilder::GraphBuilder(const ComputationGraph& graph)
+    : inputs_(graph.inputs()),
+      nodes_(graph.nodes()),
+      outputs_(graph.outputs()),
+      shared_(graph.data().shared),
+      metadata_(graph.metadata()) {
+  for (const auto& [name, weight] : graph.data().weights) weights_.emplace(name, weight.tensor);
+}
+
+std::string GraphBuilder::input(std::string_view name, Sizes sizes, DType dtype) {
+  inputs_.push_back({join_text(prefix_, name), {dtype, std::move(sizes)}});
+  return inputs_.back().name;
+}
+
+std::string GraphBuilder::add(std::string_view name, Vertex vertex, std::vector<std::string> inputs) {
+  nodes_.push_back({join_text(prefix_, name), std::move(vertex), std::move(inputs)});
+  return nodes_.back().name;
+}
+
+void GraphBuilder::share(std::string_view name, std::string_view owner) {
+  shared_.insert_or_assign(std::string(name), std::string(owner));
+}
+
+std::vector<GraphNode>::iterator GraphBuilder::release(std::string_view name) {
+  const auto found = std::ranges::find(nodes_, name, &GraphNode::name);
+  if (found == nodes_.end()) {
+    throw InvalidArgument("there is no vertex '", name, "' among ",
+                          internal::quoted_list(internal::names_of(nodes_)));
+  }
+  const std::string prefix = found->name + '.';
+  for (const std::string& weight : std::exchange(found->weights, {})) {
+    const auto uses_it = [&](const GraphNode& node) { return std::ranges::count(node.weights, weight) > 0; };
+    if (std::ranges::none_of(nodes_, uses_it)) weights_.erase(weight);
+  }
+  std::erase_if(shared_, [&](const auto& share) { return share.first == name || share.first.starts_with(prefix); });
+  if (!outputs_.empty() && outputs_[0].name == name) metadata_.class_names.clear();
+  return found;
+}
+
+void GraphBuilder::replace(std::string_view name, Vertex vertex, std::vector<std::string> inputs) {
+  GraphNode& node = *release(name);
+  node = {node.name, std::move(vertex), inputs.empty() ? node.inputs : std::move(inputs)};
+}
+
+void GraphBuilder::remove(std::string_view name) {
+  if (std::erase_if(inputs_, [&](const NamedType& input) { return input.name == name; }) > 0) return;
+  nodes_.erase(release(name));
+}
+
+ComputationGraph GraphBuilder::build(const std::vector<std::string>& outputs,
+                                     const BuildOptions& options) const {
+  internal::GraphData data{inputs_, nodes_, outputs_, shared_, {}, metadata_};
+  for (const auto& [name, tensor] : weights_) data.weights[name].tensor = tensor;
+  internal::set_outputs(data, outputs);
+  if (options.metadata) data.metadata = *options.metadata;
+  return internal::assemble(std::move(data), options.seed);
+}
+
+}  // namespace weft

@@ -1,0 +1,93 @@
+// Recurrent layers, with PyTorch's formulas, gate orders and parameter names: for layer k,
+// weight_ih_lk [gates * units, in], weight_hh_lk [gates * units, units], bias_ih_lk and bias_hh_lk,
+// and the same with "_reverse" for the second direction.
+//
+// They take [batch, time, features] and give [batch, time, directions * units]. The result "last" is
+// the top layer's final hidden state, [batch, directions * units]. A masked step keeps the state and
+// gives zeros.
+//
+// Without a mask, peepholes or unusual activations, a layer is one oneDNN primitive. Otherwise its
+// steps are unrolled in the plan, which then takes longer to compile for each new length.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "weft/graph/vertex.h"
+#include "weft/ops/activation.h"
+
+namespace weft {
+
+/// Gates: input, forget, cell, output. It also has the result "cell", the final cell state.
+struct Lstm {
+  static constexpr std::string_view kType = "Lstm";
+  int64_t units = 0;
+  int64_t layers = 1;
+  bool bidirectional = false;
+  /// Between layers.
+  double dropout = 0;
+  /// Lets the input, forget and output gates see the cell, through weight_ch_lk [3, units].
+  bool peepholes = false;
+  Activation activation = Activation::Tanh;
+  Activation gate_activation = Activation::Sigmoid;
+  /// For the weight matrices. By default all is uniform within 1 / sqrt(units).
+  std::optional<Initializer> initializer;
+
+  void fields(auto& visit) {
+    visit("units", units);
+    visit("layers", layers);
+    visit("bidirectional", bidirectional);
+    visit("dropout", dropout);
+    visit("peepholes", peepholes);
+    visit("activation", activation);
+    visit("gate_activation", gate_activation);
+    visit("initializer", initializer);
+  }
+  VertexResults build(VertexContext& context, Value x) const;
+};
+
+/// Gates: reset, update, candidate. The reset applies after the recurrent product.
+struct Gru {
+  static constexpr std::string_view kType = "Gru";
+  int64_t units = 0;
+  int64_t layers = 1;
+  bool bidirectional = false;
+  double dropout = 0;
+  Activation activation = Activation::Tanh;
+  Activation gate_activation = Activation::Sigmoid;
+  std::optional<Initializer> initializer;
+
+  void fields(auto& visit) {
+    visit("units", units);
+    visit("layers", layers);
+    visit("bidirectional", bidirectional);
+    visit("dropout", dropout);
+    visit("activation", activation);
+    visit("gate_activation", gate_activation);
+    visit("initializer", initializer);
+  }
+  VertexResults build(VertexContext& context, Value x) const;
+};
+
+struct SimpleRnn {
+  static constexpr std::string_view kType = "SimpleRnn";
+  int64_t units = 0;
+  int64_t layers = 1;
+  bool bidirectional = false;
+  double dropout = 0;
+  Activation activation = Activation::Tanh;
+  std::optional<Initializer> initializer;
+
+  void fields(auto& visit) {
+    visit("units", units);
+    visit("layers", layers);
+    visit("bidirectional", bidirectional);
+    visit("dropout", dropout);
+    visit("activation", activation);
+    visit("initializer", initializer);
+  }
+  VertexResults build(VertexContext& context, Value x) const;
+};
+
+}  // namespace weft

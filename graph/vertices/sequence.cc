@@ -1,0 +1,84 @@
+#include "weft/graph/vertices/sequence.h"
+
+#include <cmath>
+
+#include "weft/graph/vertices/internal/layers.h"
+
+namespace weft {
+
+using namespace internal;
+
+namespace {
+
+/// For each example of `x`, the steps at `positions` [batch, count].
+Value take_steps(Value x, Value positions) {
+  const Value rows = unsqueeze(iota(size_of(x, 0)) * size_of(x, 1), 1) + positions;
+  return take(reshape(x, {size_of(x, 0) * size_of(x, 1), size_of(x, 2)}), rows, 0);
+}
+
+/// For each step, how many steps up to and including it are present: f32 [batch, time].
+Value count_so_far(Value x) {
+  const Value steps = iota(size_of(x, 1));
+  return matmul(cast(mask_or_ones(x), DType::F32), cast(unsqueeze(steps, 1) <= steps, DType::F32));
+}
+
+/// [time, features], computed in double since the angles grow with the position.
+Value sinusoids(Value x) {
+  const Value features = iota(size_of(x, 2));
+  const Value pairs = features / 2 * 2;
+  const Value rates = exp(cast(pairs, DType::F64) * (-std::log(10000.0) / x.fixed_size(2)));
+  const Value angles = unsqueeze(cast(iota(size_of(x, 1)), DType::F64), 1) * rates;
+  return cast(where(equal(features, pairs), sin(angles), cos(angles)), x.dtype());
+}
+
+}  // namespace
+
+Value Masked::build(VertexContext&, Value x, Value mask) const {
+  require_rank(x.type(), 2);
+  const Value present = cast(expect_sizes(mask, {size_of(x, 0), size_of(x, 1)}, "the mask"), DType::Bool);
+  return fill_masked(x.with_mask(present)).with_mask(present);
+}
+
+Value DropMask::build(VertexContext&, Value x) const { return fill_masked(x).with_mask({}); }
+
+Value LastTimeStep::build(VertexContext&, Value x) const {
+  require_sequence(x);
+  if (!x.mask()) return squeeze(slice(x, 1, -1), 1);
+  const Value last = max(where(mask_or_ones(x), iota(size_of(x, 1)), 0), {1}, true);
+  return squeeze(take_steps(fill_masked(x), last), 1).with_mask({});
+}
+
+Value DuplicateToTimeSeries::build(VertexContext&, Value x, Value sequence) const {
+  require_rank(x.type(), 2, 2);
+  require_rank(sequence.type(), 2);
+  return broadcast_to(unsqueeze(x, 1), {size_of(sequence, 0), size_of(sequence, 1), 1}).with_mask(sequence.mask());
+}
+
+Value ReverseTimeSeries::build(VertexContext& context, Value x) const {
+  require_sequence(x);
+  context.require_whole_sequence();
+  if (!x.mask()) return flip(x, 1);
+  // The k-th present step of n reads the (n + 1 - k)-th, whose position is the number of steps
+  // that have a smaller count.
+  const Value counts = count_so_far(x);
+  const Value wanted = slice(counts, 1, -1) + 1 - counts;
+  const Value earlier = sum(cast(unsqueeze(counts, 1) < unsqueeze(wanted, 2), DType::F32), {2});
+  const Value positions = cast(where(*x.mask(), earlier, 0), DType::I64);
+  return fill_masked(take_steps(x, positions).with_mask(x.mask())).with_mask(x.mask());
+}
+
+Value PositionalEncoding::build(VertexContext& context, Value x) const {
+  require_sequence(x);
+  context.require_whole_sequence();
+  const auto learned = [&] {
+    require_count("learned_length", *learned_length);
+    const Value weight = context.parameter("weight", {*learned_length, x.fixed_size(2)}, Initializer::normal(0, 0.02));
+    return expect_sizes(slice(weight, 0, 0, size_of(x, 1)), {size_of(x, 1), size_of(x, 2)}, "the table of learned positions");
+  };
+  const Value table = learned_length ? learned() : sinusoids(x);
+  if (!x.mask()) return x + table;
+  // Positions count the steps that are present, so padding in front changes nothing either.
+  return x + take(table, cast(relu(count_so_far(x) - 1), DType::I64), 0);
+}
+
+}  // namespace weft
