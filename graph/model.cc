@@ -24,7 +24,6 @@ namespace {
 /// The work that no shape changes: the weights become constants, and are folded.
 Function specialize(const internal::GraphData& graph, Piece piece, const CompileOptions& options) {
   Function function = internal::lower(graph, {.piece = piece});
-  std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::Mask; });
   internal::dump(options, "lower", function);
   function = internal::bind(function, [&](const Port& port, const TensorType& type) -> internal::InputBinding {
     if (port.role != Role::Parameter && port.role != Role::State) return type;
@@ -89,7 +88,7 @@ struct Model::Shared {
   }
 
   /// Replaces `carried` by what the next piece needs, if all goes well.
-  NamedTensors run(Piece piece, const NamedTensors& given, NamedTensors& carried) {
+  MaskedOutputs run(Piece piece, const NamedTensors& given, NamedTensors& carried) {
     const internal::ThreadScope threads(options.threads);
     const NamedTensors inputs = internal::conform_inputs(graph.inputs(), given);
     const std::shared_ptr<const Plan> chosen = plan(piece, inputs, carried);
@@ -98,12 +97,12 @@ struct Model::Shared {
     for (const Plan::External& input : chosen->inputs) {
       externals.push_back((input.role == Role::Carry ? carried : inputs).at(input.name).data());
     }
-    NamedTensors outputs;
+    MaskedOutputs results;
     NamedTensors next;
     for (const Plan::External& output : chosen->outputs) {
       const Tensor tensor = Tensor::uninitialized(output.dtype, output.shape);
       externals.push_back(tensor.data());
-      (output.role == Role::Carry ? next : outputs).set(output.name, tensor);
+      (output.role == Role::Data ? results.outputs : output.role == Role::Mask ? results.masks : next).set(output.name, tensor);
     }
 
     internal::Workspace workspace = borrow_workspace();
@@ -111,7 +110,7 @@ struct Model::Shared {
     carried = std::move(next);
     const std::lock_guard lock(mutex);
     idle_workspaces.push_back(std::move(workspace));
-    return outputs;
+    return results;
   }
 
   internal::Workspace borrow_workspace() {
@@ -142,7 +141,9 @@ Model::Model(const ComputationGraph& graph, const ModelOptions& options)
 
 Tensor Model::run(const Tensor& input) const { return only_output(run(NamedTensors{{"", input}})); }
 
-NamedTensors Model::run(const NamedTensors& inputs) const {
+NamedTensors Model::run(const NamedTensors& inputs) const { return run_with_masks(inputs).outputs; }
+
+Model::MaskedOutputs Model::run_with_masks(const NamedTensors& inputs) const {
   NamedTensors carried;
   return shared_->run(Piece::Whole, inputs, carried);
 }
@@ -162,7 +163,7 @@ Tensor Runner::step(const Tensor& input) {
 }
 
 NamedTensors Runner::step(const NamedTensors& inputs) {
-  return model_.shared_->run(state_.empty() ? Piece::First : Piece::Later, inputs, state_);
+  return model_.shared_->run(state_.empty() ? Piece::First : Piece::Later, inputs, state_).outputs;
 }
 
 NamedTensors Runner::state() const {

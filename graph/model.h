@@ -32,6 +32,13 @@ class Model {
   Tensor run(const Tensor& input) const;
   NamedTensors run(const NamedTensors& inputs) const;
 
+  struct MaskedOutputs {
+    NamedTensors outputs;
+    /// Under an output's name, the bool [batch, time] that it carries, if it does.
+    NamedTensors masks;
+  };
+  MaskedOutputs run_with_masks(const NamedTensors& inputs) const;
+
   /// The plan that `run` uses for inputs of these shapes.
   PlanSummary explain(const NamedTensors& inputs) const;
   const ComputationGraph& graph() const;

@@ -33,9 +33,9 @@ struct NamedValue {
 using VertexResults = std::vector<NamedValue>;
 
 template <typename V>
-concept VertexType = std::copyable<V> && requires {
+concept VertexType = requires {
   { V::kType } -> std::convertible_to<std::string_view>;
-};
+} && std::copy_constructible<V>;
 
 namespace detail {
 

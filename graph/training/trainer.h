@@ -9,6 +9,9 @@
 #include "weft/graph/training/training_options.h"
 
 namespace weft {
+namespace internal {
+struct TrainerCore;
+}
 
 /// A loss or a gradient was NaN or infinite. That step has changed nothing.
 class NotFinite : public Error {
@@ -72,8 +75,7 @@ class Trainer {
   void restore(const TrainingState& state);
 
  private:
-  struct Implementation;
-  std::unique_ptr<Implementation> implementation_;
+  std::unique_ptr<internal::TrainerCore> core_;
 };
 
 }  // namespace weft

@@ -117,6 +117,7 @@ struct FitResult {
   enum class End : uint8_t { Finished, StoppedEarly, Cancelled };
 
   End end = End::Finished;
+  /// Those that this call completed.
   std::vector<EpochReport> epochs;
 };
 

@@ -87,10 +87,12 @@ struct KernelRequest {
 /// Copies the request's one input to its one result, each in the layout given.
 Kernel prepare_reorder(KernelRequest& request);
 
-/// What a guard throws.
+/// What the guard require_finite throws.
 class GuardFailure : public Error {
  public:
-  using Error::Error;
+  explicit GuardFailure(std::string what) : Error(what, " is NaN or infinite"), subject(std::move(what)) {}
+
+  std::string subject;
 };
 
 /// An error in the data of one row of a batch. The plan's caller knows which row that is to the

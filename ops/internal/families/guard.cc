@@ -18,7 +18,7 @@ Kernel prepare_require_finite(KernelRequest& request) {
             for (size_t i = 0; i < counts.size(); ++i) {
               parallel_for(counts[i], 32768, [&](int64_t begin, int64_t end) {
                 if (!all_finite(arguments.input(i) + begin, end - begin)) {
-                  throw GuardFailure(subjects[i], " is NaN or infinite");
+                  throw GuardFailure(subjects[i]);
                 }
               });
             }

@@ -1,0 +1,76 @@
+// Measures of a classifier, gathered batch by batch.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/graph/model.h"
+#include "weft/graph/training/data.h"
+
+namespace weft {
+
+/// A measure with nothing to count, such as the precision of a class that was never predicted, is 0.
+/// Without a class, a measure is the plain mean over the classes that were labelled or predicted.
+class ClassificationMetrics {
+ public:
+  /// `class_names` serve the report.
+  explicit ClassificationMetrics(std::vector<std::string> class_names = {});
+
+  /// `scores` are logits or probabilities, with classes on the last axis or, for images, on axis 1.
+  /// One score per example stands for class 1 of two: a logit, unless `threshold` says otherwise.
+  /// `labels` are class numbers or one-hot rows. Examples where `mask` is zero are left out.
+  /// Throws, and adds nothing, for a label out of range or a score that is NaN.
+  void add(const Tensor& scores, const Tensor& labels, const std::optional<Tensor>& mask = {});
+
+  int64_t count() const { return std::ssize(labels_); }
+  int64_t num_classes() const { return classes_; }
+  double accuracy() const { return top_k_accuracy(1); }
+  /// Of equal scores, the lower class comes first.
+  double top_k_accuracy(int64_t k) const;
+  double precision(std::optional<int64_t> of_class = {}) const;
+  double recall(std::optional<int64_t> of_class = {}) const;
+  double f1(std::optional<int64_t> of_class = {}) const;
+  /// i64 [labelled class, predicted class].
+  Tensor confusion_matrix() const;
+
+  // One class against the rest, ranked by its probability. They are NaN for a class that no example,
+  // or every example, has; the mean leaves such classes out.
+
+  /// The area under the ROC curve.
+  double roc_area(std::optional<int64_t> of_class = {}) const;
+  /// The area under the precision-recall curve, as average precision.
+  double precision_recall_area(std::optional<int64_t> of_class = {}) const;
+
+  /// A table of the measures of each class.
+  std::string report() const;
+
+  /// The single score above which class 1 is predicted. Set 0.5 for probabilities.
+  double threshold = 0;
+
+ private:
+  struct Tally;
+  struct Areas {
+    double roc;
+    double precision_recall;
+  };
+
+  int64_t predicted(int64_t example) const;
+  std::vector<Tally> tally() const;
+  double tallied(std::optional<int64_t> of_class, double (*measure)(const Tally&)) const;
+  Areas areas(int64_t of_class) const;
+  double area(std::optional<int64_t> of_class, double Areas::* measure) const;
+  void check_class(int64_t number) const;
+
+  std::vector<std::string> class_names_;
+  int64_t classes_ = 0;
+  std::vector<int64_t> labels_;
+  /// [example, class]. A single score s is kept as (-s, s), after the threshold is taken off.
+  std::vector<float> scores_;
+};
+
+/// Runs `model` over `data`, and measures the output that the labels are named for, or its only one.
+ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data, int64_t batch_size = 256);
+
+}  // namespace weft

@@ -1,0 +1,151 @@
+#include "weft/graph/training/internal/step_function.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/internal/plan.h"
+#include "weft/graph/training/internal/update.h"
+#include "weft/graph/vertices/internal/layers.h"
+
+namespace weft::internal {
+namespace {
+
+/// Stops the step at the first of `values` that is not finite, calling it by its subject.
+void require_finite(const Values& values, const std::vector<std::string>& subjects) {
+  emit_all("require_finite", values, {{"subjects", subjects}});
+}
+
+Function lower_guarded(const GraphData& graph, Piece piece) {
+  Lowering lowering(graph, {.training = true, .piece = piece});
+  for (const GraphNode& node : graph.nodes) {
+    for (const NamedType& output : lowering.add(node).outputs) {
+      if (output.type.dtype == DType::F32) require_finite({lowering.value(output.name)}, {node.name});
+    }
+  }
+  return lowering.builder().finish();
+}
+
+Function bind_data(const Function& function, const StepData& data) {
+  return bind(function, [&](const Port& port, const TensorType& type) {
+    if (port.role == Role::Data) return TensorType::of(data.inputs.at(port.name));
+    return port.role == Role::Carry ? TensorType::of(data.carried.at(port.name)) : type;
+  });
+}
+
+std::optional<Value> find_output(FunctionBuilder& builder, Role role, const std::string& name) {
+  const Port* port = find_port(builder.function().outputs, role, name);
+  return port ? std::optional(builder.value(port->value)) : std::nullopt;
+}
+
+struct MeanLoss {
+  Value mean;
+  Value count;
+};
+
+MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
+  const std::optional<Value> mask = output.mask();
+  const auto has_steps = [&](Value x) {
+    return x.rank() >= 2 && x.type()[0] == output.type()[0] && x.type()[1] == output.type()[1];
+  };
+  // The labels of masked steps may hold anything.
+  if (mask && has_steps(labels)) labels = fill_masked(labels.with_mask(mask));
+  const LossTerms terms = loss.build(output, labels);
+  require_f32({terms.values.type()});
+
+  Value values = terms.values;
+  Value counts = broadcast_to(terms.counts.value_or(scalar_like(values, 1)), sizes_of(values));
+  if (mask) {
+    if (!has_steps(values)) throw InvalidArgument("its terms ", values.type(), " lack the steps of the masked output");
+    values = fill_masked(values.with_mask(mask));
+    counts = fill_masked(counts.with_mask(mask));
+  }
+  const Value count = sum(counts);
+  return {sum(values) / where(count > 0, count, 1), count};
+}
+
+/// Replaces the graph's outputs by the loss and its count, which is the first loss's.
+Function with_losses(Function forward, const std::vector<WeightedLoss>& losses, const NamedTensors& labels) {
+  FunctionBuilder builder(std::move(forward));
+  std::optional<MeanLoss> total;
+  for (const WeightedLoss& term : losses) {
+    builder.set_origin(join_text("the loss of '", term.output, '\''));
+    const Value output = find_output(builder, Role::Data, term.output)->with_mask(find_output(builder, Role::Mask, term.output));
+    const Value given = builder.input(Role::Label, term.labels, TensorType::of(labels.at(term.labels)));
+    MeanLoss loss = with_context([&] { return builder.origin(); }, [&] { return mean_loss(term.loss, output, given); });
+    if (term.weight != 1) loss.mean = loss.mean * term.weight;
+    total = total ? MeanLoss{total->mean + loss.mean, total->count} : loss;
+  }
+  Function function = builder.finish();
+  std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::Data || port.role == Role::Mask; });
+  function.outputs.push_back({Role::Data, kLossOutput, total->mean.id()});
+  function.outputs.push_back({Role::Data, kCountOutput, total->count.id()});
+  return function;
+}
+
+std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder, const GraphData& graph, bool inputs_too) {
+  std::vector<std::string> names = trained_parameters(graph);
+  Values sources;
+  for (const std::string& name : names) {
+    sources.push_back(builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
+  }
+  for (const NamedType& input : graph.inputs) {
+    if (!inputs_too || !is_floating(input.type.dtype)) continue;
+    names.push_back(input_gradient_port(input.name));
+    sources.push_back(builder.input(Role::Data, input.name, input.type));
+  }
+  const Values gradients = differentiate(*find_output(builder, Role::Data, kLossOutput), sources);
+  std::vector<TrainedParameter> parameters;
+  for (size_t i = 0; i < names.size(); ++i) parameters.push_back({names[i], sources[i], gradients[i]});
+  return parameters;
+}
+
+void guard_step(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters) {
+  Values values = {*find_output(builder, Role::Data, kLossOutput)};
+  std::vector<std::string> subjects = {"the loss"};
+  for (const Port& port : builder.function().outputs) {
+    if (port.role != Role::State) continue;
+    values.push_back(builder.value(port.value));
+    subjects.push_back(join_text("the next '", port.name, '\''));
+  }
+  // Last first, the way a bad gradient spreads.
+  for (const TrainedParameter& parameter : parameters | std::views::reverse) {
+    values.push_back(parameter.gradient);
+    subjects.push_back(join_text("the gradient of '", parameter.name, '\''));
+  }
+  builder.set_origin("");
+  require_finite(values, subjects);
+}
+
+}  // namespace
+
+Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                            const StepData& data) {
+  if (kind == StepKind::Diagnose) {
+    Function function = bind_data(lower_guarded(graph, data.piece), data);
+    function.outputs.clear();
+    return function;
+  }
+  Function function = lower(graph, {.training = kind != StepKind::Evaluate, .piece = data.piece});
+  dump(options.compile, "lower", function);
+  function = with_losses(bind_data(function, data), options.losses, data.labels);
+  if (kind == StepKind::Evaluate) return function;
+  if (kind == StepKind::Gradients) {
+    std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
+  }
+
+  FunctionBuilder builder(simplify(decompose(function, [](const Op& op) { return !op.gradient; }), options.compile));
+  const std::vector<TrainedParameter> parameters = differentiate_sources(builder, graph, kind == StepKind::Gradients);
+  const Value count = *find_output(builder, Role::Data, kCountOutput);
+  if (kind == StepKind::Gradients) {
+    for (const TrainedParameter& parameter : parameters) builder.output(Role::Gradient, parameter.name, parameter.gradient);
+  } else {
+    guard_step(builder, parameters);
+    if (kind == StepKind::Accumulate) append_accumulation(parameters, count);
+    if (kind == StepKind::Update) append_update(parameters, count, options);
+  }
+  dump(options.compile, "differentiate", builder.function());
+  return builder.finish();
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,37 @@
+// Puts together the function of one training step: forward pass, losses, gradients, guard, update.
+#pragma once
+
+#include "weft/graph/compiler/internal/lowering.h"
+#include "weft/graph/training/training_options.h"
+
+namespace weft::internal {
+
+enum class StepKind : uint8_t {
+  Update,
+  Accumulate,  ///< Stores the gradients for a later Update.
+  Gradients,   ///< Gives them as Gradient outputs, those of inputs too, and stores nothing.
+  Evaluate,    ///< The loss alone, in inference mode.
+  Diagnose,    ///< The forward pass of training, with a guard on each vertex, whose name is its subject.
+};
+
+/// The Data outputs, both f32 scalars: the loss, and the number of terms that it is the mean of.
+inline const std::string kLossOutput = "loss";
+inline const std::string kCountOutput = "count";
+
+/// The Gradient output of an input of the graph, whose name a parameter might share.
+inline std::string input_gradient_port(const std::string& input) { return "/" + input; }
+
+/// The tensors that one step is compiled for. Only their types matter.
+struct StepData {
+  NamedTensors inputs;
+  NamedTensors labels;
+  /// Empty for a whole sequence and for its first piece.
+  NamedTensors carried;
+  Piece piece = Piece::Whole;
+};
+
+/// `options.losses` must be complete, with the name of each one's labels.
+Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                            const StepData& data);
+
+}  // namespace weft::internal

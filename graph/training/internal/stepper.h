@@ -1,0 +1,65 @@
+// Stepper: the live weights and updater state, and the plans that work on them.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "weft/graph/compiler/internal/plan_cache.h"
+#include "weft/graph/training/internal/step_function.h"
+
+namespace weft::internal {
+
+/// The numbers that change from step to step without changing the plan.
+struct StepSettings {
+  double rate_factor = 1;
+  double update_number = 1;
+  uint64_t random_key = 0;
+  /// What errors call the batch's rows.
+  std::span<const int64_t> row_numbers;
+};
+
+struct StepResults {
+  double loss = 0;
+  double count = 0;
+  NamedTensors carried;
+  NamedTensors gradients;
+};
+
+class Stepper {
+ public:
+  using Tensors = std::map<std::string, Tensor>;
+
+  /// Checks the options, and moves a single `loss` into `losses`.
+  Stepper(ComputationGraph graph, TrainerOptions options);
+
+  /// The batch under the graph's names and in its types. Throws InvalidArgument.
+  StepData conform(const Batch& batch) const;
+  /// Throws NotFinite, saying where the trouble began, if a guard stops the step.
+  StepResults run(StepKind kind, const StepData& data, const StepSettings& settings);
+  PlanSummary explain(StepKind kind, const StepData& data);
+
+  /// With the weights that training started from.
+  const ComputationGraph& graph() const { return graph_; }
+  const TrainerOptions& options() const { return options_; }
+  /// Write into these tensors; do not replace them.
+  Tensors& weights() { return weights_; }
+  Tensors& update_state() { return update_state_; }
+
+ private:
+  std::shared_ptr<const Plan> plan(StepKind kind, const StepData& data);
+  StepResults execute(const Plan& plan, const StepData& data, const StepSettings& settings);
+  /// The first input, weight or vertex that is not finite, as a clause; empty if none is.
+  std::string diagnose(const StepData& data, const StepSettings& settings);
+
+  ComputationGraph graph_;
+  TrainerOptions options_;
+  std::vector<std::string> label_names_;
+  Tensors weights_;
+  Tensors update_state_;
+  ConstantCache constants_;
+  PlanCache plans_{32};
+  Workspace workspace_;
+};
+
+}  // namespace weft::internal

@@ -1,0 +1,140 @@
+#include "weft/graph/training/trainer.h"
+
+#include <algorithm>
+
+#include "weft/graph/internal/names.h"
+#include "weft/graph/internal/text_table.h"
+#include "weft/graph/training/internal/trainer_core.h"
+
+namespace weft {
+
+using namespace internal;
+
+namespace {
+
+// The prefixes of a TrainingState's tensors.
+const std::string kUpdatePrefix = "update/";
+const std::string kBestPrefix = "best/";
+
+std::string node_text(const GraphNode& node) {
+  return join_text(describe(node), " {", node.vertex.attributes(), "} on ", quoted_list(node.inputs),
+                   node.frozen ? ", frozen" : "", node.statistics_held ? ", with statistics held" : "");
+}
+
+void require_same_structure(const ComputationGraph& stored, const ComputationGraph& own) {
+  const auto lines = [](const ComputationGraph& graph) {
+    std::vector<std::string> found;
+    for (const NamedType& input : graph.inputs()) found.push_back(join_text("input '", input.name, "' ", input.type));
+    for (const GraphNode& node : graph.nodes()) found.push_back(node_text(node));
+    for (const auto& [name, weight] : graph.data().weights) found.push_back(join_text("weight '", name, "' ", describe(weight.tensor)));
+    found.push_back("the outputs " + quoted_list(names_of(graph.outputs())));
+    return found;
+  };
+  const std::vector<std::string> theirs = lines(stored);
+  const std::vector<std::string> ours = lines(own);
+  const auto [their, our] = std::ranges::mismatch(theirs, ours);
+  if (their != theirs.end() && our != ours.end()) {
+    throw InvalidArgument("the state is of another graph: it has ", *their, " where this one has ", *our);
+  }
+}
+
+NamedTensors under_prefix(const NamedTensors& tensors, const std::string& prefix) {
+  NamedTensors found;
+  for (const auto& [name, tensor] : tensors) {
+    if (name.starts_with(prefix)) found.set(name.substr(prefix.size()), tensor.clone());
+  }
+  return found;
+}
+
+void require_same_updater(const NamedTensors& stored, const Stepper::Tensors& own) {
+  for (const auto& [name, tensor] : stored) {
+    if (!own.contains(name) || describe(own.at(name)) != describe(tensor)) {
+      throw InvalidArgument("the state is of another updater: this one has no use for '", name, "'");
+    }
+  }
+  for (const auto& [name, tensor] : own) {
+    if (stored.find(name) == nullptr) throw InvalidArgument("the state is of another updater: it lacks '", name, "'");
+  }
+}
+
+History read_history(const Attributes& values) {
+  const auto history = with_context([] { return "the state"; }, [&] { return detail::read_fields<History>(values); });
+  const OpenRun run = history.run.value_or(OpenRun{});
+  if (std::min({history.updates, history.batches, history.accumulated, run.first_epoch, run.next_batch}) < 0 ||
+      run.first_epoch > history.epochs() || history.watched_losses.size() != history.training_losses.size()) {
+    throw InvalidArgument("the state's counts contradict each other");
+  }
+  return history;
+}
+
+}  // namespace
+
+Trainer::Trainer(const ComputationGraph& graph, TrainerOptions options)
+    : core_(std::make_unique<TrainerCore>(graph, std::move(options))) {}
+Trainer::~Trainer() = default;
+Trainer::Trainer(Trainer&&) noexcept = default;
+Trainer& Trainer::operator=(Trainer&&) noexcept = default;
+
+FitResult Trainer::fit(const DataSource& data, const FitOptions& options) {
+  return internal::fit(*this, *core_, data, options);
+}
+
+void Trainer::cancel() noexcept { core_->cancelled = true; }
+
+double Trainer::step(const Batch& batch) { return core_->train(batch, {}, false).mean(); }
+
+double Trainer::evaluate(const DataSource& data, int64_t batch_size) { return core_->evaluate(data, batch_size); }
+
+LossGradients Trainer::gradients(const Batch& batch) {
+  Stepper& stepper = core_->stepper;
+  const StepResults results = stepper.run(StepKind::Gradients, stepper.conform(batch), core_->settings());
+  LossGradients gradients{.loss = results.loss};
+  for (const std::string& name : trained_parameters(stepper.graph().data())) {
+    gradients.parameters.set(name, results.gradients.at(name));
+  }
+  for (const NamedType& input : stepper.graph().inputs()) {
+    if (const Tensor* found = results.gradients.find(input_gradient_port(input.name))) gradients.inputs.set(input.name, *found);
+  }
+  return gradients;
+}
+
+PlanSummary Trainer::explain(const Batch& batch) {
+  return core_->stepper.explain(StepKind::Update, core_->stepper.conform(batch));
+}
+
+ComputationGraph Trainer::graph() const {
+  GraphData data = core_->stepper.graph().data();
+  for (const auto& [name, tensor] : core_->stepper.weights()) data.weights.at(name).tensor = tensor.clone();
+  return ComputationGraph(std::move(data));
+}
+
+void Trainer::set_weights(const NamedTensors& values) { core_->set_weights(values); }
+
+int64_t Trainer::num_steps() const { return core_->history.updates; }
+
+double Trainer::learning_rate() const { return core_->options().updater.learning_rate() * core_->rate_factor(); }
+
+TrainingState Trainer::state() const {
+  TrainingState state{graph(), {}, detail::write_fields(core_->history)};
+  for (const auto& [name, tensor] : core_->stepper.update_state()) state.tensors.set(kUpdatePrefix + name, tensor.clone());
+  for (const auto& [name, tensor] : core_->best_weights) state.tensors.set(kBestPrefix + name, tensor.clone());
+  return state;
+}
+
+void Trainer::restore(const TrainingState& state) {
+  if (core_->fit_steps > 0) throw InvalidArgument("a state cannot be restored while `fit` runs");
+  Stepper& stepper = core_->stepper;
+  const NamedTensors update_state = under_prefix(state.tensors, kUpdatePrefix);
+  NamedTensors best_weights = under_prefix(state.tensors, kBestPrefix);
+  require_same_structure(state.graph, stepper.graph());
+  require_same_updater(update_state, stepper.update_state());
+  for (const auto& [name, tensor] : best_weights) check_weight(stepper.graph().data(), name, tensor);
+  core_->history = read_history(state.values);
+
+  for (const auto& [name, weight] : state.graph.data().weights) stepper.weights().at(name).copy_from(weight.tensor);
+  for (const auto& [name, tensor] : update_state) stepper.update_state().at(name).copy_from(tensor);
+  core_->best_weights = std::move(best_weights);
+  core_->is_restored = true;
+}
+
+}  // namespace weft
