@@ -19,7 +19,8 @@ std::vector<std::string> weight_names(const GraphData& graph, std::optional<bool
   for (const GraphNode& node : graph.nodes) {
     for (const std::string& name : node.weights) {
       const bool is_parameter = graph.weights.at(name).is_parameter;
-      if (parameters.value_or(is_parameter) == is_parameter && seen.insert(name).second) names.push_back(name);
+      if (parameters.value_or(is_parameter) == is_parameter && seen.insert(name).second)
+        names.push_back(name);
     }
   }
   return names;
@@ -45,7 +46,8 @@ int64_t count_elements(const GraphData& graph, const std::vector<std::string>& n
 
 /// A copy of `graph` in which `change` has been applied to the vertices that match.
 template <typename Change>
-std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view pattern, const Change& change) {
+std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view pattern,
+                                               const Change& change) {
   bool found = false;
   for (GraphNode& node : graph.nodes) {
     if (!internal::matches(pattern, node.name)) continue;
@@ -64,11 +66,13 @@ std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view
 void internal::check_weight(const GraphData& graph, std::string_view name, const Tensor& value) {
   const Tensor& weight = find_weight(graph, name);
   if (value.shape() != weight.shape() || !is_floating(value.dtype())) {
-    throw InvalidArgument("the weight '", name, "' is ", describe(weight), ", but was given ", describe(value));
+    throw InvalidArgument("the weight '", name, "' is ", describe(weight), ", but was given ",
+                          describe(value));
   }
 }
 
-ComputationGraph::ComputationGraph(GraphData data) : data_(std::make_shared<const GraphData>(std::move(data))) {}
+ComputationGraph::ComputationGraph(GraphData data)
+    : data_(std::make_shared<const GraphData>(std::move(data))) {}
 
 const std::vector<NamedType>& ComputationGraph::inputs() const { return data_->inputs; }
 const std::vector<NamedType>& ComputationGraph::outputs() const { return data_->outputs; }
@@ -98,16 +102,24 @@ void internal::set_outputs(GraphData& graph, const std::vector<std::string>& nam
   for (const std::string& name : names) graph.outputs.push_back({name});
 }
 
-std::vector<std::string> ComputationGraph::parameter_names() const { return weight_names(*data_, true); }
-std::vector<std::string> ComputationGraph::state_names() const { return weight_names(*data_, false); }
+std::vector<std::string> ComputationGraph::parameter_names() const {
+  return weight_names(*data_, true);
+}
+std::vector<std::string> ComputationGraph::state_names() const {
+  return weight_names(*data_, false);
+}
 
-int64_t ComputationGraph::num_parameters() const { return count_elements(*data_, parameter_names()); }
+int64_t ComputationGraph::num_parameters() const {
+  return count_elements(*data_, parameter_names());
+}
 
 int64_t ComputationGraph::num_trained_parameters() const {
   return count_elements(*data_, internal::trained_parameters(*data_));
 }
 
-Tensor ComputationGraph::weight(std::string_view name) const { return find_weight(*data_, name).clone(); }
+Tensor ComputationGraph::weight(std::string_view name) const {
+  return find_weight(*data_, name).clone();
+}
 
 NamedTensors ComputationGraph::weights() const {
   NamedTensors copies;
@@ -137,7 +149,9 @@ void ComputationGraph::unfreeze(std::string_view pattern) {
 }
 
 void ComputationGraph::hold_statistics(std::string_view pattern, bool held) {
-  const auto is_state = [&](const std::string& name) { return !data_->weights.at(name).is_parameter; };
+  const auto is_state = [&](const std::string& name) {
+    return !data_->weights.at(name).is_parameter;
+  };
   data_ = with_matching(*data_, pattern, [&](GraphNode& node) {
     node.statistics_held = held && std::ranges::any_of(node.weights, is_state);
   });
@@ -151,7 +165,8 @@ void ComputationGraph::set_metadata(Metadata metadata) {
 
 std::string ComputationGraph::summary() const {
   std::vector<std::vector<std::string>> rows = {{"name", "type", "output", "parameters", "inputs"}};
-  for (const NamedType& input : inputs()) rows.push_back({input.name, "input", to_string(input.type)});
+  for (const NamedType& input : inputs())
+    rows.push_back({input.name, "input", to_string(input.type)});
   for (const GraphNode& node : nodes()) {
     const int64_t count = count_elements(*data_, node.weights);
     std::string sources;

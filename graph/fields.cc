@@ -17,7 +17,8 @@ size_t index_of_name(std::span<const std::string_view> names, std::string_view n
 
 void FieldReader::require_all_read() const {
   for (const auto& [name, value] : attributes_) {
-    if (std::ranges::count(read_, name) == 0) throw InvalidArgument("it has no setting '", name, "'");
+    if (std::ranges::count(read_, name) == 0)
+      throw InvalidArgument("it has no setting '", name, "'");
   }
 }
 

@@ -27,7 +27,8 @@ std::string GraphBuilder::input(std::string_view name, Sizes sizes, DType dtype)
   return inputs_.back().name;
 }
 
-std::string GraphBuilder::add(std::string_view name, Vertex vertex, std::vector<std::string> inputs) {
+std::string GraphBuilder::add(std::string_view name, Vertex vertex,
+                              std::vector<std::string> inputs) {
   nodes_.push_back({join_text(prefix_, name), std::move(vertex), std::move(inputs)});
   return nodes_.back().name;
 }
@@ -44,10 +45,14 @@ std::vector<GraphNode>::iterator GraphBuilder::release(std::string_view name) {
   }
   const std::string prefix = found->name + '.';
   for (const std::string& weight : std::exchange(found->weights, {})) {
-    const auto uses_it = [&](const GraphNode& node) { return std::ranges::count(node.weights, weight) > 0; };
+    const auto uses_it = [&](const GraphNode& node) {
+      return std::ranges::count(node.weights, weight) > 0;
+    };
     if (std::ranges::none_of(nodes_, uses_it)) weights_.erase(weight);
   }
-  std::erase_if(shared_, [&](const auto& share) { return share.first == name || share.first.starts_with(prefix); });
+  std::erase_if(shared_, [&](const auto& share) {
+    return share.first == name || share.first.starts_with(prefix);
+  });
   if (!outputs_.empty() && outputs_[0].name == name) metadata_.class_names.clear();
   return found;
 }
@@ -58,7 +63,8 @@ void GraphBuilder::replace(std::string_view name, Vertex vertex, std::vector<std
 }
 
 void GraphBuilder::remove(std::string_view name) {
-  if (std::erase_if(inputs_, [&](const NamedType& input) { return input.name == name; }) > 0) return;
+  if (std::erase_if(inputs_, [&](const NamedType& input) { return input.name == name; }) > 0)
+    return;
   nodes_.erase(release(name));
 }
 

@@ -30,7 +30,8 @@ Tensor orthogonal_matrix(const Shape& shape, const Random& random) {
   if (shape.rank() < 2) throw InvalidArgument("an orthogonal weight needs two axes, not ", shape);
   const int64_t rows = shape[0];
   const int64_t columns = shape.num_elements() / rows;
-  Tensor wide = Tensor::uninitialized(DType::F32, {std::min(rows, columns), std::max(rows, columns)});
+  Tensor wide =
+      Tensor::uninitialized(DType::F32, {std::min(rows, columns), std::max(rows, columns)});
   random.fill_normal(wide.mutable_values<float>());
   orthonormalize(wide.mutable_values<float>(), wide.shape()[1]);
   return (rows <= columns ? wide : wide.transpose({1, 0})).clone().reshape(shape);
@@ -64,8 +65,8 @@ Tensor draw(Initializer::Kind kind, const Shape& shape, const Random& random) {
 
 std::span<const std::string_view> enum_names(Initializer::Kind) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"FanInUniform", "Constant", "Uniform", "Normal", "XavierUniform", "XavierNormal", "HeUniform",
-       "HeNormal", "Orthogonal"});
+      {"FanInUniform", "Constant", "Uniform", "Normal", "XavierUniform", "XavierNormal",
+       "HeUniform", "HeNormal", "Orthogonal"});
   return kNames;
 }
 
@@ -74,7 +75,8 @@ Tensor Initializer::generate(const Shape& shape, const Random& random) const {
     throw InvalidArgument("its initializer has a scale of ", scale, " and an offset of ", offset);
   }
   Tensor tensor = draw(kind, shape, random);
-  for (float& value : tensor.mutable_values<float>()) value = static_cast<float>(value * scale + offset);
+  for (float& value : tensor.mutable_values<float>())
+    value = static_cast<float>(value * scale + offset);
   return tensor;
 }
 

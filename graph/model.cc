@@ -25,10 +25,11 @@ namespace {
 Function specialize(const internal::GraphData& graph, Piece piece, const CompileOptions& options) {
   Function function = internal::lower(graph, {.piece = piece});
   internal::dump(options, "lower", function);
-  function = internal::bind(function, [&](const Port& port, const TensorType& type) -> internal::InputBinding {
-    if (port.role != Role::Parameter && port.role != Role::State) return type;
-    return graph.weights.at(port.name).tensor;
-  });
+  function = internal::bind(
+      function, [&](const Port& port, const TensorType& type) -> internal::InputBinding {
+        if (port.role != Role::Parameter && port.role != Role::State) return type;
+        return graph.weights.at(port.name).tensor;
+      });
   function = simplify(function, options);
   if (options.fold_scales) {
     function = simplify(fold_scales(function), options);
@@ -67,7 +68,8 @@ struct Model::Shared {
     return function(piece);
   }
 
-  std::shared_ptr<const Plan> plan(Piece piece, const NamedTensors& inputs, const NamedTensors& carried) {
+  std::shared_ptr<const Plan> plan(Piece piece, const NamedTensors& inputs,
+                                   const NamedTensors& carried) {
     internal::PlanCache::Key key = {static_cast<int64_t>(piece)};
     internal::PlanCache::extend(key, inputs);
     internal::PlanCache::extend(key, carried);
@@ -79,9 +81,10 @@ struct Model::Shared {
     const std::lock_guard compile_lock(compiling);
     if (auto known = find()) return known;
 
-    const Function bound = internal::bind(function(piece), [&](const Port& port, const TensorType&) {
-      return TensorType::of((port.role == Role::Carry ? carried : inputs).at(port.name));
-    });
+    const Function bound =
+        internal::bind(function(piece), [&](const Port& port, const TensorType&) {
+          return TensorType::of((port.role == Role::Carry ? carried : inputs).at(port.name));
+        });
     Plan compiled = compile(bound, options.compile, constants);
     const std::lock_guard lock(mutex);
     return plans.add(std::move(key), std::move(compiled));
@@ -102,7 +105,10 @@ struct Model::Shared {
     for (const Plan::External& output : chosen->outputs) {
       const Tensor tensor = Tensor::uninitialized(output.dtype, output.shape);
       externals.push_back(tensor.data());
-      (output.role == Role::Data ? results.outputs : output.role == Role::Mask ? results.masks : next).set(output.name, tensor);
+      (output.role == Role::Data   ? results.outputs
+       : output.role == Role::Mask ? results.masks
+                                   : next)
+          .set(output.name, tensor);
     }
 
     internal::Workspace workspace = borrow_workspace();
@@ -150,7 +156,8 @@ Model::MaskedOutputs Model::run_with_masks(const NamedTensors& inputs) const {
 
 PlanSummary Model::explain(const NamedTensors& inputs) const {
   const internal::ThreadScope threads(shared_->options.threads);
-  return summarize(*shared_->plan(Piece::Whole, internal::conform_inputs(graph().inputs(), inputs), {}));
+  return summarize(
+      *shared_->plan(Piece::Whole, internal::conform_inputs(graph().inputs(), inputs), {}));
 }
 
 const ComputationGraph& Model::graph() const { return shared_->graph; }
@@ -158,7 +165,8 @@ const ComputationGraph& Model::graph() const { return shared_->graph; }
 Runner::Runner(Model model) : model_(std::move(model)) { model_.shared_->prepare(Piece::First); }
 
 Tensor Runner::step(const Tensor& input) {
-  if (model_.graph().outputs().size() != 1) return model_.run(input);  // Refuses, before any state changes.
+  if (model_.graph().outputs().size() != 1)
+    return model_.run(input);  // Refuses, before any state changes.
   return only_output(step(NamedTensors{{"", input}}));
 }
 
@@ -179,7 +187,8 @@ void Runner::set_state(const NamedTensors& state) {
   for (const Port& port : function.inputs) {
     if (port.role == Role::Carry) expected.push_back({port.name, function.type(port.value)});
   }
-  state_ = with_context([] { return "the state"; }, [&] { return internal::conform_inputs(expected, state); });
+  state_ = with_context([] { return "the state"; },
+                        [&] { return internal::conform_inputs(expected, state); });
   state_ = this->state();
 }
 

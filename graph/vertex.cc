@@ -8,7 +8,8 @@ void refuse_input_count(size_t count, std::initializer_list<bool> accepted) {
     if (is_accepted) counts += join_text(counts.empty() ? "" : " or ", number);
     ++number;
   }
-  throw InvalidArgument("it takes ", counts, counts == "1" ? " input" : " inputs", ", but has ", count);
+  throw InvalidArgument("it takes ", counts, counts == "1" ? " input" : " inputs", ", but has ",
+                        count);
 }
 
 }  // namespace weft::detail

@@ -44,11 +44,13 @@ struct BatchNormalized {
 };
 
 /// Normalises each channel (axis 1) by the given statistics, then scales and shifts it.
-Value batch_norm(Value x, Value scale, Value shift, const ChannelStatistics& statistics, double epsilon);
+Value batch_norm(Value x, Value scale, Value shift, const ChannelStatistics& statistics,
+                 double epsilon);
 /// The same by the statistics of the batch, which make up the share `momentum` of the new running
 /// ones. With only one value per channel it uses the running ones, and keeps them.
-BatchNormalized batch_norm_training(Value x, Value scale, Value shift, const ChannelStatistics& running,
-                                    double momentum, double epsilon);
+BatchNormalized batch_norm_training(Value x, Value scale, Value shift,
+                                    const ChannelStatistics& running, double momentum,
+                                    double epsilon);
 /// Normalises the last axis, then applies `scale` and `shift`, which have that axis's size.
 Value layer_norm(Value x, Value scale, Value shift, double epsilon);
 

@@ -16,7 +16,8 @@ using SizeList = std::vector<ValueOrNumber>;
 /// The size of an axis as an i64 scalar, which costs nothing when the graph runs.
 Value size_of(Value x, int64_t axis);
 SizeList sizes_of(Value x);
-/// `x`, if it has these sizes. Otherwise an error that calls it `subject`, as soon as that is known.
+/// `x`, if it has these sizes. Otherwise an error that calls it `subject`, as soon as that is
+/// known.
 Value expect_sizes(Value x, const SizeList& sizes, std::string_view subject);
 /// The i64 vector 0, 1, ..., count - 1.
 Value iota(Value count);

@@ -19,7 +19,8 @@ Plan compile(const Function& function, const CompileOptions& options, ConstantCa
   const auto lacks_kernel = [](const Op& op) { return !op.prepare; };
 
   // Ops that can join an epilogue stay whole until they have had that chance.
-  after("decompose", decompose(function, [&](const Op& op) { return lacks_kernel(op) && !op.post_op; }));
+  after("decompose",
+        decompose(function, [&](const Op& op) { return lacks_kernel(op) && !op.post_op; }));
   after("simplify", simplify(current, options));
   if (options.fuse_epilogues) after("fuse_epilogues", fuse_epilogues(std::move(current)));
   current = decompose(current, lacks_kernel);

@@ -60,7 +60,8 @@ std::optional<std::vector<Tensor>> evaluate(const Op& op, const std::vector<Tens
   }
   if (!results.empty()) return results;
   for (const Layout& layout : request.results) {
-    addresses.push_back(address_of(results.emplace_back(view_of(allocate_bytes(layout.bytes()), layout))));
+    addresses.push_back(
+        address_of(results.emplace_back(view_of(allocate_bytes(layout.bytes()), layout))));
   }
   const std::span<void* const> all = addresses;
   kernel.run({all.first(inputs.size()), all.subspan(inputs.size()),
@@ -72,7 +73,8 @@ std::shared_ptr<const void> ConstantCache::arranged(const Tensor& constant, cons
   std::shared_ptr<const Entry> entry;
   for (auto [known, end] = entries_.equal_range(constant.data()); known != end && !entry; ++known) {
     entry = known->second.lock();
-    if (entry && (Layout::of(entry->source) != Layout::of(constant) || entry->layout != layout)) entry.reset();
+    if (entry && (Layout::of(entry->source) != Layout::of(constant) || entry->layout != layout))
+      entry.reset();
   }
   if (!entry) {
     std::erase_if(entries_, [](const auto& known) { return known.second.expired(); });

@@ -27,7 +27,8 @@ std::vector<bool> find_dependents(const Function& function, std::span<const Valu
   for (const Value source : sources) depends[source.id()] = true;
   for (const Node& node : function.nodes) {
     if (std::ranges::none_of(node.inputs, [&](ValueId input) { return depends[input]; })) continue;
-    for (const ValueId result : node.results) depends[result] = is_floating(function.type(result).dtype);
+    for (const ValueId result : node.results)
+      depends[result] = is_floating(function.type(result).dtype);
   }
   return depends;
 }

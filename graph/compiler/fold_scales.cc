@@ -62,7 +62,8 @@ Function fold_scales(const Function& function) {
     for (size_t side = 0; is_scale_or_shift && side < 2 && !linear; ++side) {
       const auto found = foldable.find(node.inputs[side]);
       if (found == foldable.end()) continue;
-      if (const auto factor = per_channel(inputs[1 - side], inputs[side], found->second.axes.result)) {
+      if (const auto factor =
+              per_channel(inputs[1 - side], inputs[side], found->second.axes.result)) {
         linear = found->second;
         absorb(*linear, *node.op->post_op, *factor);
       }

@@ -31,7 +31,8 @@ class EpilogueFusion {
  private:
   /// The fused node takes the anchor's place, so its other operands must exist by then.
   bool can_follow(const Node& node, ValueId running) const {
-    if (!node.op->post_op || function_.type(node.results[0]) != function_.type(running)) return false;
+    if (!node.op->post_op || function_.type(node.results[0]) != function_.type(running))
+      return false;
     return node.inputs.size() == 1 || ready_[node.inputs[node.inputs[0] == running ? 1 : 0]];
   }
 
@@ -50,7 +51,8 @@ class EpilogueFusion {
       absorbed_[next] = true;
       results[0] = follower.results[0];
     }
-    return members.size() == 1 ? anchor : outline(function_, "with_epilogue", members, results, false);
+    return members.size() == 1 ? anchor
+                               : outline(function_, "with_epilogue", members, results, false);
   }
 
   const Function& function_;

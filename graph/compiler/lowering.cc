@@ -21,7 +21,8 @@ Value inherit_masks(Value result, const Values& inputs) {
   std::optional<Value> mask;
   for (const Value input : inputs) {
     if (!input.mask() || !keeps_steps(result, input)) continue;
-    mask = mask && mask->id() != input.mask()->id() ? logical_or(*mask, *input.mask()) : input.mask();
+    mask =
+        mask && mask->id() != input.mask()->id() ? logical_or(*mask, *input.mask()) : input.mask();
   }
   return result.with_mask(mask);
 }
@@ -34,14 +35,16 @@ std::string describe(const GraphNode& node) {
 
 Lowering::Lowering(const GraphData& graph, LoweringMode mode) : shared_(graph.shared), mode_(mode) {
   for (const NamedType& input : graph.inputs) {
-    define(input.name, with_context([&] { return join_text("input '", input.name, '\''); },
-                                    [&] { return builder_.input(Role::Data, input.name, input.type); }));
+    define(input.name,
+           with_context([&] { return join_text("input '", input.name, '\''); },
+                        [&] { return builder_.input(Role::Data, input.name, input.type); }));
   }
 }
 
 Value Lowering::value(const std::string& name) const {
   const auto found = values_.find(name);
-  if (found == values_.end()) throw InvalidArgument("there is no input or vertex output '", name, "'");
+  if (found == values_.end())
+    throw InvalidArgument("there is no input or vertex output '", name, "'");
   return found->second;
 }
 
@@ -72,7 +75,8 @@ GraphNode Lowering::add(GraphNode node) {
     if (results.empty()) throw InvalidArgument("it has no results");
     for (const auto& [result, value] : results) {
       const std::string name = node.outputs.empty() ? node.name : join_text(node.name, ':', result);
-      if (!values_.emplace(name, value.inherits_mask() ? inherit_masks(value, inputs) : value).second) {
+      if (!values_.emplace(name, value.inherits_mask() ? inherit_masks(value, inputs) : value)
+               .second) {
         throw InvalidArgument("the name '", name, "' is used twice");
       }
       node.outputs.push_back({name, like(value.type())});
@@ -82,9 +86,13 @@ GraphNode Lowering::add(GraphNode node) {
   return node;
 }
 
-bool Lowering::training() const { return mode_.training && !node_->frozen && !node_->statistics_held; }
+bool Lowering::training() const {
+  return mode_.training && !node_->frozen && !node_->statistics_held;
+}
 
-std::string Lowering::full_name(std::string_view name) const { return join_text(node_->name, '.', prefix_, name); }
+std::string Lowering::full_name(std::string_view name) const {
+  return join_text(node_->name, '.', prefix_, name);
+}
 
 std::string Lowering::resolve_sharing(std::string name) {
   for (size_t hops = 0; hops <= shared_.size(); ++hops) {
@@ -101,14 +109,15 @@ std::string Lowering::resolve_sharing(std::string name) {
 
 Value Lowering::declare(std::string_view name, Declaration declaration) {
   const std::string own = full_name(name);
-  if (const std::string& asker = askers_.emplace(own, node_->name).first->second; asker != node_->name) {
+  if (const std::string& asker = askers_.emplace(own, node_->name).first->second;
+      asker != node_->name) {
     throw InvalidArgument("its weight '", own, "' has the name of one of vertex '", asker, "'");
   }
   const std::string resolved = resolve_sharing(own);
   Declaration& known = declarations_.emplace(resolved, declaration).first->second;
   if (known.shape != declaration.shape || known.is_parameter != declaration.is_parameter) {
-    throw InvalidArgument("it needs '", name, "' of shape ", declaration.shape, ", but the shared '",
-                          resolved, "' is ", known.shape);
+    throw InvalidArgument("it needs '", name, "' of shape ", declaration.shape,
+                          ", but the shared '", resolved, "' is ", known.shape);
   }
   if (resolved == own) {
     known.initializer = declaration.initializer;
@@ -124,7 +133,8 @@ Value Lowering::declare(std::string_view name, Declaration declaration) {
   return builder_.input(role, resolved, TensorType::of(DType::F32, declaration.shape));
 }
 
-Value Lowering::parameter(std::string_view name, const Shape& shape, const Initializer& initializer) {
+Value Lowering::parameter(std::string_view name, const Shape& shape,
+                          const Initializer& initializer) {
   return declare(name, {shape, initializer});
 }
 
@@ -151,8 +161,8 @@ Value Lowering::random_uniform(const SizeList& sizes) {
 
 Value Lowering::carried(std::string_view name, Value initial) {
   if (mode_.piece != Piece::Later) return initial;
-  return expect_sizes(builder_.input(Role::Carry, full_name(name), initial.type()), sizes_of(initial),
-                      join_text("the state '", name, "' from the steps before"));
+  return expect_sizes(builder_.input(Role::Carry, full_name(name), initial.type()),
+                      sizes_of(initial), join_text("the state '", name, "' from the steps before"));
 }
 
 void Lowering::carry_on(std::string_view name, Value last) {

@@ -12,7 +12,9 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
     arena_ = Tensor::uninitialized(DType::U8, {plan.arena_bytes});
   }
   blocks_.clear();
-  const auto add_block = [&](const void* block) { blocks_.push_back(static_cast<char*>(const_cast<void*>(block))); };
+  const auto add_block = [&](const void* block) {
+    blocks_.push_back(static_cast<char*>(const_cast<void*>(block)));
+  };
   for (const void* external : externals) add_block(external);
   for (const auto& constant : plan.constants) add_block(constant.get());
   add_block(arena_.data());
@@ -22,10 +24,12 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
     for (const auto [block, offset] : step.addresses) addresses_.push_back(blocks_[block] + offset);
     const std::span<void* const> tensors(addresses_.data(), addresses_.size() - 1);
     try {
-      step.kernel.run({tensors.first(step.num_inputs), tensors.subspan(step.num_inputs), addresses_.back()});
+      step.kernel.run(
+          {tensors.first(step.num_inputs), tensors.subspan(step.num_inputs), addresses_.back()});
     } catch (BadRow& error) {
       const bool is_numbered = error.row < std::ssize(row_numbers);
-      error.add_context(join_text(step.origin, ", row ", is_numbered ? row_numbers[error.row] : error.row));
+      error.add_context(
+          join_text(step.origin, ", row ", is_numbered ? row_numbers[error.row] : error.row));
       throw;
     } catch (Error& error) {
       if (!step.origin.empty()) error.add_context(step.origin);
@@ -46,7 +50,8 @@ PlanSummary summarize(const Plan& plan) {
 
 std::string to_string(const PlanSummary& plan) {
   std::vector<std::vector<std::string>> rows = {{"origin", "kernel", "op"}};
-  for (const PlanSummary::Step& step : plan.steps) rows.push_back({step.origin, step.implementation, step.op});
+  for (const PlanSummary::Step& step : plan.steps)
+    rows.push_back({step.origin, step.implementation, step.op});
   return join_text(internal::text_table(rows), "arena: ", plan.arena_bytes, " bytes\n");
 }
 

@@ -12,13 +12,17 @@ Function rewrite(const Function& function, const NodeRewrite& nodes, const Input
     const TensorType& type = function.type(port.value);
     const InputBinding binding = inputs ? inputs(port, type) : type;
     const Tensor* constant = std::get_if<Tensor>(&binding);
-    arguments.push_back(constant ? builder.constant(*constant)
-                                 : builder.input(port.role, port.name, std::get<TensorType>(binding)));
+    arguments.push_back(constant
+                            ? builder.constant(*constant)
+                            : builder.input(port.role, port.name, std::get<TensorType>(binding)));
   }
   const Values outputs = builder.call(function, arguments, [&](const Node& node, const Values& in) {
     builder.set_origin(node.origin);
     return with_context([&] { return node.origin; },
-                        [&] { return nodes ? nodes(builder, node, in) : builder.emit(*node.op, in, node.attributes); });
+                        [&] {
+                          return nodes ? nodes(builder, node, in)
+                                       : builder.emit(*node.op, in, node.attributes);
+                        });
   });
   for (size_t i = 0; i < outputs.size(); ++i) {
     builder.output(function.outputs[i].role, function.outputs[i].name, outputs[i]);
@@ -45,7 +49,8 @@ Node outline(const Function& function, std::string_view op, std::span<const size
     const Values made = body.emit(*node.op, inputs, node.attributes);
     for (size_t i = 0; i < made.size(); ++i) inside.emplace(node.results[i], made[i]);
   }
-  for (size_t i = 0; i < results.size(); ++i) body.output(Role::Data, join_text(i), inside.at(results[i]));
+  for (size_t i = 0; i < results.size(); ++i)
+    body.output(Role::Data, join_text(i), inside.at(results[i]));
   fused.attributes.set("body", std::make_shared<const Function>(body.finish()));
   return fused;
 }

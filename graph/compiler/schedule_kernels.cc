@@ -14,7 +14,8 @@ struct Placement {
 
 /// Such as "convolution+add+relu" for a fused node.
 std::string name_of(const Node& node) {
-  if (!node.op->compiler_only || !node.attributes.contains("body")) return std::string(node.op->name);
+  if (!node.op->compiler_only || !node.attributes.contains("body"))
+    return std::string(node.op->name);
   std::string name;
   for (const Node& member : node.attributes.get<FunctionPointer>("body")->nodes) {
     name += join_text(name.empty() ? "" : "+", member.op->name);
@@ -24,7 +25,8 @@ std::string name_of(const Node& node) {
 
 class Scheduler {
  public:
-  Scheduler(Function function, ConstantCache& cache) : uses_(count_uses(function)), builder_(std::move(function)), cache_(cache) {}
+  Scheduler(Function function, ConstantCache& cache)
+      : uses_(count_uses(function)), builder_(std::move(function)), cache_(cache) {}
 
   KernelSchedule run() {
     for (const Port& input : function().inputs) {
@@ -96,8 +98,11 @@ class Scheduler {
     KernelRequest request{.inputs = {from.layout}, .results = {to.layout}};
     Kernel kernel = prepare_reorder(request);
     schedule_.steps.push_back({
-        .step = {std::move(op), builder_.origin(), std::move(kernel),
-                 {from.address, to.address, add_buffer(request.scratch_bytes)}, 1},
+        .step = {std::move(op),
+                 builder_.origin(),
+                 std::move(kernel),
+                 {from.address, to.address, add_buffer(request.scratch_bytes)},
+                 1},
         .is_plain_copy = from.layout == to.layout && fills_buffer(from),
     });
   }
@@ -111,7 +116,8 @@ class Scheduler {
     for (size_t index = begin; index < end; ++index) {
       const Node node = function().nodes[index];  // A copy, since a decomposition appends nodes.
       builder_.set_origin(node.origin);
-      if (!with_context([&] { return node.origin; }, [&] { return try_add(node); })) add_decomposed(node);
+      if (!with_context([&] { return node.origin; }, [&] { return try_add(node); }))
+        add_decomposed(node);
     }
   }
 
@@ -123,12 +129,14 @@ class Scheduler {
       request.constants.push_back(constant_of(builder_.value(input)));
     }
     for (const ValueId result : node.results) {
-      if (result < std::ssize(uses_) && uses_[result] == 0) request.unread_results.push_back(request.results.size());
+      if (result < std::ssize(uses_) && uses_[result] == 0)
+        request.unread_results.push_back(request.results.size());
       request.results.push_back(row_major(result));
     }
     const auto is_empty = [](const Layout& layout) { return layout.bytes() == 0; };
     if (!node.op->is_guard && std::ranges::all_of(request.results, is_empty)) {
-      for (const ValueId result : node.results) placements_[result] = {{add_buffer(0), row_major(result)}};
+      for (const ValueId result : node.results)
+        placements_[result] = {{add_buffer(0), row_major(result)}};
       return true;
     }
 
@@ -147,13 +155,15 @@ class Scheduler {
     const Plan::Address start = place(node.inputs[0], request.inputs[0]).address;
     for (const auto [result, offset] : request.views) {
       const Layout& layout = request.results[result];
-      placements_[node.results[result]] = {{{start.block, start.offset + offset * element_bytes(layout.dtype)}, layout}};
+      placements_[node.results[result]] = {
+          {{start.block, start.offset + offset * element_bytes(layout.dtype)}, layout}};
     }
   }
 
   void add_kernel(const Node& node, const KernelRequest& request, Kernel kernel) {
-    KernelSchedule::Step added{.step = {name_of(node), node.origin, std::move(kernel), {}, node.inputs.size()},
-                               .is_guard = node.op->is_guard};
+    KernelSchedule::Step added{
+        .step = {name_of(node), node.origin, std::move(kernel), {}, node.inputs.size()},
+        .is_guard = node.op->is_guard};
     std::vector<Plan::Address>& addresses = added.step.addresses;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       addresses.push_back(place(node.inputs[i], request.inputs[i]).address);
@@ -186,7 +196,8 @@ class Scheduler {
     const size_t begin = function().nodes.size();
     const Values results = node.op->decompose(builder_.values(node.inputs), node.attributes);
     add_nodes(begin, function().nodes.size());
-    for (size_t i = 0; i < results.size(); ++i) placements_[node.results[i]] = {place(results[i].id())};
+    for (size_t i = 0; i < results.size(); ++i)
+      placements_[node.results[i]] = {place(results[i].id())};
   }
 
   void store_outputs(const std::vector<Placement>& destinations) {
@@ -195,9 +206,10 @@ class Scheduler {
     for (const Port& output : function().outputs) {
       // An input that is also an output is set aside first, since a store may overwrite it.
       const Placement source = place(output.value);
-      const bool is_overwritten = std::ranges::any_of(destinations, [&](const Placement& destination) {
-        return destination.address.block == source.address.block;
-      });
+      const bool is_overwritten =
+          std::ranges::any_of(destinations, [&](const Placement& destination) {
+            return destination.address.block == source.address.block;
+          });
       sources.push_back(is_overwritten ? reorder(source, row_major(output.value)) : source);
     }
     for (size_t i = 0; i < sources.size(); ++i) add_copy("store", sources[i], destinations[i]);

@@ -52,7 +52,8 @@ class CommonCode {
 Function remove_dead_code(const Function& function) {
   std::vector<bool> needed(function.values.size());
   const auto is_live = [&](const Node& node) {
-    return node.op->is_guard || std::ranges::any_of(node.results, [&](ValueId result) { return needed[result]; });
+    return node.op->is_guard ||
+           std::ranges::any_of(node.results, [&](ValueId result) { return needed[result]; });
   };
   for (const Port& output : function.outputs) needed[output.value] = true;
   Function live{.values = function.values, .inputs = function.inputs, .outputs = function.outputs};
@@ -68,13 +69,15 @@ Function remove_dead_code(const Function& function) {
 Function simplify(const Function& function, const CompileOptions& options) {
   const Function live = remove_dead_code(function);
   CommonCode common;
-  return remove_dead_code(rewrite(live, [&](FunctionBuilder& builder, const Node& node, const Values& inputs) {
-    if (options.fold_constants) {
-      if (std::optional<Values> constants = fold(builder, node, inputs, live)) return *constants;
-    }
-    return options.merge_common_code ? common.emit(builder, node, inputs)
-                                     : builder.emit(*node.op, inputs, node.attributes);
-  }));
+  return remove_dead_code(
+      rewrite(live, [&](FunctionBuilder& builder, const Node& node, const Values& inputs) {
+        if (options.fold_constants) {
+          if (std::optional<Values> constants = fold(builder, node, inputs, live))
+            return *constants;
+        }
+        return options.merge_common_code ? common.emit(builder, node, inputs)
+                                         : builder.emit(*node.op, inputs, node.attributes);
+      }));
 }
 
 }  // namespace weft::internal

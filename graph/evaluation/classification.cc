@@ -23,30 +23,36 @@ Tensor classes_last(const Tensor& tensor) {
 }
 
 /// One per example, as doubles so that a label which is not whole can be refused.
-std::vector<double> class_numbers(const Tensor& labels, const Tensor& scores, const Shape& examples, int64_t width) {
+std::vector<double> class_numbers(const Tensor& labels, const Tensor& scores, const Shape& examples,
+                                  int64_t width) {
   if (labels.shape() == examples) return labels.to_vector<double>();
   const Tensor rows = classes_last(labels);
-  if (rows.rank() == scores.rank() && rows.shape() == classes_last(scores).shape().with_size(-1, 1)) {
+  if (rows.rank() == scores.rank() &&
+      rows.shape() == classes_last(scores).shape().with_size(-1, 1)) {
     return rows.to_vector<double>();
   }
   if (labels.shape() != scores.shape()) {
-    throw InvalidArgument("the labels are ", describe(labels), ", but the scores ", describe(scores), " need ", examples);
+    throw InvalidArgument("the labels are ", describe(labels), ", but the scores ",
+                          describe(scores), " need ", examples);
   }
   const std::vector<double> hot = rows.to_vector<double>();
   std::vector<double> numbers;
-  for (auto row = hot.begin(); row != hot.end(); row += width) numbers.push_back(std::max_element(row, row + width) - row);
+  for (auto row = hot.begin(); row != hot.end(); row += width)
+    numbers.push_back(std::max_element(row, row + width) - row);
   return numbers;
 }
 
 /// What ranks the examples for one class: the logarithm of its probability.
 double log_probability(std::span<const float> row, int64_t of_class) {
   const auto [least, peak] = std::ranges::minmax(row);
-  const bool is_distribution = least >= 0 && std::abs(std::accumulate(row.begin(), row.end(), 0.0) - 1) < 1e-4;
+  const bool is_distribution =
+      least >= 0 && std::abs(std::accumulate(row.begin(), row.end(), 0.0) - 1) < 1e-4;
   if (is_distribution) return std::log(double{row[of_class]});
   // Summing the others apart from the peak keeps confident examples distinct.
   const auto top = std::ranges::max_element(row);
   double others = 0;
-  for (auto score = row.begin(); score != row.end(); ++score) others += score == top ? 0 : std::exp(double{*score} - peak);
+  for (auto score = row.begin(); score != row.end(); ++score)
+    others += score == top ? 0 : std::exp(double{*score} - peak);
   return double{row[of_class]} - peak - std::log1p(others);
 }
 
@@ -67,21 +73,27 @@ bool ends_in_sigmoid(const ComputationGraph& graph, const std::string& output) {
 struct ClassificationMetrics::Tally {
   static double precision(const Tally& tally) { return ratio(tally.hits, tally.predicted); }
   static double recall(const Tally& tally) { return ratio(tally.hits, tally.labelled); }
-  static double f1(const Tally& tally) { return ratio(2.0 * tally.hits, tally.labelled + tally.predicted); }
+  static double f1(const Tally& tally) {
+    return ratio(2.0 * tally.hits, tally.labelled + tally.predicted);
+  }
 
   int64_t hits = 0;
   int64_t labelled = 0;
   int64_t predicted = 0;
 };
 
-ClassificationMetrics::ClassificationMetrics(std::vector<std::string> class_names) : class_names_(std::move(class_names)) {}
+ClassificationMetrics::ClassificationMetrics(std::vector<std::string> class_names)
+    : class_names_(std::move(class_names)) {}
 
-void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels, const std::optional<Tensor>& mask) {
-  const Tensor rows = scores.rank() == 1 ? scores.reshape({scores.shape()[0], 1}) : classes_last(scores);
+void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
+                                const std::optional<Tensor>& mask) {
+  const Tensor rows =
+      scores.rank() == 1 ? scores.reshape({scores.shape()[0], 1}) : classes_last(scores);
   const int64_t width = rows.rank() == 0 ? 0 : rows.shape()[-1];
   const int64_t classes = std::max<int64_t>(width, 2);
   if (width == 0 || (classes_ != 0 && classes != classes_)) {
-    throw InvalidArgument("the scores ", describe(scores), " are not those of ", std::max<int64_t>(classes_, 2), " classes");
+    throw InvalidArgument("the scores ", describe(scores), " are not those of ",
+                          std::max<int64_t>(classes_, 2), " classes");
   }
   const Shape examples(std::span(rows.shape().begin(), rows.shape().end() - 1));
   const std::vector<double> numbers = class_numbers(labels, scores, examples, width);
@@ -97,7 +109,8 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels, cons
     if (!(numbers[i] >= 0 && numbers[i] < classes) || numbers[i] != std::floor(numbers[i])) {
       throw OutOfRange("row ", row, ": label ", numbers[i], " is not a class in 0..", classes - 1);
     }
-    if (std::ranges::any_of(own, [](float score) { return std::isnan(score); })) throw InvalidArgument("row ", row, ": a score is NaN");
+    if (std::ranges::any_of(own, [](float score) { return std::isnan(score); }))
+      throw InvalidArgument("row ", row, ": a score is NaN");
     new_labels.push_back(static_cast<int64_t>(numbers[i]));
     if (width > 1) {
       new_scores.insert(new_scores.end(), own.begin(), own.end());
@@ -112,7 +125,8 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels, cons
 }
 
 void ClassificationMetrics::check_class(int64_t number) const {
-  if (number < 0 || number >= classes_) throw OutOfRange("there is no class ", number, " among ", classes_);
+  if (number < 0 || number >= classes_)
+    throw OutOfRange("there is no class ", number, " among ", classes_);
 }
 
 int64_t ClassificationMetrics::predicted(int64_t example) const {
@@ -127,7 +141,8 @@ double ClassificationMetrics::top_k_accuracy(int64_t k) const {
     const float* row = &scores_[example * classes_];
     const int64_t label = labels_[example];
     int64_t ahead = 0;
-    for (int64_t i = 0; i < classes_; ++i) ahead += row[i] > row[label] || (row[i] == row[label] && i < label) ? 1 : 0;
+    for (int64_t i = 0; i < classes_; ++i)
+      ahead += row[i] > row[label] || (row[i] == row[label] && i < label) ? 1 : 0;
     hits += ahead < k ? 1 : 0;
   }
   return ratio(hits, count());
@@ -144,24 +159,33 @@ std::vector<ClassificationMetrics::Tally> ClassificationMetrics::tally() const {
   return tallies;
 }
 
-double ClassificationMetrics::tallied(std::optional<int64_t> of_class, double (*measure)(const Tally&)) const {
+double ClassificationMetrics::tallied(std::optional<int64_t> of_class,
+                                      double (*measure)(const Tally&)) const {
   std::vector<Tally> tallies = tally();
   if (of_class) {
     check_class(*of_class);
     return measure(tallies[*of_class]);
   }
   std::erase_if(tallies, [](const Tally& each) { return each.labelled + each.predicted == 0; });
-  return ratio(std::transform_reduce(tallies.begin(), tallies.end(), 0.0, std::plus(), measure), tallies.size());
+  return ratio(std::transform_reduce(tallies.begin(), tallies.end(), 0.0, std::plus(), measure),
+               tallies.size());
 }
 
-double ClassificationMetrics::precision(std::optional<int64_t> of_class) const { return tallied(of_class, Tally::precision); }
-double ClassificationMetrics::recall(std::optional<int64_t> of_class) const { return tallied(of_class, Tally::recall); }
-double ClassificationMetrics::f1(std::optional<int64_t> of_class) const { return tallied(of_class, Tally::f1); }
+double ClassificationMetrics::precision(std::optional<int64_t> of_class) const {
+  return tallied(of_class, Tally::precision);
+}
+double ClassificationMetrics::recall(std::optional<int64_t> of_class) const {
+  return tallied(of_class, Tally::recall);
+}
+double ClassificationMetrics::f1(std::optional<int64_t> of_class) const {
+  return tallied(of_class, Tally::f1);
+}
 
 Tensor ClassificationMetrics::confusion_matrix() const {
   Tensor matrix = Tensor::zeros(DType::I64, {classes_, classes_});
   const std::span<int64_t> cells = matrix.mutable_values<int64_t>();
-  for (int64_t example = 0; example < count(); ++example) ++cells[labels_[example] * classes_ + predicted(example)];
+  for (int64_t example = 0; example < count(); ++example)
+    ++cells[labels_[example] * classes_ + predicted(example)];
   return matrix;
 }
 
@@ -169,7 +193,9 @@ ClassificationMetrics::Areas ClassificationMetrics::areas(int64_t of_class) cons
   check_class(of_class);
   std::vector<std::pair<double, bool>> ranked;
   for (int64_t example = 0; example < count(); ++example) {
-    ranked.emplace_back(log_probability(std::span(scores_).subspan(example * classes_, classes_), of_class), labels_[example] == of_class);
+    ranked.emplace_back(
+        log_probability(std::span(scores_).subspan(example * classes_, classes_), of_class),
+        labels_[example] == of_class);
   }
   std::ranges::sort(ranked, std::greater());
 
@@ -178,7 +204,8 @@ ClassificationMetrics::Areas ClassificationMetrics::areas(int64_t of_class) cons
   double negatives = 0;
   Areas sums{};
   for (auto tie = ranked.begin(); tie != ranked.end();) {
-    const auto end = std::find_if(tie + 1, ranked.end(), [&](const auto& other) { return other.first != tie->first; });
+    const auto end = std::find_if(tie + 1, ranked.end(),
+                                  [&](const auto& other) { return other.first != tie->first; });
     const double hits = std::count_if(tie, end, [](const auto& example) { return example.second; });
     const double misses = (end - tie) - hits;
     sums.roc += misses * (positives + hits / 2);
@@ -204,7 +231,9 @@ double ClassificationMetrics::area(std::optional<int64_t> of_class, double Areas
   return defined == 0 ? std::nan("") : total / defined;
 }
 
-double ClassificationMetrics::roc_area(std::optional<int64_t> of_class) const { return area(of_class, &Areas::roc); }
+double ClassificationMetrics::roc_area(std::optional<int64_t> of_class) const {
+  return area(of_class, &Areas::roc);
+}
 
 double ClassificationMetrics::precision_recall_area(std::optional<int64_t> of_class) const {
   return area(of_class, &Areas::precision_recall);
@@ -213,19 +242,24 @@ double ClassificationMetrics::precision_recall_area(std::optional<int64_t> of_cl
 std::string ClassificationMetrics::report() const {
   std::vector<std::vector<std::string>> rows = {{"class", "precision", "recall", "F1", "examples"}};
   for (size_t i = 0; const Tally& each : tally()) {
-    rows.push_back({i < class_names_.size() ? class_names_[i] : join_text(i), percent(Tally::precision(each)),
-                    percent(Tally::recall(each)), percent(Tally::f1(each)), join_text(each.labelled)});
+    rows.push_back({i < class_names_.size() ? class_names_[i] : join_text(i),
+                    percent(Tally::precision(each)), percent(Tally::recall(each)),
+                    percent(Tally::f1(each)), join_text(each.labelled)});
     ++i;
   }
-  return join_text(internal::text_table(rows), "accuracy ", percent(accuracy()), " on ", count(), " examples\n");
+  return join_text(internal::text_table(rows), "accuracy ", percent(accuracy()), " on ", count(),
+                   " examples\n");
 }
 
-ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data, int64_t batch_size) {
+ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data,
+                                          int64_t batch_size) {
   const ComputationGraph& graph = model.graph();
   const std::string output = internal::labelled_output(graph, data);
-  ClassificationMetrics metrics(output == graph.outputs()[0].name ? graph.metadata().class_names : std::vector<std::string>());
+  ClassificationMetrics metrics(output == graph.outputs()[0].name ? graph.metadata().class_names
+                                                                  : std::vector<std::string>());
   if (ends_in_sigmoid(graph, output)) metrics.threshold = 0.5;
-  internal::for_each_prediction(model, data, batch_size, std::bind_front(&ClassificationMetrics::add, &metrics));
+  internal::for_each_prediction(model, data, batch_size,
+                                std::bind_front(&ClassificationMetrics::add, &metrics));
   return metrics;
 }
 

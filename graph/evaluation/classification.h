@@ -11,8 +11,9 @@
 
 namespace weft {
 
-/// A measure with nothing to count, such as the precision of a class that was never predicted, is 0.
-/// Without a class, a measure is the plain mean over the classes that were labelled or predicted.
+/// A measure with nothing to count, such as the precision of a class that was never predicted, is
+/// 0. Without a class, a measure is the plain mean over the classes that were labelled or
+/// predicted.
 class ClassificationMetrics {
  public:
   /// `class_names` serve the report.
@@ -35,8 +36,8 @@ class ClassificationMetrics {
   /// i64 [labelled class, predicted class].
   Tensor confusion_matrix() const;
 
-  // One class against the rest, ranked by its probability. They are NaN for a class that no example,
-  // or every example, has; the mean leaves such classes out.
+  // One class against the rest, ranked by its probability. They are NaN for a class that no
+  // example, or every example, has; the mean leaves such classes out.
 
   /// The area under the ROC curve.
   double roc_area(std::optional<int64_t> of_class = {}) const;
@@ -70,7 +71,9 @@ class ClassificationMetrics {
   std::vector<float> scores_;
 };
 
-/// Runs `model` over `data`, and measures the output that the labels are named for, or its only one.
-ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data, int64_t batch_size = 256);
+/// Runs `model` over `data`, and measures the output that the labels are named for, or its only
+/// one.
+ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data,
+                                          int64_t batch_size = 256);
 
 }  // namespace weft

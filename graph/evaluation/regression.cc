@@ -6,15 +6,18 @@
 
 namespace weft {
 
-void RegressionMetrics::add(const Tensor& predictions, const Tensor& labels, const std::optional<Tensor>& mask) {
+void RegressionMetrics::add(const Tensor& predictions, const Tensor& labels,
+                            const std::optional<Tensor>& mask) {
   AxisVector examples = predictions.shape().sizes();
   const int64_t width = examples.size() > 1 ? examples.back() : 1;
   if (examples.size() > 1) examples.erase(examples.size() - 1);
   if (labels.shape() != predictions.shape() && (width != 1 || labels.shape() != Shape(examples))) {
-    throw InvalidArgument("the labels are ", describe(labels), ", but the predictions are ", describe(predictions));
+    throw InvalidArgument("the labels are ", describe(labels), ", but the predictions are ",
+                          describe(predictions));
   }
   if (!columns_.empty() && width != std::ssize(columns_)) {
-    throw InvalidArgument("the predictions are ", describe(predictions), ", but earlier ones had ", columns_.size(), " columns");
+    throw InvalidArgument("the predictions are ", describe(predictions), ", but earlier ones had ",
+                          columns_.size(), " columns");
   }
   const std::vector<uint8_t> present = internal::presence(mask, Shape(examples));
   const std::vector<double> predicted = predictions.to_vector<double>();
@@ -38,10 +41,12 @@ void RegressionMetrics::add(const Tensor& predictions, const Tensor& labels, con
   }
 }
 
-double RegressionMetrics::measure(std::optional<int64_t> column, double (*of)(const Column&, double count)) const {
+double RegressionMetrics::measure(std::optional<int64_t> column,
+                                  double (*of)(const Column&, double count)) const {
   if (count_ == 0) throw InvalidArgument("no example has been added");
   if (column) {
-    if (*column < 0 || *column >= std::ssize(columns_)) throw OutOfRange("there is no column ", *column, " among ", columns_.size());
+    if (*column < 0 || *column >= std::ssize(columns_))
+      throw OutOfRange("there is no column ", *column, " among ", columns_.size());
     return of(columns_[*column], count_);
   }
   double total = 0;
@@ -50,11 +55,13 @@ double RegressionMetrics::measure(std::optional<int64_t> column, double (*of)(co
 }
 
 double RegressionMetrics::mean_squared_error(std::optional<int64_t> column) const {
-  return measure(column, [](const Column& sums, double count) { return sums.squared_error / count; });
+  return measure(column,
+                 [](const Column& sums, double count) { return sums.squared_error / count; });
 }
 
 double RegressionMetrics::mean_absolute_error(std::optional<int64_t> column) const {
-  return measure(column, [](const Column& sums, double count) { return sums.absolute_error / count; });
+  return measure(column,
+                 [](const Column& sums, double count) { return sums.absolute_error / count; });
 }
 
 double RegressionMetrics::r_squared(std::optional<int64_t> column) const {
@@ -64,9 +71,11 @@ double RegressionMetrics::r_squared(std::optional<int64_t> column) const {
   });
 }
 
-RegressionMetrics evaluate_regression(const Model& model, const DataSource& data, int64_t batch_size) {
+RegressionMetrics evaluate_regression(const Model& model, const DataSource& data,
+                                      int64_t batch_size) {
   RegressionMetrics metrics;
-  internal::for_each_prediction(model, data, batch_size, std::bind_front(&RegressionMetrics::add, &metrics));
+  internal::for_each_prediction(model, data, batch_size,
+                                std::bind_front(&RegressionMetrics::add, &metrics));
   return metrics;
 }
 

@@ -39,7 +39,9 @@ class RegressionMetrics {
   std::vector<Column> columns_;
 };
 
-/// Runs `model` over `data`, and measures the output that the labels are named for, or its only one.
-RegressionMetrics evaluate_regression(const Model& model, const DataSource& data, int64_t batch_size = 256);
+/// Runs `model` over `data`, and measures the output that the labels are named for, or its only
+/// one.
+RegressionMetrics evaluate_regression(const Model& model, const DataSource& data,
+                                      int64_t batch_size = 256);
 
 }  // namespace weft

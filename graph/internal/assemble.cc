@@ -15,7 +15,8 @@ class Wiring {
   explicit Wiring(const GraphData& graph) : nodes_(graph.nodes) {
     const auto claim = [&](const std::string& name, std::optional<size_t> node) {
       if (name.empty()) throw InvalidArgument("an input or a vertex has an empty name");
-      if (!makers_.emplace(name, node).second) throw InvalidArgument("the name '", name, "' is used twice");
+      if (!makers_.emplace(name, node).second)
+        throw InvalidArgument("the name '", name, "' is used twice");
     };
     for (const NamedType& input : graph.inputs) claim(input.name, std::nullopt);
     for (size_t i = 0; i < nodes_.size(); ++i) claim(nodes_[i].name, i);
@@ -45,7 +46,8 @@ class Wiring {
       for (enter(root); !path.empty();) {
         const GraphNode& node = nodes_[path.back().node];
         if (const size_t next = path.back().next_input++; next < node.inputs.size()) {
-          const auto source = with_context([&] { return describe(node); }, [&] { return maker(node.inputs[next]); });
+          const auto source = with_context([&] { return describe(node); },
+                                           [&] { return maker(node.inputs[next]); });
           if (source) enter(*source);
         } else {
           marks[order.emplace_back(path.back().node)] = Done;
@@ -74,7 +76,8 @@ class Wiring {
   std::map<std::string, std::optional<size_t>> makers_;
 };
 
-std::vector<GraphNode> select(const std::vector<GraphNode>& nodes, const std::vector<size_t>& order) {
+std::vector<GraphNode> select(const std::vector<GraphNode>& nodes,
+                              const std::vector<size_t>& order) {
   std::vector<GraphNode> selected;
   for (const size_t index : order) selected.push_back(nodes[index]);
   return selected;
@@ -106,8 +109,10 @@ void type_outputs(GraphData& graph, const Lowering& lowering) {
   if (graph.outputs.empty()) throw InvalidArgument("a graph needs at least one output");
   std::set<std::string> seen;
   for (NamedType& output : graph.outputs) {
-    if (!seen.insert(output.name).second) throw InvalidArgument("the output '", output.name, "' is listed twice");
-    output.type = with_context([] { return "the graph's outputs"; }, [&] { return lowering.value(output.name).type(); });
+    if (!seen.insert(output.name).second)
+      throw InvalidArgument("the output '", output.name, "' is listed twice");
+    output.type = with_context([] { return "the graph's outputs"; },
+                               [&] { return lowering.value(output.name).type(); });
     output.type.contents.reset();
   }
 }
@@ -145,15 +150,18 @@ void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& 
   for (const auto& [name, declaration] : declarations) {
     if (!graph.weights.contains(name)) {
       if (!seed) throw InvalidArgument("the weight '", name, "' is missing");
-      graph.weights[name].tensor = with_context([&] { return join_text("the weight '", name, '\''); }, [&] {
-        return declaration.initializer.generate(declaration.shape, Random(*seed).fork(name));
-      });
+      graph.weights[name].tensor = with_context(
+          [&] { return join_text("the weight '", name, '\''); },
+          [&] {
+            return declaration.initializer.generate(declaration.shape, Random(*seed).fork(name));
+          });
     }
     Weight& weight = graph.weights[name];
     weight.is_parameter = declaration.is_parameter;
     if (weight.tensor.shape() != declaration.shape || weight.tensor.dtype() != DType::F32) {
-      throw InvalidArgument("the weight '", name, "' is ", describe(weight.tensor), ", but its vertex needs f32",
-                            declaration.shape, seed ? "; replace the vertex to give it fresh weights" : "");
+      throw InvalidArgument("the weight '", name, "' is ", describe(weight.tensor),
+                            ", but its vertex needs f32", declaration.shape,
+                            seed ? "; replace the vertex to give it fresh weights" : "");
     }
   }
 }
@@ -182,7 +190,8 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed) {
   }
   check_same_weights(training, inference);
   settle_weights(data, training.declarations(), seed);
-  std::erase_if(data.shared, [&](const auto& share) { return !training.used_shares().contains(share.first); });
+  std::erase_if(data.shared,
+                [&](const auto& share) { return !training.used_shares().contains(share.first); });
   return ComputationGraph(std::move(data));
 }
 

@@ -15,13 +15,13 @@ Tensor convert(const Tensor& tensor, const NamedType& input) {
   const DType dtype = input.type.dtype;
   if (tensor.dtype() == dtype) return tensor;
   if (is_floating(tensor.dtype()) != is_floating(dtype)) {
-    throw InvalidArgument("input '", input.name, "' is ", describe(tensor), ", but the graph takes ",
-                          input.type, "; convert it first");
+    throw InvalidArgument("input '", input.name, "' is ", describe(tensor),
+                          ", but the graph takes ", input.type, "; convert it first");
   }
   Tensor converted = tensor.cast(dtype);
   if (!is_floating(dtype) && !identical(converted.cast(DType::F64), tensor.cast(DType::F64))) {
-    throw InvalidArgument("input '", input.name, "' is ", describe(tensor), " with values that ", dtype,
-                          " cannot hold");
+    throw InvalidArgument("input '", input.name, "' is ", describe(tensor), " with values that ",
+                          dtype, " cannot hold");
   }
   return converted;
 }
@@ -60,12 +60,14 @@ NamedTensors conform_inputs(const std::vector<NamedType>& declared, const NamedT
   for (const NamedType& input : declared) {
     const Tensor& tensor = inputs.at(input.name);
     if (!fits(tensor.shape(), input.type.sizes)) {
-      throw InvalidArgument("input '", input.name, "' is ", describe(tensor), ", but the graph takes ", input.type);
+      throw InvalidArgument("input '", input.name, "' is ", describe(tensor),
+                            ", but the graph takes ", input.type);
     }
     for (int axis = 0; axis < tensor.rank(); ++axis) {
       const std::string& size = input.type[axis].name();
       if (size.empty()) continue;
-      const auto [number, source] = named_sizes.try_emplace(size, tensor.shape()[axis], input.name).first->second;
+      const auto [number, source] =
+          named_sizes.try_emplace(size, tensor.shape()[axis], input.name).first->second;
       if (number != tensor.shape()[axis]) {
         throw InvalidArgument("the size '", size, "' is ", number, " in input '", source, "', but ",
                               tensor.shape()[axis], " in input '", input.name, "'");

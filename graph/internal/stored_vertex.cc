@@ -29,7 +29,9 @@ struct ReplayedVertex {
       if (port.role == Role::State) context.update(port.name, outputs[i]);
       if (port.role != Role::Data) continue;
       const Port* mask = find_port(body.outputs, Role::Mask, port.name);
-      results.push_back({port.name, outputs[i].with_mask(mask ? std::optional(outputs[mask - body.outputs.data()]) : std::nullopt)});
+      results.push_back(
+          {port.name, outputs[i].with_mask(mask ? std::optional(outputs[mask - body.outputs.data()])
+                                                : std::nullopt)});
     }
     return results;
   }
@@ -37,15 +39,19 @@ struct ReplayedVertex {
   /// The ops are right only for inputs like those they were recorded on.
   static void check_inputs(const Function& body, std::span<const Value> inputs) {
     const auto count = std::ranges::count(body.inputs, Role::Data, &Port::role);
-    if (count != std::ssize(inputs)) throw InvalidArgument("it takes ", count, " inputs, but has ", inputs.size());
+    if (count != std::ssize(inputs))
+      throw InvalidArgument("it takes ", count, " inputs, but has ", inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Port* port = find_port(body.inputs, Role::Data, join_text(i));
       const bool was_masked = find_port(body.inputs, Role::Mask, join_text(i)) != nullptr;
-      const auto allows = [](const Size& recorded, const Size& size) { return !recorded.is_number() || recorded == size; };
+      const auto allows = [](const Size& recorded, const Size& size) {
+        return !recorded.is_number() || recorded == size;
+      };
       if (port == nullptr || was_masked != inputs[i].mask().has_value() ||
           body.type(port->value).dtype != inputs[i].dtype() ||
           !std::ranges::equal(body.type(port->value).sizes, inputs[i].type().sizes, allows)) {
-        throw InvalidArgument("it was saved for other inputs; call register_vertex before loading it");
+        throw InvalidArgument(
+            "it was saved for other inputs; call register_vertex before loading it");
       }
     }
   }
@@ -83,12 +89,14 @@ FunctionPointer record(const GraphNode& node, const Lowering& whole, bool traini
     lowering.define(alone.inputs.emplace_back(join_text(node.name, " input ", i)), input);
   }
   for (const NamedType& output : lowering.add(alone).outputs) {
-    lowering.output(output.name, output.name.substr(std::min(node.name.size() + 1, output.name.size())));
+    lowering.output(output.name,
+                    output.name.substr(std::min(node.name.size() + 1, output.name.size())));
   }
   Function function = remove_dead_code(lowering.builder().finish());
   for (std::vector<Port>* ports : {&function.inputs, &function.outputs}) {
     for (Port& port : *ports) {
-      if (port.role == Role::Parameter || port.role == Role::State) port.name.erase(0, node.name.size() + 1);
+      if (port.role == Role::Parameter || port.role == Role::State)
+        port.name.erase(0, node.name.size() + 1);
     }
   }
   return std::make_shared<const Function>(std::move(function));
@@ -115,10 +123,12 @@ std::vector<StoredVertex> store_vertices(const ComputationGraph& graph) {
 
 Vertex restore_vertex(const StoredVertex& stored) {
   const bool is_recorded = stored.inference && stored.training;
-  if (const auto factory = is_recorded ? find_registered(stored.type) : find_built_in(stored.type)) {
+  if (const auto factory =
+          is_recorded ? find_registered(stored.type) : find_built_in(stored.type)) {
     return factory(stored.attributes);
   }
-  if (!is_recorded) throw Unsupported("this version of weft has no vertex of type '", stored.type, "'");
+  if (!is_recorded)
+    throw Unsupported("this version of weft has no vertex of type '", stored.type, "'");
   return {stored.type, stored.attributes, ReplayedVertex{stored}};
 }
 

@@ -23,8 +23,10 @@ std::string text_table(const std::vector<std::vector<std::string>>& rows) {
   std::string text;
   for (const auto& row : rows) {
     std::string line;
-    for (size_t i = 0; i < row.size(); ++i) line += row[i] + std::string(widths[i] - width_of(row[i]) + 2, ' ');
-    std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
+    for (size_t i = 0; i < row.size(); ++i)
+      line += row[i] + std::string(widths[i] - width_of(row[i]) + 2, ' ');
+    std::ranges::replace_if(
+        line, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
     text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
   }
   return text;

@@ -14,7 +14,8 @@ int64_t Batch::size() const {
       const Tensor& tensor = entry.tensor;
       const auto text = [&] {
         return join_text(tensors == &inputs ? "the input " : "the labels ",
-                         entry.name.empty() ? "" : join_text('\'', entry.name, "' "), describe(tensor));
+                         entry.name.empty() ? "" : join_text('\'', entry.name, "' "),
+                         describe(tensor));
       };
       if (tensor.rank() == 0) throw InvalidArgument(text(), " must have one row per example");
       if (!first) {

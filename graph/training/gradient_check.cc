@@ -27,7 +27,8 @@ class Checker {
 
   /// `loss_at` gives the loss with another tensor in the place of `original`.
   template <typename LossAt>
-  void check(const std::string& name, const Tensor& original, const Tensor& gradient, const LossAt& loss_at) {
+  void check(const std::string& name, const Tensor& original, const Tensor& gradient,
+             const LossAt& loss_at) {
     const std::vector<double> gradients = gradient.to_vector<double>();
     double largest = 0;
     for (const double value : gradients) largest = std::max(largest, std::abs(value));
@@ -42,7 +43,8 @@ class Checker {
           return loss_at(copy);
         };
         constexpr double kRounding = 4 * std::numeric_limits<float>::epsilon();
-        return Slopes{(loss_ - moved(-step)) / step, (moved(step) - loss_) / step, kRounding * std::abs(loss_) / step};
+        return Slopes{(loss_ - moved(-step)) / step, (moved(step) - loss_) / step,
+                      kRounding * std::abs(loss_) / step};
       };
       ++result.checked;
       const Slopes wide = slopes(options_.step);
@@ -51,10 +53,12 @@ class Checker {
       if (std::abs(given - wide.central()) <= allowed + wide.noise) continue;
       // A corner keeps the sides apart however short the step, while mere curvature does not.
       const Slopes narrow = slopes(options_.step / 8);
-      const double nearest = std::clamp(given, std::min(narrow.left, narrow.right), std::max(narrow.left, narrow.right));
+      const double nearest = std::clamp(given, std::min(narrow.left, narrow.right),
+                                        std::max(narrow.left, narrow.right));
       if (std::abs(given - nearest) <= allowed + narrow.noise) continue;
-      result.failures += join_text('\'', name, "', element ", element, ": the gradient is ", static_cast<float>(given),
-                                   ", but finite differences give ", static_cast<float>(wide.central()), '\n');
+      result.failures += join_text('\'', name, "', element ", element, ": the gradient is ",
+                                   static_cast<float>(given), ", but finite differences give ",
+                                   static_cast<float>(wide.central()), '\n');
     }
   }
 

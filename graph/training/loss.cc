@@ -47,8 +47,9 @@ Value class_numbers(Value logits, Value labels, int axis) {
   const Value numbers = labels.rank() + 1 == logits.rank() ? unsqueeze(labels, axis) : labels;
   if (numbers.type().sizes != expected) {
     expected.erase(expected.begin() + axis);
-    throw InvalidArgument("the labels are ", labels.type(), ", but the output ", logits.type(), " needs class numbers ",
-                          expected, " or floating-point probabilities ", logits.type().sizes);
+    throw InvalidArgument("the labels are ", labels.type(), ", but the output ", logits.type(),
+                          " needs class numbers ", expected, " or floating-point probabilities ",
+                          logits.type().sizes);
   }
   return cast(numbers, DType::I64);
 }
@@ -57,10 +58,12 @@ Value weights_of(const CrossEntropy& loss, Value logits, int axis) {
   const std::vector<double>& weights = loss.class_weights;
   if (weights.empty()) return scalar_like(logits, 1);
   if (std::ssize(weights) != logits.fixed_size(axis)) {
-    throw InvalidArgument("there are ", weights.size(), " class weights for ", logits.type()[axis], " classes");
+    throw InvalidArgument("there are ", weights.size(), " class weights for ", logits.type()[axis],
+                          " classes");
   }
   for (const double weight : weights) require_at_least("a class weight", weight, 0);
-  return along_axis(constant(logits, Tensor::of({std::ssize(weights)}, weights).cast(DType::F32)), logits, axis);
+  return along_axis(constant(logits, Tensor::of({std::ssize(weights)}, weights).cast(DType::F32)),
+                    logits, axis);
 }
 
 }  // namespace
@@ -70,13 +73,16 @@ LossTerms CrossEntropy::build(Value logits, Value labels) const {
   require_rank(logits.type(), 2);
   const int axis = feature_axis(logits);
   const int64_t classes = logits.fixed_size(axis);
-  if (classes < 2) throw InvalidArgument("the output ", logits.type(), " has one class; use BinaryCrossEntropy");
+  if (classes < 2)
+    throw InvalidArgument("the output ", logits.type(), " has one class; use BinaryCrossEntropy");
   const Value logs = log_softmax(before("softmax", logits), axis);
   const Value weights = weights_of(*this, logits, axis);
 
   if (is_floating(labels.dtype())) {
-    if (labels.rank() < logits.rank()) throw InvalidArgument("class numbers must be integers, not ", labels.type());
-    const Value targets = targets_within(logits, labels, 0, 1) * (1 - smoothing) + smoothing / classes;
+    if (labels.rank() < logits.rank())
+      throw InvalidArgument("class numbers must be integers, not ", labels.type());
+    const Value targets =
+        targets_within(logits, labels, 0, 1) * (1 - smoothing) + smoothing / classes;
     return -sum(targets * weights * logs, {axis});
   }
 
@@ -95,7 +101,8 @@ LossTerms CrossEntropy::build(Value logits, Value labels) const {
   if (smoothing > 0) values = values - sum(weighted, {axis}, true) * (smoothing / classes);
   if (counts) values = values * *counts;
   if (!class_weights.empty()) {
-    counts = pick(broadcast_to(weights, sizes_of(logits))) * counts.value_or(scalar_like(logits, 1));
+    counts =
+        pick(broadcast_to(weights, sizes_of(logits))) * counts.value_or(scalar_like(logits, 1));
   }
   return {values, counts};
 }

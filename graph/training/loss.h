@@ -37,8 +37,9 @@ class Loss {
 
 // These agree with PyTorch's under its "mean" reduction. Classes lie on `feature_axis(output)`.
 
-/// Takes logits; of an output that ends in a softmax, it takes that softmax's input. Labels are integer class numbers, in the output's shape without
-/// the class axis, or floating-point probabilities in the output's shape.
+/// Takes logits; of an output that ends in a softmax, it takes that softmax's input. Labels are
+/// integer class numbers, in the output's shape without the class axis, or floating-point
+/// probabilities in the output's shape.
 struct CrossEntropy {
   /// One per class, or none.
   std::vector<double> class_weights;

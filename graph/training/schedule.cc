@@ -24,7 +24,8 @@ struct Place {
 Place place_in(int64_t steps, const Progress& progress) {
   require_at_least("steps", steps, 0);
   if (steps > 0) return {static_cast<double>(progress.step), static_cast<double>(steps)};
-  if (progress.fit_steps == 0) throw InvalidArgument("outside `fit`, this schedule needs its number of steps");
+  if (progress.fit_steps == 0)
+    throw InvalidArgument("outside `fit`, this schedule needs its number of steps");
   return {static_cast<double>(progress.fit_step), static_cast<double>(progress.fit_steps)};
 }
 
@@ -59,7 +60,8 @@ double OneCycle::operator()(const Progress& progress) const {
   const Place place = place_in(steps, progress);
   const double peak = std::max(rise * place.steps - 1, 0.0);
   if (place.step < peak) return cosine_between(initial_factor, 1, place.step / peak);
-  return cosine_between(1, final_factor, (place.step - peak) / std::max(place.steps - 1 - peak, 1e-9));
+  return cosine_between(1, final_factor,
+                        (place.step - peak) / std::max(place.steps - 1 - peak, 1e-9));
 }
 
 double WarmUp::operator()(const Progress& progress) const {

@@ -17,16 +17,19 @@ const std::string kUpdatePrefix = "update/";
 const std::string kBestPrefix = "best/";
 
 std::string node_text(const GraphNode& node) {
-  return join_text(describe(node), " {", node.vertex.attributes(), "} on ", quoted_list(node.inputs),
-                   node.frozen ? ", frozen" : "", node.statistics_held ? ", with statistics held" : "");
+  return join_text(describe(node), " {", node.vertex.attributes(), "} on ",
+                   quoted_list(node.inputs), node.frozen ? ", frozen" : "",
+                   node.statistics_held ? ", with statistics held" : "");
 }
 
 void require_same_structure(const ComputationGraph& stored, const ComputationGraph& own) {
   const auto lines = [](const ComputationGraph& graph) {
     std::vector<std::string> found;
-    for (const NamedType& input : graph.inputs()) found.push_back(join_text("input '", input.name, "' ", input.type));
+    for (const NamedType& input : graph.inputs())
+      found.push_back(join_text("input '", input.name, "' ", input.type));
     for (const GraphNode& node : graph.nodes()) found.push_back(node_text(node));
-    for (const auto& [name, weight] : graph.data().weights) found.push_back(join_text("weight '", name, "' ", describe(weight.tensor)));
+    for (const auto& [name, weight] : graph.data().weights)
+      found.push_back(join_text("weight '", name, "' ", describe(weight.tensor)));
     found.push_back("the outputs " + quoted_list(names_of(graph.outputs())));
     return found;
   };
@@ -34,7 +37,8 @@ void require_same_structure(const ComputationGraph& stored, const ComputationGra
   const std::vector<std::string> ours = lines(own);
   const auto [their, our] = std::ranges::mismatch(theirs, ours);
   if (their != theirs.end() && our != ours.end()) {
-    throw InvalidArgument("the state is of another graph: it has ", *their, " where this one has ", *our);
+    throw InvalidArgument("the state is of another graph: it has ", *their, " where this one has ",
+                          *our);
   }
 }
 
@@ -49,19 +53,24 @@ NamedTensors under_prefix(const NamedTensors& tensors, const std::string& prefix
 void require_same_updater(const NamedTensors& stored, const Stepper::Tensors& own) {
   for (const auto& [name, tensor] : stored) {
     if (!own.contains(name) || describe(own.at(name)) != describe(tensor)) {
-      throw InvalidArgument("the state is of another updater: this one has no use for '", name, "'");
+      throw InvalidArgument("the state is of another updater: this one has no use for '", name,
+                            "'");
     }
   }
   for (const auto& [name, tensor] : own) {
-    if (stored.find(name) == nullptr) throw InvalidArgument("the state is of another updater: it lacks '", name, "'");
+    if (stored.find(name) == nullptr)
+      throw InvalidArgument("the state is of another updater: it lacks '", name, "'");
   }
 }
 
 History read_history(const Attributes& values) {
-  const auto history = with_context([] { return "the state"; }, [&] { return detail::read_fields<History>(values); });
+  const auto history = with_context([] { return "the state"; },
+                                    [&] { return detail::read_fields<History>(values); });
   const OpenRun run = history.run.value_or(OpenRun{});
-  if (std::min({history.updates, history.batches, history.accumulated, run.first_epoch, run.next_batch}) < 0 ||
-      run.first_epoch > history.epochs() || history.watched_losses.size() != history.training_losses.size()) {
+  if (std::min({history.updates, history.batches, history.accumulated, run.first_epoch,
+                run.next_batch}) < 0 ||
+      run.first_epoch > history.epochs() ||
+      history.watched_losses.size() != history.training_losses.size()) {
     throw InvalidArgument("the state's counts contradict each other");
   }
   return history;
@@ -83,17 +92,21 @@ void Trainer::cancel() noexcept { core_->cancelled = true; }
 
 double Trainer::step(const Batch& batch) { return core_->train(batch, {}, false).mean(); }
 
-double Trainer::evaluate(const DataSource& data, int64_t batch_size) { return core_->evaluate(data, batch_size); }
+double Trainer::evaluate(const DataSource& data, int64_t batch_size) {
+  return core_->evaluate(data, batch_size);
+}
 
 LossGradients Trainer::gradients(const Batch& batch) {
   Stepper& stepper = core_->stepper;
-  const StepResults results = stepper.run(StepKind::Gradients, stepper.conform(batch), core_->settings());
+  const StepResults results =
+      stepper.run(StepKind::Gradients, stepper.conform(batch), core_->settings());
   LossGradients gradients{.loss = results.loss};
   for (const std::string& name : trained_parameters(stepper.graph().data())) {
     gradients.parameters.set(name, results.gradients.at(name));
   }
   for (const NamedType& input : stepper.graph().inputs()) {
-    if (const Tensor* found = results.gradients.find(input_gradient_port(input.name))) gradients.inputs.set(input.name, *found);
+    if (const Tensor* found = results.gradients.find(input_gradient_port(input.name)))
+      gradients.inputs.set(input.name, *found);
   }
   return gradients;
 }
@@ -104,7 +117,8 @@ PlanSummary Trainer::explain(const Batch& batch) {
 
 ComputationGraph Trainer::graph() const {
   GraphData data = core_->stepper.graph().data();
-  for (const auto& [name, tensor] : core_->stepper.weights()) data.weights.at(name).tensor = tensor.clone();
+  for (const auto& [name, tensor] : core_->stepper.weights())
+    data.weights.at(name).tensor = tensor.clone();
   return ComputationGraph(std::move(data));
 }
 
@@ -112,12 +126,16 @@ void Trainer::set_weights(const NamedTensors& values) { core_->set_weights(value
 
 int64_t Trainer::num_steps() const { return core_->history.updates; }
 
-double Trainer::learning_rate() const { return core_->options().updater.learning_rate() * core_->rate_factor(); }
+double Trainer::learning_rate() const {
+  return core_->options().updater.learning_rate() * core_->rate_factor();
+}
 
 TrainingState Trainer::state() const {
   TrainingState state{graph(), {}, detail::write_fields(core_->history)};
-  for (const auto& [name, tensor] : core_->stepper.update_state()) state.tensors.set(kUpdatePrefix + name, tensor.clone());
-  for (const auto& [name, tensor] : core_->best_weights) state.tensors.set(kBestPrefix + name, tensor.clone());
+  for (const auto& [name, tensor] : core_->stepper.update_state())
+    state.tensors.set(kUpdatePrefix + name, tensor.clone());
+  for (const auto& [name, tensor] : core_->best_weights)
+    state.tensors.set(kBestPrefix + name, tensor.clone());
   return state;
 }
 
@@ -128,10 +146,12 @@ void Trainer::restore(const TrainingState& state) {
   NamedTensors best_weights = under_prefix(state.tensors, kBestPrefix);
   require_same_structure(state.graph, stepper.graph());
   require_same_updater(update_state, stepper.update_state());
-  for (const auto& [name, tensor] : best_weights) check_weight(stepper.graph().data(), name, tensor);
+  for (const auto& [name, tensor] : best_weights)
+    check_weight(stepper.graph().data(), name, tensor);
   core_->history = read_history(state.values);
 
-  for (const auto& [name, weight] : state.graph.data().weights) stepper.weights().at(name).copy_from(weight.tensor);
+  for (const auto& [name, weight] : state.graph.data().weights)
+    stepper.weights().at(name).copy_from(weight.tensor);
   for (const auto& [name, tensor] : update_state) stepper.update_state().at(name).copy_from(tensor);
   core_->best_weights = std::move(best_weights);
   core_->is_restored = true;

@@ -29,7 +29,9 @@ Value moving_average(UpdateContext& context, std::string_view name, double decay
 }
 
 /// What undoes a moving average's start from zero, as a divisor.
-Value bias_correction(UpdateContext& context, double decay) { return 1 - pow(decay, context.step()); }
+Value bias_correction(UpdateContext& context, double decay) {
+  return 1 - pow(decay, context.step());
+}
 
 void check_adam(const auto& updater) {
   require_below_one("beta1", updater.beta1);
@@ -57,7 +59,8 @@ Value Sgd::update(UpdateContext& context, Value weight, Value gradient) const {
   if (nesterov) require_positive("with nesterov, momentum", momentum);
   Value direction = with_decay(context, weight_decay, weight, gradient);
   if (momentum > 0) {
-    const Value velocity = context.update("velocity", context.state("velocity") * momentum + direction);
+    const Value velocity =
+        context.update("velocity", context.state("velocity") * momentum + direction);
     direction = nesterov ? direction + velocity * momentum : velocity;
   }
   return weight - direction * context.rate();
@@ -78,17 +81,21 @@ Value AdaMax::update(UpdateContext& context, Value weight, Value gradient) const
   const Value rate = context.rate() / single(bias_correction(context, beta1));
   const Value g = with_decay(context, weight_decay, weight, gradient);
   const Value first = moving_average(context, "mean", beta1, g);
-  const Value peak = context.update("peak", maximum(context.state("peak") * beta2, abs(g) + epsilon));
+  const Value peak =
+      context.update("peak", maximum(context.state("peak") * beta2, abs(g) + epsilon));
   return weight - first * rate / peak;
 }
 
 Value Nadam::update(UpdateContext& context, Value weight, Value gradient) const {
   check_adam(*this);
   require_at_least("momentum_decay", momentum_decay, 0);
-  const auto momentum = [&](Value step) { return single(beta1 * (1 - 0.5 * pow(0.96, step * momentum_decay))); };
+  const auto momentum = [&](Value step) {
+    return single(beta1 * (1 - 0.5 * pow(0.96, step * momentum_decay)));
+  };
   const Value now = momentum(context.step());
   const Value next = momentum(context.step() + 1);
-  const Value product = context.update("momentum_product", context.scalar_state("momentum_product", 1) * now);
+  const Value product =
+      context.update("momentum_product", context.scalar_state("momentum_product", 1) * now);
   const Value gradient_rate = context.rate() * (1 - now) / (1 - product);
   const Value mean_rate = context.rate() * next / (1 - product * next);
 
@@ -100,11 +107,12 @@ Value Nadam::update(UpdateContext& context, Value weight, Value gradient) const 
 
 Value AdaBelief::update(UpdateContext& context, Value weight, Value gradient) const {
   check_adam(*this);
-  const Value rate = context.rate() * single(sqrt(bias_correction(context, beta2)) / bias_correction(context, beta1));
+  const Value rate = context.rate() * single(sqrt(bias_correction(context, beta2)) /
+                                             bias_correction(context, beta1));
   const Value g = with_decay(context, weight_decay, weight, gradient);
   const Value first = moving_average(context, "mean", beta1, g);
-  const Value surprise =
-      context.update("square", context.state("square") * beta2 + square(g - first) * (1 - beta2) + epsilon);
+  const Value surprise = context.update(
+      "square", context.state("square") * beta2 + square(g - first) * (1 - beta2) + epsilon);
   return weight - first * rate / (sqrt(surprise) + epsilon);
 }
 
@@ -121,7 +129,8 @@ Value RmsProp::update(UpdateContext& context, Value weight, Value gradient) cons
   require_positive("epsilon", epsilon);
   const Value g = with_decay(context, weight_decay, weight, gradient);
   Value direction = g / (sqrt(moving_average(context, "square", decay, square(g))) + epsilon);
-  if (momentum > 0) direction = context.update("velocity", context.state("velocity") * momentum + direction);
+  if (momentum > 0)
+    direction = context.update("velocity", context.state("velocity") * momentum + direction);
   return weight - direction * context.rate();
 }
 

@@ -16,11 +16,13 @@ Value L2Distance::build(VertexContext& context, Value a, Value b) const {
   require_rank(a.type(), 2);
   require_epsilon({{"epsilon", epsilon}});
   if (a.rank() == 3) context.require_whole_sequence();
-  const Value difference = fill_masked(a) - expect_sizes(fill_masked(b), sizes_of(a), "the second input");
+  const Value difference =
+      fill_masked(a) - expect_sizes(fill_masked(b), sizes_of(a), "the second input");
   const Value squares = unsqueeze(sum(square(difference), axes_except(a, 0)), 1);
   // The slope of the square root is infinite at zero, so the gradient must not reach it there.
   const double least = epsilon * epsilon;
-  return where(squares > least, sqrt(maximum(squares, least)), sqrt(stop_gradient(squares))).with_mask({});
+  return where(squares > least, sqrt(maximum(squares, least)), sqrt(stop_gradient(squares)))
+      .with_mask({});
 }
 
 Value L2Normalize::build(VertexContext& context, Value x) const {

@@ -18,7 +18,9 @@ constexpr double kForbidden = -1e30;
 /// Which keys each query may see, as a bool that broadcasts to [batch, heads, queries, keys].
 std::optional<Value> visible_keys(bool causal, Value queries, Value keys, Value values) {
   std::optional<Value> visible;
-  const auto restrict_to = [&](Value allowed) { visible = visible ? logical_and(*visible, allowed) : allowed; };
+  const auto restrict_to = [&](Value allowed) {
+    visible = visible ? logical_and(*visible, allowed) : allowed;
+  };
   for (const Value sequence : {keys, values}) {
     if (sequence.mask()) restrict_to(unsqueeze(unsqueeze(*sequence.mask(), 1), 1));
   }
@@ -28,18 +30,22 @@ std::optional<Value> visible_keys(bool causal, Value queries, Value keys, Value 
 
 }  // namespace
 
-Value MultiHeadAttention::build(VertexContext& context, Value queries, Value keys, Value values) const {
+Value MultiHeadAttention::build(VertexContext& context, Value queries, Value keys,
+                                Value values) const {
   for (const Value input : {queries, keys, values}) require_sequence(input);
   context.require_whole_sequence();
   const int64_t features = queries.fixed_size(2);
   require_count("heads", heads);
-  if (features % heads != 0) throw InvalidArgument(heads, " heads do not divide ", features, " features");
+  if (features % heads != 0)
+    throw InvalidArgument(heads, " heads do not divide ", features, " features");
 
-  const Dense projection{.units = features, .bias = bias, .initializer = Initializer::xavier_uniform()};
+  const Dense projection{
+      .units = features, .bias = bias, .initializer = Initializer::xavier_uniform()};
   const auto by_head = [&](Value x) {
     return swap_axes(reshape(x, {size_of(x, 0), size_of(x, 1), heads, features / heads}), 1, 2);
   };
-  const Value q = by_head(context.nest("query", projection, queries) * (1 / std::sqrt(features / heads)));
+  const Value q =
+      by_head(context.nest("query", projection, queries) * (1 / std::sqrt(features / heads)));
   const Value k = by_head(context.nest("key", projection, keys));
   const Value v = by_head(context.nest("value", projection, values));
 
@@ -62,7 +68,8 @@ Value TransformerBlock::build(VertexContext& context, Value x) const {
     return norm_first ? y + drop(part(normalize(y))) : normalize(y + drop(part(y)));
   };
   const Value attended = residual("norm1", x, [&](Value y) {
-    return context.nest("attention", MultiHeadAttention{heads, causal, dropout}, y.with_mask(x.mask()));
+    return context.nest("attention", MultiHeadAttention{heads, causal, dropout},
+                        y.with_mask(x.mask()));
   });
   return residual("norm2", attended, [&](Value y) {
     const Value wide = context.nest("linear1", Dense{hidden.value_or(4 * features), activation}, y);

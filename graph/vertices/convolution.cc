@@ -14,7 +14,8 @@ Shape weight_shape(int64_t first, int64_t second, int64_t groups, const Extent& 
   require_count("channels", second);
   require_count("groups", groups);
   if (first % groups != 0 || second % groups != 0) {
-    throw InvalidArgument(groups, " groups do not divide both ", first, " and ", second, " channels");
+    throw InvalidArgument(groups, " groups do not divide both ", first, " and ", second,
+                          " channels");
   }
   AxisVector sizes = {first, second / groups};
   for (const int64_t size : kernel.expand(axes, "kernel", 1)) sizes.push_back(size);
@@ -30,7 +31,8 @@ Value Conv<Axes>::build(VertexContext& context, Value x) const {
   const Value y = with_channels_first(fill_masked(x), Axes, [&](Value input) {
     const Shape shape = weight_shape(channels, input.fixed_size(1), groups, kernel, Axes);
     const Value weight = context.parameter("weight", shape, initializer);
-    return convolve(input, weight, declare_bias(context, bias, channels, weight, initializer), window, groups);
+    return convolve(input, weight, declare_bias(context, bias, channels, weight, initializer),
+                    window, groups);
   });
   return apply_activation(context, y, activation).with_mask(slide_mask(x, y, kernel, window));
 }
@@ -42,7 +44,8 @@ Value ConvTranspose<Axes>::build(VertexContext& context, Value x) const {
   const Value y = with_channels_first(x, Axes, [&](Value input) {
     const Shape shape = weight_shape(input.fixed_size(1), channels, groups, kernel, Axes);
     const Value weight = context.parameter("weight", shape, initializer);
-    return convolve_transposed(input, weight, declare_bias(context, bias, channels, weight, initializer),
+    return convolve_transposed(input, weight,
+                               declare_bias(context, bias, channels, weight, initializer),
                                {stride, padding, dilation}, groups, output_padding);
   });
   return apply_activation(context, y, activation);
@@ -59,12 +62,19 @@ Value DepthwiseConv2d::build(VertexContext& context, Value x) const {
   require_count("multiplier", multiplier);
   const int64_t groups = x.fixed_size(1);
   require_count("channels", groups);
-  return Conv2d{groups * multiplier, kernel, stride, padding, dilation, groups, activation, bias, initializer}.build(context, x);
+  return Conv2d{groups * multiplier, kernel, stride,     padding, dilation, groups,
+                activation,          bias,   initializer}
+      .build(context, x);
 }
 
 Value SeparableConv2d::build(VertexContext& context, Value x) const {
-  const DepthwiseConv2d depthwise{kernel, stride, padding, dilation, multiplier, Activation::Identity, false, initializer};
-  const Conv2d pointwise{.channels = channels, .kernel = 1, .activation = activation, .bias = bias, .initializer = initializer};
+  const DepthwiseConv2d depthwise{
+      kernel, stride, padding, dilation, multiplier, Activation::Identity, false, initializer};
+  const Conv2d pointwise{.channels = channels,
+                         .kernel = 1,
+                         .activation = activation,
+                         .bias = bias,
+                         .initializer = initializer};
   return context.nest("pointwise", pointwise, context.nest("depthwise", depthwise, x));
 }
 

@@ -10,11 +10,14 @@ Value Dense::build(VertexContext& context, Value x) const {
   require_count("units", units);
   require_rank(x.type(), 2);
   if (x.rank() > 3 && !any_rank) {
-    throw InvalidArgument("it takes [batch,features] or [batch,time,features]; add a Flatten vertex, "
-                          "or set any_rank to work on the last axis");
+    throw InvalidArgument(
+        "it takes [batch,features] or [batch,time,features]; add a Flatten vertex, "
+        "or set any_rank to work on the last axis");
   }
   const Value weight = context.parameter("weight", {units, x.fixed_size(-1)}, initializer);
-  return apply_activation(context, linear(x, weight, declare_bias(context, bias, units, weight, initializer)), activation);
+  return apply_activation(
+      context, linear(x, weight, declare_bias(context, bias, units, weight, initializer)),
+      activation);
 }
 
 Value Embedding::build(VertexContext& context, Value indices) const {
@@ -29,12 +32,14 @@ Value ActivationVertex::build(VertexContext& context, Value x) const {
 
 Value PRelu::build(VertexContext& context, Value x) const {
   const int axis = feature_axis(x);
-  const Value slope = context.parameter("weight", {shared ? 1 : x.fixed_size(axis)}, Initializer::constant(initial_slope));
+  const Value slope = context.parameter("weight", {shared ? 1 : x.fixed_size(axis)},
+                                        Initializer::constant(initial_slope));
   return where(x > 0, x, x * along_axis(slope, x, axis));
 }
 
 Value Dropout::build(VertexContext& context, Value x) const {
-  if (!(rate >= 0 && rate < 1)) throw InvalidArgument("rate must be at least 0 and below 1, not ", rate);
+  if (!(rate >= 0 && rate < 1))
+    throw InvalidArgument("rate must be at least 0 and below 1, not ", rate);
   if (!context.training() || rate == 0) return x;
   SizeList sizes = sizes_of(x);
   for (int axis = 1; whole_channels && axis < x.rank(); ++axis) {

@@ -10,7 +10,8 @@ namespace {
 using Op = ElementWiseVertex::Op;
 
 constexpr std::array kOps = {Op::Add, Op::Subtract, Op::Product, Op::Average, Op::Max};
-constexpr auto kNames = std::to_array<std::string_view>({"Add", "Subtract", "Product", "Average", "Max"});
+constexpr auto kNames =
+    std::to_array<std::string_view>({"Add", "Subtract", "Product", "Average", "Max"});
 
 Value combine(Op op, Value left, Value right) {
   if (op == Op::Subtract) return left - right;
@@ -26,9 +27,13 @@ std::span<const std::string_view> enum_names(Op) { return kNames; }
 
 std::span<const Op> ElementWiseVertex::values() { return kOps; }
 
-std::string_view ElementWiseVertex::name(Op op) { return detail::name_at(kNames, static_cast<size_t>(op)); }
+std::string_view ElementWiseVertex::name(Op op) {
+  return detail::name_at(kNames, static_cast<size_t>(op));
+}
 
-Op ElementWiseVertex::value_of(std::string_view name) { return kOps[detail::index_of_name(kNames, name)]; }
+Op ElementWiseVertex::value_of(std::string_view name) {
+  return kOps[detail::index_of_name(kNames, name)];
+}
 
 Value ElementWiseVertex::build(VertexContext&, std::span<const Value> inputs) const {
   if (inputs.size() < 2 || (op == Op::Subtract && inputs.size() > 2)) {

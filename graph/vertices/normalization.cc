@@ -38,8 +38,8 @@ struct MaskedMoments {
 };
 
 /// For `x` [batch, channels, time] and `present` [batch, 1, time].
-BatchNormalized masked_batch_norm(const BatchNorm& norm, Value x, Value present, const Affine& affine,
-                                  const ChannelStatistics& running) {
+BatchNormalized masked_batch_norm(const BatchNorm& norm, Value x, Value present,
+                                  const Affine& affine, const ChannelStatistics& running) {
   const MaskedMoments moments(x, present, {0, 2});
   const Value count = reshape(moments.count, {-1});
   const Value usable = count > 1;
@@ -55,22 +55,28 @@ BatchNormalized masked_batch_norm(const BatchNorm& norm, Value x, Value present,
 
 Value BatchNorm::build(VertexContext& context, Value x) const {
   const int axis = checked_channel_axis(x, epsilon);
-  if (!(momentum >= 0 && momentum <= 1)) throw InvalidArgument("momentum must lie in 0..1, not ", momentum);
+  if (!(momentum >= 0 && momentum <= 1))
+    throw InvalidArgument("momentum must lie in 0..1, not ", momentum);
   if (x.rank() != 3) refuse_mask(x);
   const int64_t channels = x.fixed_size(axis);
   const Affine affine(context, channels);
-  const ChannelStatistics running{context.state("running_mean", {channels}, 0), context.state("running_var", {channels}, 1)};
+  const ChannelStatistics running{context.state("running_mean", {channels}, 0),
+                                  context.state("running_var", {channels}, 1)};
   const Value input = move_axis(x, axis, 1);
 
   const auto train = [&] {
     const BatchNormalized normalized =
-        x.mask() ? masked_batch_norm(*this, input, cast(unsqueeze(*x.mask(), 1), DType::F32), affine, running)
-                 : batch_norm_training(input, affine.weight, affine.bias, running, momentum, epsilon);
+        x.mask()
+            ? masked_batch_norm(*this, input, cast(unsqueeze(*x.mask(), 1), DType::F32), affine,
+                                running)
+            : batch_norm_training(input, affine.weight, affine.bias, running, momentum, epsilon);
     context.update("running_mean", normalized.running.mean);
     context.update("running_var", normalized.running.variance);
     return normalized.result;
   };
-  const Value y = context.training() ? train() : batch_norm(input, affine.weight, affine.bias, running, epsilon);
+  const Value y = context.training()
+                      ? train()
+                      : batch_norm(input, affine.weight, affine.bias, running, epsilon);
   return apply_activation(context, move_axis(y, 1, axis), activation);
 }
 
@@ -96,7 +102,8 @@ Value GroupNorm::build(VertexContext& context, Value x) const {
   const int axis = checked_channel_axis(x, epsilon);
   const int64_t channels = x.fixed_size(axis);
   require_count("groups", groups);
-  if (channels % groups != 0) throw InvalidArgument(groups, " groups do not divide ", channels, " channels");
+  if (channels % groups != 0)
+    throw InvalidArgument(groups, " groups do not divide ", channels, " channels");
   if (x.rank() == 3) context.require_whole_sequence();
   if (x.rank() != 3) refuse_mask(x);
   const Affine affine(context, channels);
@@ -116,7 +123,8 @@ Value GroupNorm::build(VertexContext& context, Value x) const {
     const Value centred = grouped - mean(grouped, axes, true);
     return centred * (1 / sqrt(mean(square(centred), axes, true) + epsilon));
   };
-  return reshape(standardize(), sizes_of(x)) * along_axis(affine.weight, x, axis) + along_axis(affine.bias, x, axis);
+  return reshape(standardize(), sizes_of(x)) * along_axis(affine.weight, x, axis) +
+         along_axis(affine.bias, x, axis);
 }
 
 Value LocalResponseNorm::build(VertexContext&, Value x) const {
@@ -129,7 +137,8 @@ Value LocalResponseNorm::build(VertexContext&, Value x) const {
   const int64_t after = std::min((size - 1) / 2, channels);
   const Value squares = pad_axis(square(x), axis, before, after);
   Value total = slice(squares, axis, 0, channels);
-  for (int64_t i = 1; i <= before + after; ++i) total = total + slice(squares, axis, i, i + channels);
+  for (int64_t i = 1; i <= before + after; ++i)
+    total = total + slice(squares, axis, i, i + channels);
   return x * pow(total * (alpha / size) + k, -beta);
 }
 

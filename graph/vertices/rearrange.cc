@@ -47,36 +47,43 @@ Value Subset::build(VertexContext& context, Value x) const {
   }
   SizeList sizes = sizes_of(x);
   sizes[chosen] = end - begin;
-  const Value part = reshape(expect_sizes(slice(x, chosen, begin, end), sizes, "what there is of the subset"), sizes);
+  const Value part = reshape(
+      expect_sizes(slice(x, chosen, begin, end), sizes, "what there is of the subset"), sizes);
   if (!cuts_steps(context, x, chosen) || !x.mask()) return part;
   return part.with_mask(slice(mask_or_ones(x), chosen, begin, end));
 }
 
 Value Stack::build(VertexContext& context, std::span<const Value> inputs) const {
   const auto is_as_long = [&](Value input) {
-    return input.rank() != 3 || (input.type()[1] == inputs[0].type()[1] && input.type()[1] != Size());
+    return input.rank() != 3 ||
+           (input.type()[1] == inputs[0].type()[1] && input.type()[1] != Size());
   };
-  if (inputs[0].rank() != 3 || std::ranges::all_of(inputs, is_as_long)) return Merge{0}.build(context, inputs);
+  if (inputs[0].rank() != 3 || std::ranges::all_of(inputs, is_as_long))
+    return Merge{0}.build(context, inputs);
 
   Value longest = size_of(inputs[0], 1);
   for (const Value input : inputs) longest = maximum(longest, size_of(input, 1));
   Values padded;
   for (const Value input : inputs) {
     const Value missing = longest - size_of(input, 1);
-    padded.push_back(pad_axis(input, 1, 0, missing).with_mask(pad_axis(mask_or_ones(input), 1, 0, missing)));
+    padded.push_back(
+        pad_axis(input, 1, 0, missing).with_mask(pad_axis(mask_or_ones(input), 1, 0, missing)));
   }
   return Merge{0}.build(context, padded);
 }
 
 Value Unstack::build(VertexContext&, Value x) const {
-  if (index < 0 || index >= count) throw InvalidArgument("there is no part ", index, " among ", count);
+  if (index < 0 || index >= count)
+    throw InvalidArgument("there is no part ", index, " among ", count);
   const Value part = split(x, 0, count)[index];
-  return part.with_mask(x.mask() ? std::optional(split(mask_or_ones(x), 0, count)[index]) : std::nullopt);
+  return part.with_mask(x.mask() ? std::optional(split(mask_or_ones(x), 0, count)[index])
+                                 : std::nullopt);
 }
 
 Value Reshape::build(VertexContext& context, Value x) const {
   SizeList sizes;
-  for (const int64_t size : shape) sizes.push_back(size == 0 ? ValueOrNumber(size_of(x, std::ssize(sizes))) : size);
+  for (const int64_t size : shape)
+    sizes.push_back(size == 0 ? ValueOrNumber(size_of(x, std::ssize(sizes))) : size);
   const Value y = reshape(x, sizes);
   const auto keeps = [&](int axis) {
     return shape[axis] == 0 || (y.type()[axis] == x.type()[axis] && y.type()[axis] != Size());

@@ -34,15 +34,19 @@ struct LstmCell {
                      std::span<const Value> peepholes) {
     const Values gates = split(from_input + from_state, 1, kGates);
     const auto gate = [&](size_t index, size_t peephole, Value cell) {
-      return activate(layer.peepholes ? gates[index] + peepholes[peephole] * cell : gates[index], layer.gate_activation);
+      return activate(layer.peepholes ? gates[index] + peepholes[peephole] * cell : gates[index],
+                      layer.gate_activation);
     };
-    const Value cell = gate(1, 1, states[1]) * states[1] + gate(0, 0, states[1]) * activate(gates[2], layer.activation);
+    const Value cell = gate(1, 1, states[1]) * states[1] +
+                       gate(0, 0, states[1]) * activate(gates[2], layer.activation);
     return {gate(3, 2, cell) * activate(cell, layer.activation), cell};
   }
 
-  static std::optional<Recurrence> on_primitive(const Lstm& layer, Value x, const CellWeights& weights, const Values& states) {
+  static std::optional<Recurrence> on_primitive(const Lstm& layer, Value x,
+                                                const CellWeights& weights, const Values& states) {
     if (layer.peepholes || layer.gate_activation != Activation::Sigmoid) return std::nullopt;
-    return run_recurrence("lstm", x, weights.input, weights.state, weights.input_bias + weights.state_bias, states);
+    return run_recurrence("lstm", x, weights.input, weights.state,
+                          weights.input_bias + weights.state_bias, states);
   }
 };
 
@@ -50,7 +54,8 @@ struct GruCell {
   static constexpr int64_t kGates = 3;
   static constexpr std::array kStates = {"hidden"};
 
-  static Values step(const Gru& layer, Value from_input, Value from_state, const Values& states, std::span<const Value>) {
+  static Values step(const Gru& layer, Value from_input, Value from_state, const Values& states,
+                     std::span<const Value>) {
     const Values input = split(from_input, 1, kGates);
     const Values state = split(from_state, 1, kGates);
     const Value reset = activate(input[0] + state[0], layer.gate_activation);
@@ -59,7 +64,8 @@ struct GruCell {
     return {candidate + update * (states[0] - candidate)};
   }
 
-  static std::optional<Recurrence> on_primitive(const Gru& layer, Value x, const CellWeights& weights, const Values& states) {
+  static std::optional<Recurrence> on_primitive(const Gru& layer, Value x,
+                                                const CellWeights& weights, const Values& states) {
     if (layer.gate_activation != Activation::Sigmoid) return std::nullopt;
     const auto update_first = [](Value weight) {
       const Values gates = split(weight, 0, kGates);
@@ -67,8 +73,10 @@ struct GruCell {
     };
     const Values input = split(weights.input_bias, 0, kGates);
     const Values state = split(weights.state_bias, 0, kGates);
-    const Value bias = concatenate({input[1] + state[1], input[0] + state[0], input[2], state[2]}, 0);
-    return run_recurrence("gru", x, update_first(weights.input), update_first(weights.state), bias, states);
+    const Value bias =
+        concatenate({input[1] + state[1], input[0] + state[0], input[2], state[2]}, 0);
+    return run_recurrence("gru", x, update_first(weights.input), update_first(weights.state), bias,
+                          states);
   }
 };
 
@@ -76,12 +84,15 @@ struct SimpleCell {
   static constexpr int64_t kGates = 1;
   static constexpr std::array kStates = {"hidden"};
 
-  static Values step(const SimpleRnn& layer, Value from_input, Value from_state, const Values&, std::span<const Value>) {
+  static Values step(const SimpleRnn& layer, Value from_input, Value from_state, const Values&,
+                     std::span<const Value>) {
     return {activate(from_input + from_state, layer.activation)};
   }
 
-  static std::optional<Recurrence> on_primitive(const SimpleRnn&, Value x, const CellWeights& weights, const Values& states) {
-    return run_recurrence("tanh", x, weights.input, weights.state, weights.input_bias + weights.state_bias, states);
+  static std::optional<Recurrence> on_primitive(const SimpleRnn&, Value x,
+                                                const CellWeights& weights, const Values& states) {
+    return run_recurrence("tanh", x, weights.input, weights.state,
+                          weights.input_bias + weights.state_bias, states);
   }
 };
 
@@ -105,7 +116,8 @@ class RecurrentStack {
       top = run_layer(Dropout{layer_.dropout}.build(context_, top.outputs), index);
     }
     const Value outputs = fill_masked(swap_axes(top.outputs, 0, 1).with_mask(x.mask()));
-    VertexResults results = {{"output", outputs.with_mask(x.mask())}, {"last", top.states[0].with_mask({})}};
+    VertexResults results = {{"output", outputs.with_mask(x.mask())},
+                             {"last", top.states[0].with_mask({})}};
     if (top.states.size() > 1) results.push_back({"cell", top.states[1].with_mask({})});
     return results;
   }
@@ -119,7 +131,8 @@ class RecurrentStack {
     const std::optional<Value> mask = mask_ ? std::optional(flip(*mask_, 0)) : std::nullopt;
     const Recurrence back = run_direction(flip(x, 0), mask, join_text("_l", index, "_reverse"));
     both.outputs = concatenate({both.outputs, flip(back.outputs, 0)}, 2);
-    for (size_t i = 0; i < both.states.size(); ++i) both.states[i] = concatenate({both.states[i], back.states[i]}, 1);
+    for (size_t i = 0; i < both.states.size(); ++i)
+      both.states[i] = concatenate({both.states[i], back.states[i]}, 1);
     return both;
   }
 
@@ -127,12 +140,15 @@ class RecurrentStack {
     const int64_t rows = Cell::kGates * layer_.units;
     const double bound = 1 / std::sqrt(layer_.units);
     const Initializer small = Initializer::uniform(-bound, bound);
-    CellWeights weights{
-        context_.parameter("weight_ih" + suffix, {rows, features}, layer_.initializer.value_or(small)),
-        context_.parameter("weight_hh" + suffix, {rows, layer_.units}, layer_.initializer.value_or(small)),
-        context_.parameter("bias_ih" + suffix, {rows}, small), context_.parameter("bias_hh" + suffix, {rows}, small)};
+    CellWeights weights{context_.parameter("weight_ih" + suffix, {rows, features},
+                                           layer_.initializer.value_or(small)),
+                        context_.parameter("weight_hh" + suffix, {rows, layer_.units},
+                                           layer_.initializer.value_or(small)),
+                        context_.parameter("bias_ih" + suffix, {rows}, small),
+                        context_.parameter("bias_hh" + suffix, {rows}, small)};
     if constexpr (std::same_as<Layer, Lstm>) {
-      if (layer_.peepholes) weights.peepholes = context_.parameter("weight_ch" + suffix, {3, layer_.units}, small);
+      if (layer_.peepholes)
+        weights.peepholes = context_.parameter("weight_ch" + suffix, {3, layer_.units}, small);
     }
     return weights;
   }
@@ -144,23 +160,30 @@ class RecurrentStack {
     for (const char* name : Cell::kStates) states.push_back(context_.carried(name + suffix, zeros));
 
     std::optional<Recurrence> done;
-    if (!mask && layer_.activation == Activation::Tanh) done = Cell::on_primitive(layer_, x, weights, states);
+    if (!mask && layer_.activation == Activation::Tanh)
+      done = Cell::on_primitive(layer_, x, weights, states);
     if (!done) done = step_by_step(x, mask, weights, states);
-    for (size_t i = 0; i < states.size(); ++i) context_.carry_on(Cell::kStates[i] + suffix, done->states[i]);
+    for (size_t i = 0; i < states.size(); ++i)
+      context_.carry_on(Cell::kStates[i] + suffix, done->states[i]);
     return *done;
   }
 
-  Recurrence step_by_step(Value x, std::optional<Value> mask, const CellWeights& weights, const Values& initial) const {
+  Recurrence step_by_step(Value x, std::optional<Value> mask, const CellWeights& weights,
+                          const Values& initial) const {
     Values sequences = {linear(x, weights.input, weights.input_bias)};
     if (mask) sequences.push_back(*mask);
     Values constants = {weights.state, weights.state_bias};
-    if (weights.peepholes) std::ranges::copy(split(*weights.peepholes, 0, 3), std::back_inserter(constants));
+    if (weights.peepholes)
+      std::ranges::copy(split(*weights.peepholes, 0, 3), std::back_inserter(constants));
 
-    return scan(sequences, initial, constants, [&](const Values& steps, const Values& states, const Values& fixed) {
-      Values next = Cell::step(layer_, steps[0], linear(states[0], fixed[0], fixed[1]), states, std::span(fixed).subspan(2));
-      for (size_t i = 0; mask && i < next.size(); ++i) next[i] = where(steps[1], next[i], states[i]);
-      return next;
-    });
+    return scan(sequences, initial, constants,
+                [&](const Values& steps, const Values& states, const Values& fixed) {
+                  Values next = Cell::step(layer_, steps[0], linear(states[0], fixed[0], fixed[1]),
+                                           states, std::span(fixed).subspan(2));
+                  for (size_t i = 0; mask && i < next.size(); ++i)
+                    next[i] = where(steps[1], next[i], states[i]);
+                  return next;
+                });
   }
 
   const Layer& layer_;

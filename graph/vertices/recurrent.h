@@ -2,9 +2,9 @@
 // weight_ih_lk [gates * units, in], weight_hh_lk [gates * units, units], bias_ih_lk and bias_hh_lk,
 // and the same with "_reverse" for the second direction.
 //
-// They take [batch, time, features] and give [batch, time, directions * units]. The result "last" is
-// the top layer's final hidden state, [batch, directions * units]. A masked step keeps the state and
-// gives zeros.
+// They take [batch, time, features] and give [batch, time, directions * units]. The result "last"
+// is the top layer's final hidden state, [batch, directions * units]. A masked step keeps the state
+// and gives zeros.
 //
 // Without a mask, peepholes or unusual activations, a layer is one oneDNN primitive. Otherwise its
 // steps are unrolled in the plan, which then takes longer to compile for each new length.

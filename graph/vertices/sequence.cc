@@ -35,7 +35,8 @@ Value sinusoids(Value x) {
 
 Value Masked::build(VertexContext&, Value x, Value mask) const {
   require_rank(x.type(), 2);
-  const Value present = cast(expect_sizes(mask, {size_of(x, 0), size_of(x, 1)}, "the mask"), DType::Bool);
+  const Value present =
+      cast(expect_sizes(mask, {size_of(x, 0), size_of(x, 1)}, "the mask"), DType::Bool);
   return fill_masked(x.with_mask(present)).with_mask(present);
 }
 
@@ -51,7 +52,8 @@ Value LastTimeStep::build(VertexContext&, Value x) const {
 Value DuplicateToTimeSeries::build(VertexContext&, Value x, Value sequence) const {
   require_rank(x.type(), 2, 2);
   require_rank(sequence.type(), 2);
-  return broadcast_to(unsqueeze(x, 1), {size_of(sequence, 0), size_of(sequence, 1), 1}).with_mask(sequence.mask());
+  return broadcast_to(unsqueeze(x, 1), {size_of(sequence, 0), size_of(sequence, 1), 1})
+      .with_mask(sequence.mask());
 }
 
 Value ReverseTimeSeries::build(VertexContext& context, Value x) const {
@@ -72,8 +74,10 @@ Value PositionalEncoding::build(VertexContext& context, Value x) const {
   context.require_whole_sequence();
   const auto learned = [&] {
     require_count("learned_length", *learned_length);
-    const Value weight = context.parameter("weight", {*learned_length, x.fixed_size(2)}, Initializer::normal(0, 0.02));
-    return expect_sizes(slice(weight, 0, 0, size_of(x, 1)), {size_of(x, 1), size_of(x, 2)}, "the table of learned positions");
+    const Value weight = context.parameter("weight", {*learned_length, x.fixed_size(2)},
+                                           Initializer::normal(0, 0.02));
+    return expect_sizes(slice(weight, 0, 0, size_of(x, 1)), {size_of(x, 1), size_of(x, 2)},
+                        "the table of learned positions");
   };
   const Value table = learned_length ? learned() : sinusoids(x);
   if (!x.mask()) return x + table;

@@ -52,7 +52,9 @@ Value Upsample::build(VertexContext& context, Value x) const {
     const int64_t count = factor.expand(x.rank() - 2, "factor", 1)[i];
     SizeList sizes = sizes_of(input);
     sizes[axis] = size_of(input, axis) * count;
-    return reshape(linear ? interpolate(input, axis, count) : repeat(unsqueeze(input, axis + 1), axis + 1, count), sizes);
+    return reshape(linear ? interpolate(input, axis, count)
+                          : repeat(unsqueeze(input, axis + 1), axis + 1, count),
+                   sizes);
   });
 }
 
@@ -68,9 +70,11 @@ Value Pad::build(VertexContext& context, Value x) const {
     if (mode == Mode::Constant) return pad_axis(input, axis, front, back, value);
     const auto margin = [&](Value from_edge, int64_t count) {
       if (mode == Mode::Edge) return repeat(slice(from_edge, axis, 0, 1), axis, count);
-      return cells(from_edge, axis, 1, constant(x, Tensor::scalar(count)), "what there is to reflect");
+      return cells(from_edge, axis, 1, constant(x, Tensor::scalar(count)),
+                   "what there is to reflect");
     };
-    return concatenate({flip(margin(input, front), axis), input, margin(flip(input, axis), back)}, axis);
+    return concatenate({flip(margin(input, front), axis), input, margin(flip(input, axis), back)},
+                       axis);
   });
 }
 
@@ -80,12 +84,14 @@ Value Crop::build(VertexContext& context, Value x) const {
     const int64_t back = after.expand(x.rank() - 2, "after", 0)[i];
     SizeList sizes = sizes_of(input);
     sizes[axis] = maximum(size_of(input, axis) - (front + back), 1);
-    return expect_sizes(slice(input, axis, front, back == 0 ? kToEnd : -back), sizes, "what the crop leaves");
+    return expect_sizes(slice(input, axis, front, back == 0 ? kToEnd : -back), sizes,
+                        "what the crop leaves");
   });
 }
 
 Value PoolHelper::build(VertexContext& context, Value x) const {
-  return with_channels_first(x, 2, [&](Value image) { return Crop{.before = 1}.build(context, image); });
+  return with_channels_first(x, 2,
+                             [&](Value image) { return Crop{.before = 1}.build(context, image); });
 }
 
 Value SpaceToDepth::build(VertexContext&, Value x) const {
@@ -97,7 +103,8 @@ Value SpaceToDepth::build(VertexContext&, Value x) const {
     const Value height = size_of(image, 2) / block;
     const Value width = size_of(image, 3) / block;
     const Value blocks = reshape(image, {batch, channels, height, block, width, block});
-    return reshape(transpose(blocks, {0, 1, 3, 5, 2, 4}), {batch, channels * (block * block), height, width});
+    return reshape(transpose(blocks, {0, 1, 3, 5, 2, 4}),
+                   {batch, channels * (block * block), height, width});
   });
 }
 

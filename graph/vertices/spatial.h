@@ -10,7 +10,8 @@
 
 namespace weft {
 
-/// Enlarges by whole factors, repeating cells or, with `linear`, interpolating between their centres.
+/// Enlarges by whole factors, repeating cells or, with `linear`, interpolating between their
+/// centres.
 struct Upsample {
   static constexpr std::string_view kType = "Upsample";
   Extent factor = 2;

@@ -41,7 +41,8 @@ void arrange_for_loop(KernelRequest& request) {
   const AxisVector order = leader->order();
   for (Layout& result : request.results) result = Layout::ordered(result.dtype, shape, order);
   for (Layout& input : request.inputs) {
-    if (is_large(input) && input.order() != order) input = Layout::ordered(input.dtype, shape, order);
+    if (is_large(input) && input.order() != order)
+      input = Layout::ordered(input.dtype, shape, order);
   }
 }
 
@@ -52,7 +53,8 @@ Op element_wise(Op op, std::function<DType(const Types&, const Attributes&)> res
     if (loop(inputs, result.dtype) == nullptr) {
       throw InvalidArgument("it is not defined on ", inputs.back());
     }
-    for (const TensorType& input : inputs) result.sizes = broadcast_sizes(result.sizes, input.sizes);
+    for (const TensorType& input : inputs)
+      result.sizes = broadcast_sizes(result.sizes, input.sizes);
     return Types{result};
   };
   op.prepare = [loop = op.loop](KernelRequest& request) {

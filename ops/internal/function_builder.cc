@@ -112,7 +112,7 @@ Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs, Attrib
 }
 
 Values FunctionBuilder::call(const Function& body, std::span<const Value> arguments,
- const std::function<Values(const Node&, const Values&)>& replace) {
+                             const std::function<Values(const Node&, const Values&)>& replace) {
   std::vector<std::optional<Value>> mapped(body.values.size());
   const auto map = [&](ValueId id) {
     if (!mapped[id]) mapped[id] = constant(*body.values[id].constant);
@@ -122,7 +122,8 @@ Values FunctionBuilder::call(const Function& body, std::span<const Value> argume
   for (const Node& node : body.nodes) {
     Values inputs;
     for (const ValueId input : node.inputs) inputs.push_back(map(input));
-    const Values results = replace ? replace(node, inputs) : emit(*node.op, inputs, node.attributes);
+    const Values results =
+        replace ? replace(node, inputs) : emit(*node.op, inputs, node.attributes);
     for (size_t i = 0; i < results.size(); ++i) mapped[node.results[i]] = results[i];
   }
   Values outputs;

@@ -90,7 +90,8 @@ Kernel prepare_reorder(KernelRequest& request);
 /// What the guard require_finite throws.
 class GuardFailure : public Error {
  public:
-  explicit GuardFailure(std::string what) : Error(what, " is NaN or infinite"), subject(std::move(what)) {}
+  explicit GuardFailure(std::string what)
+      : Error(what, " is NaN or infinite"), subject(std::move(what)) {}
 
   std::string subject;
 };

@@ -32,7 +32,9 @@ Layout Layout::ordered(DType dtype, const Shape& shape, const AxisVector& order)
   return layout;
 }
 
-Layout Layout::of(const Tensor& tensor) { return {tensor.dtype(), tensor.shape(), tensor.strides()}; }
+Layout Layout::of(const Tensor& tensor) {
+  return {tensor.dtype(), tensor.shape(), tensor.strides()};
+}
 
 Layout Layout::with_innermost(int64_t axis) const {
   const int innermost = normalize_axis(axis, shape.rank());

@@ -166,8 +166,8 @@ Kernel prepare_packing(KernelRequest& request) {
   const dnnl::reorder::primitive_desc descriptor(engine(), describe(from), engine(), describe(to),
                                                  primitive_attributes(), true);
   return make_kernel(request, descriptor,
-                              {Binding::input(DNNL_ARG_FROM, 0, describe(from)),
-                               Binding::result(DNNL_ARG_TO, 0, describe(to))});
+                     {Binding::input(DNNL_ARG_FROM, 0, describe(from)),
+                      Binding::result(DNNL_ARG_TO, 0, describe(to))});
 }
 
 }  // namespace weft::internal

@@ -22,9 +22,11 @@ Recurrence run_recurrence(std::string_view cell, Value x, Value input_weight, Va
                           Value bias, const Values& states);
 
 /// Gives the next states, from one step of each sequence, the states and the invariants.
-using ScanStep = std::function<Values(const Values& steps, const Values& states, const Values& invariants)>;
+using ScanStep =
+    std::function<Values(const Values& steps, const Values& states, const Values& invariants)>;
 
 /// Any cell. `step` may use only its arguments. It is unrolled when the length is known.
-Recurrence scan(const Values& sequences, const Values& states, const Values& invariants, const ScanStep& step);
+Recurrence scan(const Values& sequences, const Values& states, const Values& invariants,
+                const ScanStep& step);
 
 }  // namespace weft::internal

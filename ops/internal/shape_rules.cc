@@ -17,8 +17,9 @@ std::optional<Size> unify(const Size& left, const Size& right) {
 }
 
 bool may_equal(const Sizes& left, const Sizes& right) {
-  return std::ranges::equal(
-      left, right, [](const Size& one, const Size& other) { return unify(one, other).has_value(); });
+  return std::ranges::equal(left, right, [](const Size& one, const Size& other) {
+    return unify(one, other).has_value();
+  });
 }
 
 Sizes broadcast_sizes(const Sizes& left, const Sizes& right) {

@@ -19,7 +19,8 @@ std::vector<SlidingAxis> read_axes(int count, const std::vector<int64_t>& kernel
   const std::vector<int64_t> before = read("pads_before", "padding", 0);
   const std::vector<int64_t> after = read("pads_after", "padding", 0);
   std::vector<SlidingAxis> axes(count);
-  for (int i = 0; i < count; ++i) axes[i] = {sizes[i], strides[i], dilations[i], before[i], after[i]};
+  for (int i = 0; i < count; ++i)
+    axes[i] = {sizes[i], strides[i], dilations[i], before[i], after[i]};
   return axes;
 }
 
@@ -55,8 +56,8 @@ Size count_windows(const SlidingAxis& axis, bool ceil_mode) {
   const int64_t input = axis.input.number();
   const int64_t room = input + slack + (ceil_mode ? axis.stride - 1 : 0);
   if (room < 0 || input == 0) {
-    throw InvalidArgument("a window of ", axis.span(), " cells does not fit into ", input,
-                          " with ", axis.before + axis.after, " of padding");
+    throw InvalidArgument("a window of ", axis.span(), " cells does not fit into ", input, " with ",
+                          axis.before + axis.after, " of padding");
   }
   const int64_t last = room / axis.stride;
   const bool starts_in_padding = ceil_mode && last * axis.stride >= input + axis.before;

@@ -53,7 +53,8 @@ class Lowering final : private VertexContext {
 
  private:
   bool training() const override;
-  Value parameter(std::string_view name, const Shape& shape, const Initializer& initializer) override;
+  Value parameter(std::string_view name, const Shape& shape,
+                  const Initializer& initializer) override;
   Value state(std::string_view name, const Shape& shape, double initial) override;
   void update(std::string_view name, Value next) override;
   Value random_uniform(const SizeList& sizes) override;

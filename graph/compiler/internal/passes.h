@@ -18,7 +18,8 @@ using InputRewrite = std::function<InputBinding(const Port&, const TensorType&)>
 
 /// Emits `function` anew, which infers every type again. An error names the node's origin.
 /// Either rewrite may be empty, to copy.
-Function rewrite(const Function& function, const NodeRewrite& nodes, const InputRewrite& inputs = {});
+Function rewrite(const Function& function, const NodeRewrite& nodes,
+                 const InputRewrite& inputs = {});
 
 /// Gives inputs their real sizes or their values. Whatever depends only on sizes becomes constant.
 inline Function bind(const Function& function, const InputRewrite& inputs) {

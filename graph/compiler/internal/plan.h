@@ -46,7 +46,8 @@ struct Plan {
   std::vector<Step> steps;
 };
 
-/// Optimises a function whose sizes are all numbers, and prepares its kernels for `active_threads()`.
+/// Optimises a function whose sizes are all numbers, and prepares its kernels for
+/// `active_threads()`.
 Plan compile(const Function& function, const CompileOptions& options, ConstantCache& cache);
 
 /// Passes the listing of `function` to the options' `dump`, and to the log.

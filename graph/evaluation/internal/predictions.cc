@@ -15,7 +15,8 @@ std::string labelled_output(const ComputationGraph& graph, const DataSource& dat
   const int64_t first = 0;
   const NamedTensors labels = read_rows(data, {&first, 1}, Random(0)).labels;
   if (labels.size() != 1) {
-    throw InvalidArgument("one set of labels can be measured at a time, but the data has ", quoted_list(labels.names()));
+    throw InvalidArgument("one set of labels can be measured at a time, but the data has ",
+                          quoted_list(labels.names()));
   }
   const std::vector<std::string> outputs = names_of(graph.outputs());
   const std::string& name = labels.begin()->name;
@@ -26,18 +27,21 @@ std::string labelled_output(const ComputationGraph& graph, const DataSource& dat
   return name;
 }
 
-void for_each_prediction(const Model& model, const DataSource& data, int64_t batch_size, const PredictionVisitor& visit) {
+void for_each_prediction(const Model& model, const DataSource& data, int64_t batch_size,
+                         const PredictionVisitor& visit) {
   require_at_least("batch_size", batch_size, 1);
   const std::string output = labelled_output(model.graph(), data);
   for (int64_t first = 0; first < data.size(); first += batch_size) {
     std::vector<int64_t> rows(std::min(batch_size, data.size() - first));
     std::iota(rows.begin(), rows.end(), first);
-    with_context([&] { return join_text("the batch that starts at row ", first); }, [&] {
-      const Batch batch = read_rows(data, rows, Random(0).fork(first));
-      const Model::MaskedOutputs results = model.run_with_masks(batch.inputs);
-      const Tensor* mask = results.masks.find(output);
-      visit(results.outputs.at(output), batch.labels.begin()->tensor, mask ? std::optional(*mask) : std::nullopt);
-    });
+    with_context([&] { return join_text("the batch that starts at row ", first); },
+                 [&] {
+                   const Batch batch = read_rows(data, rows, Random(0).fork(first));
+                   const Model::MaskedOutputs results = model.run_with_masks(batch.inputs);
+                   const Tensor* mask = results.masks.find(output);
+                   visit(results.outputs.at(output), batch.labels.begin()->tensor,
+                         mask ? std::optional(*mask) : std::nullopt);
+                 });
   }
 }
 

@@ -13,10 +13,12 @@ namespace weft::internal {
 /// The output that the labels of `data` belong to.
 std::string labelled_output(const ComputationGraph& graph, const DataSource& data);
 
-using PredictionVisitor = std::function<void(const Tensor& output, const Tensor& labels, const std::optional<Tensor>& mask)>;
+using PredictionVisitor = std::function<void(const Tensor& output, const Tensor& labels,
+                                             const std::optional<Tensor>& mask)>;
 
 /// Calls `visit` for each batch, with the mask that the output carries in the graph.
-void for_each_prediction(const Model& model, const DataSource& data, int64_t batch_size, const PredictionVisitor& visit);
+void for_each_prediction(const Model& model, const DataSource& data, int64_t batch_size,
+                         const PredictionVisitor& visit);
 
 /// For each of the examples of shape `examples`, whether it counts.
 std::vector<uint8_t> presence(const std::optional<Tensor>& mask, const Shape& examples);

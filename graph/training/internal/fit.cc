@@ -67,10 +67,12 @@ void check_options(const DataSource& data, const FitOptions& options) {
 /// The run that was cut short, if this call can go on with it, else a new one.
 OpenRun& open_run(TrainerCore& core, int64_t data_size, int64_t batch_size) {
   std::optional<OpenRun>& run = core.history.run;
-  if (run && run->next_batch > 0 && (run->data_size != data_size || run->batch_size != batch_size)) {
+  if (run && run->next_batch > 0 &&
+      (run->data_size != data_size || run->batch_size != batch_size)) {
     if (core.is_restored) {
-      throw InvalidArgument("the restored run stopped within an epoch of ", run->data_size, " examples in batches of ",
-                            run->batch_size, ", and cannot go on with ", data_size, " in batches of ", batch_size);
+      throw InvalidArgument("the restored run stopped within an epoch of ", run->data_size,
+                            " examples in batches of ", run->batch_size, ", and cannot go on with ",
+                            data_size, " in batches of ", batch_size);
     }
     run.reset();
   }
@@ -138,7 +140,8 @@ class Fit {
       if (core_.cancelled.exchange(false)) return false;
       const std::span<const int64_t> rows = reader.rows(run_.next_batch);
       const double rate = trainer_.learning_rate();
-      const LossMean loss = core_.train(reader.read(run_.next_batch), rows, run_.next_batch + 1 == batches_);
+      const LossMean loss =
+          core_.train(reader.read(run_.next_batch), rows, run_.next_batch + 1 == batches_);
       run_.loss_sum += loss.sum;
       run_.loss_count += loss.count;
       ++run_.next_batch;
@@ -158,11 +161,12 @@ class Fit {
     History& history = core_.history;
     EpochReport report{.epoch = history.epochs() + 1, .loss = epoch_loss()};
     if (options_.validation != nullptr) {
-      report.validation_loss = with_context([] { return "validation"; }, [&] {
-        return core_.evaluate(*options_.validation, options_.batch_size);
-      });
+      report.validation_loss =
+          with_context([] { return "validation"; },
+                       [&] { return core_.evaluate(*options_.validation, options_.batch_size); });
     }
-    report.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    report.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     history.training_losses.push_back(report.loss);
     history.watched_losses.push_back(report.validation_loss.value_or(report.loss));
     run_.next_batch = 0;
@@ -179,7 +183,9 @@ class Fit {
 
   void watch(const EarlyStopping& stopping, double loss) {
     ++run_.epochs_since_best;
-    if (!std::isfinite(loss) || (run_.best_loss && loss >= *run_.best_loss - stopping.min_improvement)) return;
+    if (!std::isfinite(loss) ||
+        (run_.best_loss && loss >= *run_.best_loss - stopping.min_improvement))
+      return;
     run_.best_loss = loss;
     run_.epochs_since_best = 0;
     if (stopping.restore_best) core_.best_weights = core_.copy_weights();
@@ -196,7 +202,8 @@ class Fit {
 
 }  // namespace
 
-FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data, const FitOptions& options) {
+FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data,
+              const FitOptions& options) {
   check_options(data, options);
   const ThreadScope threads(core.options().threads);
   return Fit(trainer, core, data, options).run();

@@ -15,7 +15,8 @@ inline void require_at_least(std::string_view setting, double value, double leas
 }
 
 inline void require_positive(std::string_view setting, double value) {
-  if (!std::isfinite(value) || value <= 0) throw InvalidArgument(setting, " must be above 0, not ", value);
+  if (!std::isfinite(value) || value <= 0)
+    throw InvalidArgument(setting, " must be above 0, not ", value);
 }
 
 inline void require_share(std::string_view setting, double value) {
@@ -24,7 +25,8 @@ inline void require_share(std::string_view setting, double value) {
 
 /// For the decay of a moving average.
 inline void require_below_one(std::string_view setting, double value) {
-  if (!(value >= 0 && value < 1)) throw InvalidArgument(setting, " must be at least 0 and below 1, not ", value);
+  if (!(value >= 0 && value < 1))
+    throw InvalidArgument(setting, " must be at least 0 and below 1, not ", value);
 }
 
 }  // namespace weft::internal

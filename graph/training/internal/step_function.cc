@@ -20,7 +20,8 @@ Function lower_guarded(const GraphData& graph, Piece piece) {
   Lowering lowering(graph, {.training = true, .piece = piece});
   for (const GraphNode& node : graph.nodes) {
     for (const NamedType& output : lowering.add(node).outputs) {
-      if (output.type.dtype == DType::F32) require_finite({lowering.value(output.name)}, {node.name});
+      if (output.type.dtype == DType::F32)
+        require_finite({lowering.value(output.name)}, {node.name});
     }
   }
   return lowering.builder().finish();
@@ -56,7 +57,8 @@ MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
   Value values = terms.values;
   Value counts = broadcast_to(terms.counts.value_or(scalar_like(values, 1)), sizes_of(values));
   if (mask) {
-    if (!has_steps(values)) throw InvalidArgument("its terms ", values.type(), " lack the steps of the masked output");
+    if (!has_steps(values))
+      throw InvalidArgument("its terms ", values.type(), " lack the steps of the masked output");
     values = fill_masked(values.with_mask(mask));
     counts = fill_masked(counts.with_mask(mask));
   }
@@ -65,29 +67,37 @@ MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
 }
 
 /// Replaces the graph's outputs by the loss and its count, which is the first loss's.
-Function with_losses(Function forward, const std::vector<WeightedLoss>& losses, const NamedTensors& labels) {
+Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
+                     const NamedTensors& labels) {
   FunctionBuilder builder(std::move(forward));
   std::optional<MeanLoss> total;
   for (const WeightedLoss& term : losses) {
     builder.set_origin(join_text("the loss of '", term.output, '\''));
-    const Value output = find_output(builder, Role::Data, term.output)->with_mask(find_output(builder, Role::Mask, term.output));
-    const Value given = builder.input(Role::Label, term.labels, TensorType::of(labels.at(term.labels)));
-    MeanLoss loss = with_context([&] { return builder.origin(); }, [&] { return mean_loss(term.loss, output, given); });
+    const Value output = find_output(builder, Role::Data, term.output)
+                             ->with_mask(find_output(builder, Role::Mask, term.output));
+    const Value given =
+        builder.input(Role::Label, term.labels, TensorType::of(labels.at(term.labels)));
+    MeanLoss loss = with_context([&] { return builder.origin(); },
+                                 [&] { return mean_loss(term.loss, output, given); });
     if (term.weight != 1) loss.mean = loss.mean * term.weight;
     total = total ? MeanLoss{total->mean + loss.mean, total->count} : loss;
   }
   Function function = builder.finish();
-  std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::Data || port.role == Role::Mask; });
+  std::erase_if(function.outputs, [](const Port& port) {
+    return port.role == Role::Data || port.role == Role::Mask;
+  });
   function.outputs.push_back({Role::Data, kLossOutput, total->mean.id()});
   function.outputs.push_back({Role::Data, kCountOutput, total->count.id()});
   return function;
 }
 
-std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder, const GraphData& graph, bool inputs_too) {
+std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
+                                                    const GraphData& graph, bool inputs_too) {
   std::vector<std::string> names = trained_parameters(graph);
   Values sources;
   for (const std::string& name : names) {
-    sources.push_back(builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
+    sources.push_back(
+        builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
   }
   for (const NamedType& input : graph.inputs) {
     if (!inputs_too || !is_floating(input.type.dtype)) continue;
@@ -96,7 +106,8 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder, co
   }
   const Values gradients = differentiate(*find_output(builder, Role::Data, kLossOutput), sources);
   std::vector<TrainedParameter> parameters;
-  for (size_t i = 0; i < names.size(); ++i) parameters.push_back({names[i], sources[i], gradients[i]});
+  for (size_t i = 0; i < names.size(); ++i)
+    parameters.push_back({names[i], sources[i], gradients[i]});
   return parameters;
 }
 
@@ -134,11 +145,14 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
     std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
   }
 
-  FunctionBuilder builder(simplify(decompose(function, [](const Op& op) { return !op.gradient; }), options.compile));
-  const std::vector<TrainedParameter> parameters = differentiate_sources(builder, graph, kind == StepKind::Gradients);
+  FunctionBuilder builder(
+      simplify(decompose(function, [](const Op& op) { return !op.gradient; }), options.compile));
+  const std::vector<TrainedParameter> parameters =
+      differentiate_sources(builder, graph, kind == StepKind::Gradients);
   const Value count = *find_output(builder, Role::Data, kCountOutput);
   if (kind == StepKind::Gradients) {
-    for (const TrainedParameter& parameter : parameters) builder.output(Role::Gradient, parameter.name, parameter.gradient);
+    for (const TrainedParameter& parameter : parameters)
+      builder.output(Role::Gradient, parameter.name, parameter.gradient);
   } else {
     guard_step(builder, parameters);
     if (kind == StepKind::Accumulate) append_accumulation(parameters, count);

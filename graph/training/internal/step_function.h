@@ -11,7 +11,8 @@ enum class StepKind : uint8_t {
   Accumulate,  ///< Stores the gradients for a later Update.
   Gradients,   ///< Gives them as Gradient outputs, those of inputs too, and stores nothing.
   Evaluate,    ///< The loss alone, in inference mode.
-  Diagnose,    ///< The forward pass of training, with a guard on each vertex, whose name is its subject.
+  Diagnose,    ///< The forward pass of training, with a guard on each vertex, whose name is its
+               ///< subject.
 };
 
 /// The Data outputs, both f32 scalars: the loss, and the number of terms that it is the mean of.

@@ -19,7 +19,8 @@ void complete_losses(TrainerOptions& options, const std::vector<std::string>& ou
     throw InvalidArgument("a trainer needs either `loss` or `losses`");
   }
   if (options.loss && outputs.size() > 1) {
-    throw InvalidArgument("the graph has the outputs ", quoted_list(outputs), "; name them in `losses`");
+    throw InvalidArgument("the graph has the outputs ", quoted_list(outputs),
+                          "; name them in `losses`");
   }
   if (options.loss) options.losses = {{outputs[0], std::exchange(options.loss, {})}};
   for (WeightedLoss& term : options.losses) {
@@ -33,15 +34,18 @@ void complete_losses(TrainerOptions& options, const std::vector<std::string>& ou
 }
 
 /// Where `tensor` is first NaN or infinite, as a clause; empty if nowhere.
-std::string find_not_finite(const std::string& subject, const Tensor& tensor, const StepSettings* rows) {
+std::string find_not_finite(const std::string& subject, const Tensor& tensor,
+                            const StepSettings* rows) {
   if (!is_floating(tensor.dtype())) return {};
   const std::vector<float> values = tensor.to_vector<float>();
-  const auto found = std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
+  const auto found =
+      std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
   if (found == values.end()) return {};
   const std::string clause = join_text(subject, " holds ", *found);
   if (rows == nullptr || tensor.rank() == 0) return clause;
   const int64_t row = (found - values.begin()) / (std::ssize(values) / tensor.shape()[0]);
-  return join_text(clause, " in row ", row < std::ssize(rows->row_numbers) ? rows->row_numbers[row] : row);
+  return join_text(clause, " in row ",
+                   row < std::ssize(rows->row_numbers) ? rows->row_numbers[row] : row);
 }
 
 }  // namespace
@@ -57,17 +61,20 @@ Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
     if (std::ranges::count(label_names_, term.labels) == 0) label_names_.push_back(term.labels);
   }
   update_state_ = initial_update_state(graph_.data(), options_);
-  for (const auto& [name, weight] : graph_.data().weights) weights_.emplace(name, weight.tensor.clone());
+  for (const auto& [name, weight] : graph_.data().weights)
+    weights_.emplace(name, weight.tensor.clone());
 }
 
 StepData Stepper::conform(const Batch& batch) const {
   if (batch.size() == 0) throw InvalidArgument("the batch is empty");
-  return {conform_inputs(graph_.inputs(), batch.inputs), match_names(label_names_, batch.labels, "set of labels")};
+  return {conform_inputs(graph_.inputs(), batch.inputs),
+          match_names(label_names_, batch.labels, "set of labels")};
 }
 
 std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
   PlanCache::Key key = {static_cast<int64_t>(kind), static_cast<int64_t>(data.piece)};
-  for (const NamedTensors* tensors : {&data.inputs, &data.labels, &data.carried}) PlanCache::extend(key, *tensors);
+  for (const NamedTensors* tensors : {&data.inputs, &data.labels, &data.carried})
+    PlanCache::extend(key, *tensors);
   if (auto known = plans_.find(key)) return known;
   const Function function = make_step_function(graph_.data(), options_, kind, data);
   return plans_.add(std::move(key), compile(function, options_.compile, constants_));
@@ -81,12 +88,18 @@ PlanSummary Stepper::explain(StepKind kind, const StepData& data) {
 StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepSettings& settings) {
   const auto address_of = [&](const Plan::External& input) -> const void* {
     switch (input.role) {
-      case Role::Data: return data.inputs.at(input.name).data();
-      case Role::Label: return data.labels.at(input.name).data();
-      case Role::Carry: return data.carried.at(input.name).data();
-      case Role::Random: return &settings.random_key;
-      case Role::Setting: return input.name == kRateSetting ? &settings.rate_factor : &settings.update_number;
-      default: return (weights_.contains(input.name) ? weights_ : update_state_).at(input.name).data();
+      case Role::Data:
+        return data.inputs.at(input.name).data();
+      case Role::Label:
+        return data.labels.at(input.name).data();
+      case Role::Carry:
+        return data.carried.at(input.name).data();
+      case Role::Random:
+        return &settings.random_key;
+      case Role::Setting:
+        return input.name == kRateSetting ? &settings.rate_factor : &settings.update_number;
+      default:
+        return (weights_.contains(input.name) ? weights_ : update_state_).at(input.name).data();
     }
   };
   std::vector<const void*> externals;
@@ -118,7 +131,8 @@ StepResults Stepper::run(StepKind kind, const StepData& data, const StepSettings
     return execute(*plan(kind, data), data, settings);
   } catch (const GuardFailure& failure) {
     const std::string cause = diagnose(data, settings);
-    throw NotFinite(failure.what(), cause.empty() ? "" : ", since ", cause, "; this step has changed nothing");
+    throw NotFinite(failure.what(), cause.empty() ? "" : ", since ", cause,
+                    "; this step has changed nothing");
   }
 }
 
@@ -127,16 +141,20 @@ std::string Stepper::diagnose(const StepData& data, const StepSettings& settings
   // only through a vertex that it spoils, since behind a mask it may hold anything.
   const Function replay = make_step_function(graph_.data(), options_, StepKind::Diagnose, data);
   std::string clause;
-  const auto examine = [&](std::string_view noun, const std::string& name, const Tensor* tensor, bool has_rows) {
+  const auto examine = [&](std::string_view noun, const std::string& name, const Tensor* tensor,
+                           bool has_rows) {
     if (!clause.empty() || tensor == nullptr) return;
-    clause = find_not_finite(join_text(noun, " '", name, '\''), *tensor, has_rows ? &settings : nullptr);
+    clause =
+        find_not_finite(join_text(noun, " '", name, '\''), *tensor, has_rows ? &settings : nullptr);
   };
   try {
     execute(compile(replay, CompileOptions::unoptimized(), constants_), data, settings);
   } catch (const GuardFailure& failure) {
     const GraphNode& node = graph_.node(failure.subject);
-    for (const std::string& name : node.inputs) examine("input", name, data.inputs.find(name), true);
-    for (const std::string& name : node.weights) examine("the weight", name, &weights_.at(name), false);
+    for (const std::string& name : node.inputs)
+      examine("input", name, data.inputs.find(name), true);
+    for (const std::string& name : node.weights)
+      examine("the weight", name, &weights_.at(name), false);
     return clause.empty() ? join_text(describe(node), " gives such a value") : clause;
   }
   for (const auto& [name, labels] : data.labels) examine("the set of labels", name, &labels, true);

@@ -14,11 +14,14 @@ TrainerCore::TrainerCore(const ComputationGraph& graph, TrainerOptions options)
 
 double TrainerCore::rate_factor() const {
   if (!options().schedule) return 1;
-  return with_context([] { return "the schedule"; }, [&] {
-    const double factor = options().schedule({history.updates, history.epochs(), fit_step, fit_steps, history.watched_losses});
-    require_at_least("its result", factor, 0);
-    return factor;
-  });
+  return with_context([] { return "the schedule"; },
+                      [&] {
+                        const double factor =
+                            options().schedule({history.updates, history.epochs(), fit_step,
+                                                fit_steps, history.watched_losses});
+                        require_at_least("its result", factor, 0);
+                        return factor;
+                      });
 }
 
 StepSettings TrainerCore::settings(std::span<const int64_t> row_numbers) const {
@@ -29,16 +32,19 @@ StepSettings TrainerCore::settings(std::span<const int64_t> row_numbers) const {
 
 LossMean TrainerCore::train(const Batch& batch, std::span<const int64_t> row_numbers, bool flush) {
   std::vector<StepData> pieces = {stepper.conform(batch)};
-  if (options().truncate) pieces = cut_into_pieces(pieces[0], stepper.graph(), options().losses, *options().truncate);
+  if (options().truncate)
+    pieces = cut_into_pieces(pieces[0], stepper.graph(), options().losses, *options().truncate);
 
   LossMean loss;
   NamedTensors carried;
   for (StepData& piece : pieces) {
-    const bool updates = history.accumulated + 1 >= options().accumulate || (flush && &piece == &pieces.back());
+    const bool updates =
+        history.accumulated + 1 >= options().accumulate || (flush && &piece == &pieces.back());
     StepSettings next = settings(row_numbers);
     next.rate_factor = rate_factor();
     piece.carried = std::move(carried);
-    StepResults results = stepper.run(updates ? StepKind::Update : StepKind::Accumulate, piece, next);
+    StepResults results =
+        stepper.run(updates ? StepKind::Update : StepKind::Accumulate, piece, next);
     carried = std::move(results.carried);
     loss.add(results.loss, results.count);
     ++history.batches;
@@ -76,7 +82,8 @@ void TrainerCore::set_weights(const NamedTensors& values) {
 Batch read_rows(const DataSource& data, std::span<const int64_t> rows, const Random& random) {
   Batch batch = data.read(rows, random);
   if (batch.size() != std::ssize(rows)) {
-    throw InvalidArgument("the data source gave ", batch.size(), " rows when asked for ", rows.size());
+    throw InvalidArgument("the data source gave ", batch.size(), " rows when asked for ",
+                          rows.size());
   }
   return batch;
 }

@@ -52,7 +52,8 @@ struct TrainerCore {
 };
 
 /// `Trainer::fit`.
-FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data, const FitOptions& options);
+FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data,
+              const FitOptions& options);
 
 /// `data.read`, checked to give as many rows as were asked for.
 Batch read_rows(const DataSource& data, std::span<const int64_t> rows, const Random& random);

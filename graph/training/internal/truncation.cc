@@ -22,18 +22,21 @@ std::vector<StepData> cut_into_pieces(const StepData& data, const ComputationGra
   std::optional<int64_t> steps;
   const auto check = [&](const std::string& name, const Tensor& tensor) {
     if (tensor.rank() < 2 || tensor.shape()[1] != steps.value_or(tensor.shape()[1])) {
-      throw InvalidArgument("to be truncated, all sequences need ", steps.value_or(0), " steps, but '", name, "' is ", describe(tensor));
+      throw InvalidArgument("to be truncated, all sequences need ", steps.value_or(0),
+                            " steps, but '", name, "' is ", describe(tensor));
     }
     steps = tensor.shape()[1];
   };
   for (const NamedType& input : graph.inputs()) {
     if (is_sequence(input.type)) check(input.name, data.inputs.at(input.name));
   }
-  if (steps.value_or(0) == 0) throw InvalidArgument("truncation needs an input with steps on a named time axis");
+  if (steps.value_or(0) == 0)
+    throw InvalidArgument("truncation needs an input with steps on a named time axis");
   for (const WeightedLoss& term : losses) {
     const NamedType& output = *std::ranges::find(graph.outputs(), term.output, &NamedType::name);
     if (!is_sequence(output.type)) {
-      throw InvalidArgument("truncation needs a loss at each step, but the output '", output.name, "' is ", output.type);
+      throw InvalidArgument("truncation needs a loss at each step, but the output '", output.name,
+                            "' is ", output.type);
     }
     check(term.labels, data.labels.at(term.labels));
   }
@@ -44,9 +47,11 @@ std::vector<StepData> cut_into_pieces(const StepData& data, const ComputationGra
     StepData& piece = pieces.emplace_back(data);
     piece.piece = begin == 0 ? Piece::First : Piece::Later;
     for (const NamedType& input : graph.inputs()) {
-      if (is_sequence(input.type)) piece.inputs.set(input.name, steps_of(data.inputs.at(input.name), begin, end));
+      if (is_sequence(input.type))
+        piece.inputs.set(input.name, steps_of(data.inputs.at(input.name), begin, end));
     }
-    for (const auto& [name, labels] : data.labels) piece.labels.set(name, steps_of(labels, begin, end));
+    for (const auto& [name, labels] : data.labels)
+      piece.labels.set(name, steps_of(labels, begin, end));
   }
   return pieces;
 }

@@ -16,7 +16,8 @@ const std::string kAccumulatedCount = "/accumulated";
 /// The first group that matches, else one that changes nothing.
 ParameterGroup group_of(const std::string& name, const TrainerOptions& options) {
   for (const ParameterGroup& group : options.groups) {
-    if (std::ranges::any_of(group.patterns, [&](const std::string& pattern) { return matches(pattern, name); })) {
+    if (std::ranges::any_of(group.patterns,
+                            [&](const std::string& pattern) { return matches(pattern, name); })) {
       return group;
     }
   }
@@ -25,7 +26,8 @@ ParameterGroup group_of(const std::string& name, const TrainerOptions& options) 
 
 class ParameterUpdate final : public UpdateContext {
  public:
-  ParameterUpdate(const TrainedParameter& parameter, const TrainerOptions& options, InitialStates& initial)
+  ParameterUpdate(const TrainedParameter& parameter, const TrainerOptions& options,
+                  InitialStates& initial)
       : parameter_(parameter),
         builder_(parameter.weight.builder()),
         group_(group_of(parameter.name, options)),
@@ -35,8 +37,9 @@ class ParameterUpdate final : public UpdateContext {
   void emit() {
     builder_.set_origin(join_text("the update of '", parameter_.name, '\''));
     const Value weight = parameter_.weight;
-    const Value next = with_context([&] { return updater_.type(); },
-                                    [&] { return updater_.update(*this, weight, parameter_.gradient); });
+    const Value next =
+        with_context([&] { return updater_.type(); },
+                     [&] { return updater_.update(*this, weight, parameter_.gradient); });
     if (next.id() != weight.id()) store(Role::Parameter, parameter_.name, next);
   }
 
@@ -46,9 +49,15 @@ class ParameterUpdate final : public UpdateContext {
     return cast(builder_.input(Role::Setting, kRateSetting, {DType::F64}) * base, DType::F32);
   }
   Value step() override { return builder_.input(Role::Setting, kStepSetting, {DType::F64}); }
-  double weight_decay(double updater_decay) const override { return group_.weight_decay.value_or(updater_decay); }
-  Value state(std::string_view name, double initial) override { return declare(name, parameter_.weight.type(), initial); }
-  Value scalar_state(std::string_view name, double initial) override { return declare(name, {}, initial); }
+  double weight_decay(double updater_decay) const override {
+    return group_.weight_decay.value_or(updater_decay);
+  }
+  Value state(std::string_view name, double initial) override {
+    return declare(name, parameter_.weight.type(), initial);
+  }
+  Value scalar_state(std::string_view name, double initial) override {
+    return declare(name, {}, initial);
+  }
   Value update(std::string_view name, Value next) override {
     store(Role::State, full_name(name), next);
     return next;
@@ -84,7 +93,8 @@ class ParameterUpdate final : public UpdateContext {
 Value accumulate(const std::string& name, Value addition, bool keep) {
   FunctionBuilder& builder = addition.builder();
   const Value total = builder.input(Role::State, name, addition.type()) + addition;
-  builder.output(Role::State, name, keep ? total : broadcast_to(scalar_like(total, 0), sizes_of(total)));
+  builder.output(Role::State, name,
+                 keep ? total : broadcast_to(scalar_like(total, 0), sizes_of(total)));
   return total;
 }
 
@@ -101,7 +111,8 @@ void add_penalties(TrainedParameter& parameter, const TrainerOptions& options) {
 void clip_by_norm(std::vector<TrainedParameter>& parameters, double limit) {
   require_positive("clip_norm", limit);
   Value squares = scalar_like(parameters[0].gradient, 0);
-  for (const TrainedParameter& parameter : parameters) squares = squares + sum(square(parameter.gradient));
+  for (const TrainedParameter& parameter : parameters)
+    squares = squares + sum(square(parameter.gradient));
   const Value scale = minimum(limit / (sqrt(squares) + 1e-6), 1);
   for (TrainedParameter& parameter : parameters) parameter.gradient = parameter.gradient * scale;
 }
@@ -116,7 +127,8 @@ void append_accumulation(const std::vector<TrainedParameter>& parameters, Value 
   }
 }
 
-InitialStates append_update(std::vector<TrainedParameter> parameters, Value count, const TrainerOptions& options) {
+InitialStates append_update(std::vector<TrainedParameter> parameters, Value count,
+                            const TrainerOptions& options) {
   count.builder().set_origin("the preparation of gradients");
   std::optional<Value> total_count;
   if (options.accumulate > 1) total_count = accumulate(kAccumulatedCount, count, false);
@@ -135,19 +147,23 @@ InitialStates append_update(std::vector<TrainedParameter> parameters, Value coun
   if (options.clip_norm && !parameters.empty()) clip_by_norm(parameters, *options.clip_norm);
 
   InitialStates initial;
-  for (const TrainedParameter& parameter : parameters) ParameterUpdate(parameter, options, initial).emit();
+  for (const TrainedParameter& parameter : parameters)
+    ParameterUpdate(parameter, options, initial).emit();
   return initial;
 }
 
-std::map<std::string, Tensor> initial_update_state(const GraphData& graph, const TrainerOptions& options) {
+std::map<std::string, Tensor> initial_update_state(const GraphData& graph,
+                                                   const TrainerOptions& options) {
   std::vector<std::string> names;
   for (const auto& [name, weight] : graph.weights) {
     if (weight.is_parameter) names.push_back(name);
   }
   for (const ParameterGroup& group : options.groups) {
     for (const std::string& pattern : group.patterns) {
-      if (std::ranges::none_of(names, [&](const std::string& name) { return matches(pattern, name); })) {
-        throw InvalidArgument("'", pattern, "' matches none of the parameters ", quoted_list(names));
+      if (std::ranges::none_of(names,
+                               [&](const std::string& name) { return matches(pattern, name); })) {
+        throw InvalidArgument("'", pattern, "' matches none of the parameters ",
+                              quoted_list(names));
       }
     }
   }
@@ -156,13 +172,16 @@ std::map<std::string, Tensor> initial_update_state(const GraphData& graph, const
   std::vector<TrainedParameter> parameters;
   for (const std::string& name : trained_parameters(graph)) {
     const TensorType type = TensorType::of(graph.weights.at(name).tensor);
-    parameters.push_back({name, builder.input(Role::Parameter, name, type), builder.input(Role::Gradient, name, type)});
+    parameters.push_back({name, builder.input(Role::Parameter, name, type),
+                          builder.input(Role::Gradient, name, type)});
   }
-  InitialStates initial = append_update(parameters, builder.input(Role::Data, "count", {}), options);
+  InitialStates initial =
+      append_update(parameters, builder.input(Role::Data, "count", {}), options);
   std::map<std::string, Tensor> states;
   for (const Port& port : builder.function().inputs) {
     if (port.role != Role::State) continue;
-    states.emplace(port.name, Tensor::full(DType::F32, builder.function().type(port.value).shape(), initial[port.name]));
+    states.emplace(port.name, Tensor::full(DType::F32, builder.function().type(port.value).shape(),
+                                           initial[port.name]));
   }
   return states;
 }

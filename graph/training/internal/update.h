@@ -30,9 +30,11 @@ using InitialStates = std::map<std::string, double>;
 void append_accumulation(const std::vector<TrainedParameter>& parameters, Value count);
 
 /// Gives each parameter its next value, from its gradient and any accumulated ones.
-InitialStates append_update(std::vector<TrainedParameter> parameters, Value count, const TrainerOptions& options);
+InitialStates append_update(std::vector<TrainedParameter> parameters, Value count,
+                            const TrainerOptions& options);
 
 /// Everything that the update keeps between steps, as it starts. Making it checks the settings.
-std::map<std::string, Tensor> initial_update_state(const GraphData& graph, const TrainerOptions& options);
+std::map<std::string, Tensor> initial_update_state(const GraphData& graph,
+                                                   const TrainerOptions& options);
 
 }  // namespace weft::internal

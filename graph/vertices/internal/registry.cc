@@ -25,8 +25,9 @@ struct BuiltIn {
 
 template <typename... Vertices>
 std::map<std::string_view, BuiltIn> table_of() {
-  return {{Vertices::kType,
-           {&detail::make_vertex<Vertices>, [](const Vertex& vertex) { return vertex.as<Vertices>() != nullptr; }}}...};
+  return {{Vertices::kType, {&detail::make_vertex<Vertices>, [](const Vertex& vertex) {
+                               return vertex.as<Vertices>() != nullptr;
+                             }}}...};
 }
 
 const std::map<std::string_view, BuiltIn>& built_ins() {
@@ -63,7 +64,8 @@ Registered& registered() {
 
 void detail::register_vertex(std::string_view type, VertexFactory factory) {
   if (built_ins().contains(type)) {
-    throw InvalidArgument("'", type, "' is a built-in vertex; give yours a prefix, as in 'acme.", type, "'");
+    throw InvalidArgument("'", type, "' is a built-in vertex; give yours a prefix, as in 'acme.",
+                          type, "'");
   }
   const std::lock_guard lock(registered().mutex);
   registered().factories.insert_or_assign(std::string(type), factory);

@@ -23,7 +23,8 @@ Op gated(std::string_view name, PostOp::Kind post_op, Value (*gate)(Value x),
       .name = name,
       .infer =
           [](const Types& inputs, const Attributes&) {
-            if (!is_floating(inputs[0].dtype)) throw InvalidArgument("it is not defined on ", inputs[0]);
+            if (!is_floating(inputs[0].dtype))
+              throw InvalidArgument("it is not defined on ", inputs[0]);
             return Types{like(inputs[0])};
           },
       .gradient =
@@ -49,7 +50,9 @@ std::vector<Op> activation_ops() {
           [](V x, V) { return exp(square(x) * -0.5) * (kTanhSlope / 2); }),
       gated(
           "gelu_tanh", PostOp::Kind::GeluTanh,
-          [](V x) { return sigmoid(x * (square(x) * (2 * kTanhSlope * kTanhCube) + 2 * kTanhSlope)); },
+          [](V x) {
+            return sigmoid(x * (square(x) * (2 * kTanhSlope * kTanhCube) + 2 * kTanhSlope));
+          },
           [](V x, V open) {
             return open * (1 - open) * (square(x) * (6 * kTanhSlope * kTanhCube) + 2 * kTanhSlope);
           }),
@@ -74,7 +77,8 @@ Value elu(Value x, double scale) { return where(x > 0, x, expm1(minimum(x, 0)) *
 Value rational_tanh(Value x) {
   const Value y = x * (2.0 / 3);
   const Value tail = abs(y) + square(y) + square(square(y)) * 1.41645;
-  // Written so that the slope at zero is right, where that of sign(y) * (1 - 1 / (1 + tail)) is not.
+  // Written so that the slope at zero is right, where that of sign(y) * (1 - 1 / (1 + tail)) is
+  // not.
   return y * (1 + abs(y) + abs(y) * square(y) * 1.41645) / (1 + tail) * 1.7159;
 }
 
@@ -82,11 +86,11 @@ Value rational_tanh(Value x) {
 
 std::span<const std::string_view> enum_names(Activation) {
   static constexpr auto kNames = std::to_array<std::string_view>(
-      {"Identity", "Relu",        "Relu6",   "LeakyRelu", "RandomizedRelu", "ThresholdedRelu",
-       "Elu",      "Selu",        "Gelu",    "GeluTanh",  "GeluSigmoid",    "Swish",
-       "HardSwish", "Mish",       "Sigmoid", "HardSigmoid", "Tanh",         "HardTanh",
-       "RationalTanh", "RectifiedTanh", "Softplus", "Softsign", "Cube",     "Softmax",
-       "LogSoftmax"});
+      {"Identity",        "Relu",     "Relu6",     "LeakyRelu",    "RandomizedRelu",
+       "ThresholdedRelu", "Elu",      "Selu",      "Gelu",         "GeluTanh",
+       "GeluSigmoid",     "Swish",    "HardSwish", "Mish",         "Sigmoid",
+       "HardSigmoid",     "Tanh",     "HardTanh",  "RationalTanh", "RectifiedTanh",
+       "Softplus",        "Softsign", "Cube",      "Softmax",      "LogSoftmax"});
   return kNames;
 }
 

@@ -26,10 +26,10 @@ Types infer_batch_norm(const Types& inputs, const Attributes& attributes) {
 }
 
 Gradients batch_norm_gradient(const Backward& node) {
-  const Values gradients = emit_all(
-      "batch_norm_backward",
-      {node.inputs[0], node.inputs[1], node.results[1], node.results[2], node.gradient()},
-      node.attributes);
+  const Values gradients =
+      emit_all("batch_norm_backward",
+               {node.inputs[0], node.inputs[1], node.results[1], node.results[2], node.gradient()},
+               node.attributes);
   return {gradients.begin(), gradients.end()};
 }
 
@@ -38,7 +38,8 @@ Types infer_training(const Types& inputs, const Attributes& attributes) {
   require_vector(inputs[3], inputs[0][1], "running mean");
   require_vector(inputs[4], inputs[0][1], "running variance");
   const double momentum = attributes.real("momentum");
-  if (!(momentum >= 0 && momentum <= 1)) throw InvalidArgument("momentum must lie in 0..1, not ", momentum);
+  if (!(momentum >= 0 && momentum <= 1))
+    throw InvalidArgument("momentum must lie in 0..1, not ", momentum);
   return infer_batch_norm(inputs, attributes);
 }
 
@@ -46,7 +47,9 @@ Values decompose_training(const Values& inputs, const Attributes& attributes) {
   const Value x = inputs[0];
   const double epsilon = attributes.real("epsilon");
   const auto count = static_cast<double>(shape_of(x).with_size(1, 1).num_elements());
-  if (count == 1) return {batch_norm(x, inputs[1], inputs[2], {inputs[3], inputs[4]}, epsilon), inputs[3], inputs[4]};
+  if (count == 1)
+    return {batch_norm(x, inputs[1], inputs[2], {inputs[3], inputs[4]}, epsilon), inputs[3],
+            inputs[4]};
   const Values batch = emit_all("batch_norm", {x, inputs[1], inputs[2]}, {{"epsilon", epsilon}});
   const double share = attributes.real("momentum");
   return {batch[0], inputs[3] * (1 - share) + batch[1] * share,
@@ -99,16 +102,18 @@ class Blocks {
   }
 
   void sum(const KernelArguments& arguments, const float* centre, const float* other) const {
-    for_each(arguments.input(0), centre, other, [&](int64_t block, const ChannelRows& part, int64_t) {
-      sum_channels(part, sums(arguments, block), product_sums(arguments, block));
-    });
+    for_each(arguments.input(0), centre, other,
+             [&](int64_t block, const ChannelRows& part, int64_t) {
+               sum_channels(part, sums(arguments, block), product_sums(arguments, block));
+             });
   }
 
   void transform(const KernelArguments& arguments, const float* centre, const float* other,
                  const ChannelAffine& affine) const {
-    for_each(arguments.input(0), centre, other, [&](int64_t, const ChannelRows& part, int64_t start) {
-      transform_channels(part, affine, arguments.result() + start);
-    });
+    for_each(arguments.input(0), centre, other,
+             [&](int64_t, const ChannelRows& part, int64_t start) {
+               transform_channels(part, affine, arguments.result() + start);
+             });
   }
 
   static constexpr int64_t kCoefficients = 3;
@@ -126,7 +131,8 @@ void combine_statistics(const Blocks& blocks, const KernelArguments& arguments) 
     double sum = 0;
     double squares = 0;
     for (int64_t block = 0; block < blocks.count; ++block) {
-      const double offset = double{x[blocks.first_row(block) * blocks.channels + channel]} - x[channel];
+      const double offset =
+          double{x[blocks.first_row(block) * blocks.channels + channel]} - x[channel];
       const double own = blocks.sums(arguments, block)[channel];
       const double moved = own + offset * blocks.rows_in(block);
       sum += moved;
@@ -134,7 +140,8 @@ void combine_statistics(const Blocks& blocks, const KernelArguments& arguments) 
     }
     const double mean = sum / blocks.rows;
     arguments.result(1)[channel] = static_cast<float>(x[channel] + mean);
-    arguments.result(2)[channel] = static_cast<float>(std::max(squares / blocks.rows - mean * mean, 0.0));
+    arguments.result(2)[channel] =
+        static_cast<float>(std::max(squares / blocks.rows - mean * mean, 0.0));
   }
 }
 
@@ -149,7 +156,8 @@ Kernel prepare_forward(KernelRequest& request) {
   const bool relu = request.epilogue.size() > (adds ? 1 : 0);
   if (adds && request.inputs[3].shape != request.inputs[0].shape) return {};
 
-  return {"weft:batch_norm", [blocks = Blocks(request), adds, relu](const KernelArguments& arguments) {
+  return {"weft:batch_norm",
+          [blocks = Blocks(request), adds, relu](const KernelArguments& arguments) {
             blocks.sum(arguments, nullptr, nullptr);
             combine_statistics(blocks, arguments);
             float* scale = blocks.coefficient(arguments, 0);
@@ -162,8 +170,8 @@ Kernel prepare_forward(KernelRequest& request) {
           }};
 }
 
-/// Inputs: x, scale, mean, variance, the result's gradient g. With d the deviation and k = scale / d,
-/// x's gradient is k * (g - mean(g) - (x - mean) * mean(g * (x - mean)) / d^2).
+/// Inputs: x, scale, mean, variance, the result's gradient g. With d the deviation and k = scale /
+/// d, x's gradient is k * (g - mean(g) - (x - mean) * mean(g * (x - mean)) / d^2).
 Kernel prepare_backward(KernelRequest& request) {
   request.in_place = {{.result = 0, .input = 4}, {.result = 0, .input = 0}};
   return {"weft:batch_norm", [blocks = Blocks(request)](const KernelArguments& arguments) {
@@ -186,7 +194,8 @@ Kernel prepare_backward(KernelRequest& request) {
               shift[channel] = static_cast<float>(-k * sum / blocks.rows);
               g_scale[channel] = static_cast<float>(k);
             }
-            blocks.transform(arguments, arguments.input(2), arguments.input(4), {x_scale, shift, g_scale});
+            blocks.transform(arguments, arguments.input(2), arguments.input(4),
+                             {x_scale, shift, g_scale});
           }};
 }
 
@@ -194,14 +203,17 @@ Kernel prepare_backward(KernelRequest& request) {
 
 std::vector<Op> batch_norm_ops() {
   return {
-      {.name = "batch_norm_training", .inputs = {5}, .infer = infer_training, .decompose = decompose_training},
+      {.name = "batch_norm_training",
+       .inputs = {5},
+       .infer = infer_training,
+       .decompose = decompose_training},
       {.name = "batch_norm",
        .inputs = {3},
        .infer = infer_batch_norm,
        .gradient = batch_norm_gradient,
        .prepare = prepare_forward,
        .takes_epilogue = takes_epilogue,
- .compiler_only = true},
+       .compiler_only = true},
       {.name = "batch_norm_backward",
        .inputs = {5},
        .infer = infer_norm_gradients,
@@ -212,15 +224,19 @@ std::vector<Op> batch_norm_ops() {
 
 }  // namespace internal
 
-Value batch_norm(Value x, Value scale, Value shift, const ChannelStatistics& statistics, double epsilon) {
+Value batch_norm(Value x, Value scale, Value shift, const ChannelStatistics& statistics,
+                 double epsilon) {
   const Value factor = scale / sqrt(statistics.variance + epsilon);
-  return x * internal::along_axis(factor, x, 1) + internal::along_axis(shift - statistics.mean * factor, x, 1);
+  return x * internal::along_axis(factor, x, 1) +
+         internal::along_axis(shift - statistics.mean * factor, x, 1);
 }
 
-BatchNormalized batch_norm_training(Value x, Value scale, Value shift, const ChannelStatistics& running,
-                                    double momentum, double epsilon) {
-  const auto results = internal::emit_all("batch_norm_training", {x, scale, shift, running.mean, running.variance},
-                                          {{"epsilon", epsilon}, {"momentum", momentum}});
+BatchNormalized batch_norm_training(Value x, Value scale, Value shift,
+                                    const ChannelStatistics& running, double momentum,
+                                    double epsilon) {
+  const auto results =
+      internal::emit_all("batch_norm_training", {x, scale, shift, running.mean, running.variance},
+                         {{"epsilon", epsilon}, {"momentum", momentum}});
   return {results[0], {results[1], results[2]}};
 }
 

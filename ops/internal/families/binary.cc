@@ -45,9 +45,9 @@ Op with_contents(Op op, BinaryOp kind) {
 }
 
 Op binary(std::string_view name, BinaryOp kind, Rule rule, std::optional<DType> result = {}) {
-  Op op{.name = name,
-        .inputs = {2},
-        .loop = [kind](const Types& inputs, DType) { return find_binary(kind, inputs[0].dtype); }};
+  Op op{.name = name, .inputs = {2}, .loop = [kind](const Types& inputs, DType) {
+          return find_binary(kind, inputs[0].dtype);
+        }};
   if (rule != nullptr) {
     op.gradient = [rule](const Backward& node) {
       return rule(node.inputs[0], node.inputs[1], node.results[0], node.gradient());
@@ -78,22 +78,21 @@ Gradients pow_gradients(Value a, Value b, Value y, Value g) {
 Gradients route(Value to_first, Value g) { return {where(to_first, g, 0), where(to_first, 0, g)}; }
 
 Op where_op() {
-  return element_wise(
-      {.name = "where",
-       .inputs = {3},
-       .gradient =
-           [](const Backward& node) {
-             const Gradients routed = route(node.inputs[0], node.gradient());
-             return Gradients{std::nullopt, routed[0], routed[1]};
-           },
-       .loop = [](const Types&, DType result) { return find_select(result); }},
-      [](const Types& inputs, const Attributes&) {
-        if (inputs[0].dtype != DType::Bool) {
-          throw InvalidArgument("the condition must be bool, but is ", inputs[0]);
-        }
-        require_same_dtype(inputs[1], inputs[2]);
-        return inputs[1].dtype;
-      });
+  return element_wise({.name = "where",
+                       .inputs = {3},
+                       .gradient =
+                           [](const Backward& node) {
+                             const Gradients routed = route(node.inputs[0], node.gradient());
+                             return Gradients{std::nullopt, routed[0], routed[1]};
+                           },
+                       .loop = [](const Types&, DType result) { return find_select(result); }},
+                      [](const Types& inputs, const Attributes&) {
+                        if (inputs[0].dtype != DType::Bool) {
+                          throw InvalidArgument("the condition must be bool, but is ", inputs[0]);
+                        }
+                        require_same_dtype(inputs[1], inputs[2]);
+                        return inputs[1].dtype;
+                      });
 }
 
 const Value* first_value(const ValueOrNumber& left, const ValueOrNumber& right) {
@@ -117,7 +116,8 @@ std::vector<Op> binary_ops() {
   Op gate = binary("gate", Gate, nullptr);
   gate.compiler_only = true;
   return {
-      arithmetic("add", Add, [](V, V, V, V g) { return G{g, g}; }, PostOp::Kind::Add),
+      arithmetic(
+          "add", Add, [](V, V, V, V g) { return G{g, g}; }, PostOp::Kind::Add),
       arithmetic("subtract", Subtract, [](V, V, V, V g) { return G{g, -g}; }),
       arithmetic(
           "multiply", Multiply, [](V a, V b, V, V g) { return G{g * b, g * a}; },
@@ -163,8 +163,9 @@ Value logical_or(Value left, Value right) { return emit_binary("or", left, right
 Value where(Value condition, Either chosen, Either otherwise) {
   const Value* value = internal::first_value(chosen, otherwise);
   const DType dtype = value != nullptr ? value->dtype() : DType::F32;
-  return internal::emit("where", {condition, internal::materialize(chosen, condition.builder(), dtype),
-                                  internal::materialize(otherwise, condition.builder(), dtype)});
+  return internal::emit("where",
+                        {condition, internal::materialize(chosen, condition.builder(), dtype),
+                         internal::materialize(otherwise, condition.builder(), dtype)});
 }
 
 }  // namespace weft

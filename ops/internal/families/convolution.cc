@@ -132,8 +132,18 @@ struct Geometry {
   template <typename Pass>
   typename Pass::primitive_desc backward() const {
     const auto hint = forward(dnnl::prop_kind::forward_training, {}, primitive_attributes());
-    return {engine(), kDirect, source, weights, destination, strides, gaps, before, after, hint,
-            primitive_attributes(), true};
+    return {engine(),
+            kDirect,
+            source,
+            weights,
+            destination,
+            strides,
+            gaps,
+            before,
+            after,
+            hint,
+            primitive_attributes(),
+            true};
   }
 
   static constexpr auto kDirect = dnnl::algorithm::convolution_direct;

@@ -47,8 +47,7 @@ Op fused(std::string_view name, Kernel (*prepare)(KernelRequest&)) {
 }  // namespace
 
 std::vector<Op> fused_ops() {
-  return {fused("with_epilogue", prepare_with_epilogue),
-          fused("loop", [](KernelRequest& request) {
+  return {fused("with_epilogue", prepare_with_epilogue), fused("loop", [](KernelRequest& request) {
             return prepare_tiled_loop(body_of(*request.attributes), request);
           })};
 }

@@ -18,7 +18,8 @@ class Picking {
       : per_element_(per_element), indices_(request.inputs[1].shape) {
     const Attributes& attributes = *request.attributes;
     const int axis = axis_attribute(attributes, source.rank());
-    for (int i = 0; i < source.rank(); ++i) (i < axis ? outer_ : i == axis ? size_ : inner_) *= source[i];
+    for (int i = 0; i < source.rank(); ++i)
+      (i < axis ? outer_ : i == axis ? size_ : inner_) *= source[i];
     picks_ = per_element ? indices_[axis] : indices_.num_elements();
     noun_ = attributes.contains("noun") ? attributes.text("noun") : "index";
   }
@@ -78,7 +79,8 @@ Types infer_take_along(const Types& inputs, const Attributes& attributes) {
   Sizes sizes = inputs[0].sizes;
   if (inputs[1].rank() == inputs[0].rank()) sizes[axis] = inputs[1][axis];
   if (!may_equal(sizes, inputs[1].sizes)) {
-    throw InvalidArgument(inputs[0], " and the indices ", inputs[1], " may differ only on axis ", axis);
+    throw InvalidArgument(inputs[0], " and the indices ", inputs[1], " may differ only on axis ",
+                          axis);
   }
   return {{inputs[0].dtype, sizes}};
 }
@@ -94,8 +96,9 @@ Kernel prepare_gather(KernelRequest& request, bool per_element) {
                           arguments.input<char>(0) + source * bytes, count * bytes);
             };
             picking.check(indices);
-            parallel_for(picking.num_picks(), picking.grain(),
-                         [&](int64_t begin, int64_t end) { picking.walk(indices, begin, end, copy); });
+            parallel_for(picking.num_picks(), picking.grain(), [&](int64_t begin, int64_t end) {
+              picking.walk(indices, begin, end, copy);
+            });
           }};
 }
 
@@ -115,10 +118,11 @@ Kernel prepare_scatter(KernelRequest& request, bool per_element) {
             float* sums = arguments.result();
             picking.check(indices);
             std::fill_n(sums, count, 0.0F);
-            picking.walk(indices, 0, picking.num_picks(), [=](int64_t to, int64_t from, int64_t run) {
+            picking.walk(indices, 0, picking.num_picks(),
+                         [=](int64_t to, int64_t from, int64_t run) {
 #pragma omp simd
-              for (int64_t i = 0; i < run; ++i) sums[to + i] += gradient[from + i];
-            });
+                           for (int64_t i = 0; i < run; ++i) sums[to + i] += gradient[from + i];
+                         });
           }};
 }
 
@@ -128,9 +132,13 @@ std::vector<Op> gather_and_scatter(std::string_view name, std::string_view backw
   const auto gradient = [backward_name](const Backward& node) {
     const Value x = node.inputs[0];
     const Value sizes = pack_sizes(x.builder(), sizes_of(x));
-    return Gradients{emit(backward_name, {node.gradient(), node.inputs[1], sizes}, node.attributes)};
+    return Gradients{
+        emit(backward_name, {node.gradient(), node.inputs[1], sizes}, node.attributes)};
   };
-  return {{name, {2}, infer, gradient,
+  return {{name,
+           {2},
+           infer,
+           gradient,
            [=](KernelRequest& request) { return prepare_gather(request, per_element); }},
           {.name = backward_name,
            .inputs = {3},

@@ -29,13 +29,15 @@ Kernel prepare_require_finite(KernelRequest& request) {
 Kernel prepare_require_within(KernelRequest& request) {
   request.require_row_major();
   const Attributes& attributes = *request.attributes;
-  return {"weft:range", [shape = request.inputs[0].shape, low = attributes.real("low"), high = attributes.real("high"),
+  return {"weft:range", [shape = request.inputs[0].shape, low = attributes.real("low"),
+                         high = attributes.real("high"),
                          noun = attributes.text("noun")](const KernelArguments& arguments) {
             const int64_t count = shape.num_elements();
             for (int64_t i = 0; i < count; ++i) {
               const float value = arguments.input(0)[i];
               if (value >= low && value <= high) continue;
-              throw BadRow(i / (count / shape[0]), noun, ' ', value, " is outside ", low, "..", high);
+              throw BadRow(i / (count / shape[0]), noun, ' ', value, " is outside ", low, "..",
+                           high);
             }
           }};
 }
@@ -45,7 +47,12 @@ Op guard(std::string_view name, Op::Arity arity, Kernel (*prepare)(KernelRequest
     require_f32(inputs);
     return Types{};
   };
-  return {.name = name, .inputs = arity, .infer = infer, .prepare = prepare, .is_guard = true, .compiler_only = true};
+  return {.name = name,
+          .inputs = arity,
+          .infer = infer,
+          .prepare = prepare,
+          .is_guard = true,
+          .compiler_only = true};
 }
 
 }  // namespace

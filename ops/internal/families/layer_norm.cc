@@ -23,10 +23,10 @@ Types infer_layer_norm(const Types& inputs, const Attributes& attributes) {
 }
 
 Gradients layer_norm_gradient(const Backward& node) {
-  const Values gradients = emit_all(
-      "layer_norm_backward",
-      {node.inputs[0], node.inputs[1], node.results[1], node.results[2], node.gradient()},
-      node.attributes);
+  const Values gradients =
+      emit_all("layer_norm_backward",
+               {node.inputs[0], node.inputs[1], node.results[1], node.results[2], node.gradient()},
+               node.attributes);
   return {gradients.begin(), gradients.end()};
 }
 
@@ -42,8 +42,11 @@ struct Geometry {
   }
 
   dnnl::layer_normalization_forward::primitive_desc forward() const {
-    return {engine(), dnnl::prop_kind::forward_training, matrix, matrix, per_row, epsilon, kAffine,
-            primitive_attributes(), true};
+    return {engine(), dnnl::prop_kind::forward_training,
+            matrix,   matrix,
+            per_row,  epsilon,
+            kAffine,  primitive_attributes(),
+            true};
   }
 
   float epsilon;
@@ -67,7 +70,8 @@ Kernel prepare_backward(KernelRequest& request) {
   const Geometry geometry(request);
   const dnnl::layer_normalization_backward::primitive_desc descriptor(
       engine(), dnnl::prop_kind::backward, geometry.matrix, geometry.matrix, geometry.matrix,
-      geometry.per_row, geometry.epsilon, kAffine, geometry.forward(), primitive_attributes(), true);
+      geometry.per_row, geometry.epsilon, kAffine, geometry.forward(), primitive_attributes(),
+      true);
   return make_kernel(request, descriptor,
                      {Binding::input(DNNL_ARG_SRC, 0, geometry.matrix),
                       Binding::input(DNNL_ARG_SCALE, 1, geometry.per_column),

@@ -12,7 +12,9 @@ namespace weft {
 namespace internal {
 namespace {
 
-bool is_transposed(const Attributes& attributes) { return attributes.integer("transpose_right") != 0; }
+bool is_transposed(const Attributes& attributes) {
+  return attributes.integer("transpose_right") != 0;
+}
 
 Value product(const Values& inputs, bool transpose_right) {
   return emit("matmul", inputs, {{"transpose_right", int64_t{transpose_right}}});
@@ -26,7 +28,8 @@ Types infer_matmul(const Types& inputs, const Attributes& attributes) {
   require_rank(right, 2);
   if (is_transposed(attributes)) std::iter_swap(right.sizes.end() - 2, right.sizes.end() - 1);
   if (!unify(left[-1], right[-2])) {
-    throw InvalidArgument(left, " has ", left[-1], " columns, but ", right, " has ", right[-2], " rows");
+    throw InvalidArgument(left, " has ", left[-1], " columns, but ", right, " has ", right[-2],
+                          " rows");
   }
   if (inputs.size() > 2) require_vector(inputs[2], right[-1], "bias");
   Sizes sizes = broadcast_sizes({left.sizes.begin(), left.sizes.end() - 2},
@@ -35,9 +38,7 @@ Types infer_matmul(const Types& inputs, const Attributes& attributes) {
   return {{DType::F32, sizes}};
 }
 
-Shape as_matrix(const Shape& shape) {
-  return {shape.with_size(-1, 1).num_elements(), shape[-1]};
-}
+Shape as_matrix(const Shape& shape) { return {shape.with_size(-1, 1).num_elements(), shape[-1]}; }
 
 Gradients matmul_gradient(const Backward& node) {
   const bool transposed = is_transposed(node.attributes);
@@ -92,7 +93,8 @@ Kernel prepare_product(KernelRequest& request, bool force_row_major) {
 
   const Shape left_shape = is_flat ? as_matrix(left.shape) : with_rank(left.shape, shape.rank());
   const MemoryDesc source = arrange(left, left_shape, false, force_row_major);
-  MemoryDesc weights = arrange(right, with_rank(right.shape, shape.rank()), transposed, force_row_major);
+  MemoryDesc weights =
+      arrange(right, with_rank(right.shape, shape.rank()), transposed, force_row_major);
   const bool packs = is_flat && request.constants[1] != nullptr;
   if (packs) weights = any_desc(weights.get_dims());
   const MemoryDesc result = desc_of(Layout::row_major(DType::F32, shape));
@@ -143,11 +145,12 @@ std::vector<Op> matmul_ops() {
       .prepare = prepare_matmul,
       .decompose = decompose_empty_sum,
       .takes_epilogue = fits_post_ops,
-      .channel_axes = [](const Types& inputs, const Attributes& attributes) {
-        return inputs[1].rank() == 2
-                   ? std::optional(ChannelAxes{-1, is_transposed(attributes) ? 0 : 1})
-                   : std::nullopt;
-      },
+      .channel_axes =
+          [](const Types& inputs, const Attributes& attributes) {
+            return inputs[1].rank() == 2
+                       ? std::optional(ChannelAxes{-1, is_transposed(attributes) ? 0 : 1})
+                       : std::nullopt;
+          },
   }};
 }
 

@@ -67,8 +67,8 @@ PoolShape arrange(KernelRequest& request) {
 }
 
 Kernel prepare_pool(KernelRequest& request) {
-  return {"weft:pool", [shape = arrange(request), images = request.inputs[0].shape[0]](
-                           const KernelArguments& arguments) {
+  return {"weft:pool", [shape = arrange(request),
+                        images = request.inputs[0].shape[0]](const KernelArguments& arguments) {
             const int64_t lines = shape.lines_per_image();
             parallel_for(images * lines, 1 + kFloatsPerThread * lines / shape.image_floats,
                          [&](int64_t begin, int64_t end) {
@@ -79,19 +79,21 @@ Kernel prepare_pool(KernelRequest& request) {
 
 /// Windows may overlap, so a thread takes whole images.
 Kernel prepare_pool_backward(KernelRequest& request) {
-  return {"weft:pool", [shape = arrange(request), images = request.inputs[0].shape[0]](
-                           const KernelArguments& arguments) {
+  return {"weft:pool", [shape = arrange(request),
+                        images = request.inputs[0].shape[0]](const KernelArguments& arguments) {
             const PoolGradient data{arguments.input(0), arguments.input(1), arguments.input(2),
                                     arguments.result()};
             parallel_for(images, 1 + kFloatsPerThread / shape.image_floats,
                          [&](int64_t begin, int64_t end) {
-                           for (int64_t i = begin; i < end; ++i) pool_backward_image(shape, data, i);
+                           for (int64_t i = begin; i < end; ++i)
+                             pool_backward_image(shape, data, i);
                          });
           }};
 }
 
 Gradients pool_gradient(const Backward& node) {
-  return {emit("pool_backward", {node.inputs[0], node.results[0], node.gradient()}, node.attributes)};
+  return {
+      emit("pool_backward", {node.inputs[0], node.results[0], node.gradient()}, node.attributes)};
 }
 
 Attributes pool_attributes(Value x, const Extent& kernel, const Window& window, bool ceil_mode) {

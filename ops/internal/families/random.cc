@@ -16,12 +16,13 @@ Types infer_uniform(const Types& inputs, const Attributes& attributes) {
 }
 
 Kernel prepare_uniform(KernelRequest& request) {
-  return {"weft:random", [label = request.attributes->text("label"),
-                          count = request.results[0].shape.num_elements()](
-                             const KernelArguments& arguments) {
+  return {"weft:random",
+          [label = request.attributes->text("label"),
+           count = request.results[0].shape.num_elements()](const KernelArguments& arguments) {
             const Random random = Random::from_key(*arguments.input<uint64_t>(0)).fork(label);
             parallel_for(count, 16384, [&](int64_t begin, int64_t end) {
-              random.fill_uniform({arguments.result() + begin, arguments.result() + end}, 0, 1, begin);
+              random.fill_uniform({arguments.result() + begin, arguments.result() + end}, 0, 1,
+                                  begin);
             });
           }};
 }
@@ -29,7 +30,10 @@ Kernel prepare_uniform(KernelRequest& request) {
 }  // namespace
 
 std::vector<Op> random_ops() {
-  return {{.name = "random_uniform", .inputs = {2}, .infer = infer_uniform, .prepare = prepare_uniform}};
+  return {{.name = "random_uniform",
+           .inputs = {2},
+           .infer = infer_uniform,
+           .prepare = prepare_uniform}};
 }
 
 }  // namespace weft::internal

@@ -40,8 +40,10 @@ Types infer_recurrence(const Types& inputs, const Attributes& attributes) {
   const int64_t units = inputs[2][0].number();
   const Sizes state = {x[1], units};
   const std::vector<Sizes> expected = {
-      x.sizes, {x[2], cell.gates, units}, {units, cell.gates, units}, {cell.biases * units}, state, state};
-  if (!std::ranges::equal(inputs, std::span(expected).first(cell.num_inputs()), may_equal, &TensorType::sizes)) {
+      x.sizes, {x[2], cell.gates, units}, {units, cell.gates, units}, {cell.biases * units}, state,
+      state};
+  if (!std::ranges::equal(inputs, std::span(expected).first(cell.num_inputs()), may_equal,
+                          &TensorType::sizes)) {
     throw InvalidArgument("the inputs ", inputs, " do not suit the cell '", cell.name, "'");
   }
   if (x[0] == 0 || x[2] == 0) throw InvalidArgument("the sequence is empty");
@@ -70,14 +72,17 @@ constexpr std::array kOutputs = {DNNL_ARG_DST_LAYER, DNNL_ARG_DST_ITER, DNNL_ARG
 constexpr std::array kInputGradients = {DNNL_ARG_DIFF_SRC_LAYER,    DNNL_ARG_DIFF_WEIGHTS_LAYER,
                                         DNNL_ARG_DIFF_WEIGHTS_ITER, DNNL_ARG_DIFF_BIAS,
                                         DNNL_ARG_DIFF_SRC_ITER,     DNNL_ARG_DIFF_SRC_ITER_C};
-constexpr std::array kOutputGradients = {DNNL_ARG_DIFF_DST_LAYER, DNNL_ARG_DIFF_DST_ITER, DNNL_ARG_DIFF_DST_ITER_C};
+constexpr std::array kOutputGradients = {DNNL_ARG_DIFF_DST_LAYER, DNNL_ARG_DIFF_DST_ITER,
+                                         DNNL_ARG_DIFF_DST_ITER_C};
 
 class Layer {
  public:
   explicit Layer(const KernelRequest& request) : cell(find_cell(request.attributes->text("cell"))) {
     const Shape& input = request.inputs[0].shape;
     const int64_t units = request.inputs[2].shape[0];
-    const auto plain = [](const Shape& shape) { return desc_of(Layout::row_major(DType::F32, shape)); };
+    const auto plain = [](const Shape& shape) {
+      return desc_of(Layout::row_major(DType::F32, shape));
+    };
     x_ = plain(input);
     y_ = plain(input.with_size(2, units));
     state_ = plain({1, 1, input[1], units});
@@ -95,23 +100,29 @@ class Layer {
     const MemoryDesc& h = state_;
     const dnnl::primitive_attr attributes = primitive_attributes();
     if (cell.name == "lstm") {
-      const dnnl::lstm_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, h, w_, u_, bias_, y_, h, h, attributes);
+      const dnnl::lstm_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, h, w_, u_,
+                                                       bias_, y_, h, h, attributes);
       return use(forward, [&] {
-        return dnnl::lstm_backward::primitive_desc(engine(), kBack, kOnward, x_, h, h, w_, u_, bias_, y_, h, h, x_, h, h,
-                                                   w_, u_, bias_, y_, h, h, forward, attributes);
+        return dnnl::lstm_backward::primitive_desc(engine(), kBack, kOnward, x_, h, h, w_, u_,
+                                                   bias_, y_, h, h, x_, h, h, w_, u_, bias_, y_, h,
+                                                   h, forward, attributes);
       });
     }
     if (cell.name == "gru") {
-      const dnnl::lbr_gru_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, w_, u_, bias_, y_, h, attributes);
+      const dnnl::lbr_gru_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, w_, u_,
+                                                          bias_, y_, h, attributes);
       return use(forward, [&] {
-        return dnnl::lbr_gru_backward::primitive_desc(engine(), kBack, kOnward, x_, h, w_, u_, bias_, y_, h, x_, h, w_,
-                                                      u_, bias_, y_, h, forward, attributes);
+        return dnnl::lbr_gru_backward::primitive_desc(engine(), kBack, kOnward, x_, h, w_, u_,
+                                                      bias_, y_, h, x_, h, w_, u_, bias_, y_, h,
+                                                      forward, attributes);
       });
     }
-    const dnnl::vanilla_rnn_forward::primitive_desc forward(engine(), kind, kTanh, kOnward, x_, h, w_, u_, bias_, y_, h, attributes);
+    const dnnl::vanilla_rnn_forward::primitive_desc forward(engine(), kind, kTanh, kOnward, x_, h,
+                                                            w_, u_, bias_, y_, h, attributes);
     return use(forward, [&] {
-      return dnnl::vanilla_rnn_backward::primitive_desc(engine(), kBack, kTanh, kOnward, x_, h, w_, u_, bias_, y_, h, x_,
-                                                        h, w_, u_, bias_, y_, h, forward, attributes);
+      return dnnl::vanilla_rnn_backward::primitive_desc(engine(), kBack, kTanh, kOnward, x_, h, w_,
+                                                        u_, bias_, y_, h, x_, h, w_, u_, bias_, y_,
+                                                        h, forward, attributes);
     });
   }
 
@@ -134,10 +145,12 @@ class Binder {
       : request_(request), descriptor_(descriptor) {}
 
   void inputs(std::span<const int> arguments, size_t count) {
-    for (const int argument : arguments.first(count)) bind(argument, false, request_.inputs, num_inputs_++);
+    for (const int argument : arguments.first(count))
+      bind(argument, false, request_.inputs, num_inputs_++);
   }
   void results(std::span<const int> arguments, size_t count) {
-    for (const int argument : arguments.first(count)) bind(argument, true, request_.results, num_results_++);
+    for (const int argument : arguments.first(count))
+      bind(argument, true, request_.results, num_results_++);
   }
   Kernel finish() { return make_kernel(request_, descriptor_, std::move(bindings_)); }
 
@@ -176,16 +189,17 @@ Kernel prepare_forward(KernelRequest& request) {
 
 Kernel prepare_backward(KernelRequest& request) {
   const Layer layer(request);
-  Kernel kernel = layer.describe(dnnl::prop_kind::forward_training, [&](const auto&, const auto& backward) {
-    const auto descriptor = backward();
-    Binder binder(request, descriptor);
-    binder.inputs(kInputs, layer.cell.num_inputs());
-    binder.inputs(kOutputs, layer.cell.num_outputs());
-    binder.inputs(kWorkspace, 1);
-    binder.inputs(kOutputGradients, layer.cell.num_outputs());
-    binder.results(kInputGradients, layer.cell.num_inputs());
-    return binder.finish();
-  });
+  Kernel kernel =
+      layer.describe(dnnl::prop_kind::forward_training, [&](const auto&, const auto& backward) {
+        const auto descriptor = backward();
+        Binder binder(request, descriptor);
+        binder.inputs(kInputs, layer.cell.num_inputs());
+        binder.inputs(kOutputs, layer.cell.num_outputs());
+        binder.inputs(kWorkspace, 1);
+        binder.inputs(kOutputGradients, layer.cell.num_outputs());
+        binder.results(kInputGradients, layer.cell.num_inputs());
+        return binder.finish();
+      });
   // The primitive adds to the gradients of the weights and the bias.
   kernel.run = [run = kernel.run, results = request.results](const KernelArguments& arguments) {
     for (const size_t i : {1, 2, 3}) std::memset(arguments.results[i], 0, results[i].bytes());
@@ -199,7 +213,11 @@ Kernel prepare_backward(KernelRequest& request) {
 std::vector<Op> recurrence_ops() {
   return {
       {"recurrence", {5, 6}, infer_recurrence, recurrence_gradient, prepare_forward},
-      {.name = "recurrence_backward", .inputs = {10, 13}, .infer = infer_backward, .prepare = prepare_backward, .compiler_only = true},
+      {.name = "recurrence_backward",
+       .inputs = {10, 13},
+       .infer = infer_backward,
+       .prepare = prepare_backward,
+       .compiler_only = true},
   };
 }
 

@@ -27,7 +27,8 @@ Values unroll(const Values& inputs, const Attributes& attributes) {
   const Function& body = *attributes.get<FunctionPointer>("body");
   const int64_t length = inputs[0].fixed_size(0);
   std::vector<Values> sequences;
-  for (int64_t i = 0; i < attributes.integer("sequences"); ++i) sequences.push_back(split(inputs[i], 0, length));
+  for (int64_t i = 0; i < attributes.integer("sequences"); ++i)
+    sequences.push_back(split(inputs[i], 0, length));
 
   Values arguments = inputs;
   Values states;
@@ -37,7 +38,8 @@ Values unroll(const Values& inputs, const Attributes& attributes) {
     states = inputs[0].builder().call(body, arguments);
     for (size_t i = 0; i < states.size(); ++i) {
       Value& state = arguments[sequences.size() + i];
-      if (states[i].type() != like(state.type())) throw InvalidArgument("its body changes the type of a state");
+      if (states[i].type() != like(state.type()))
+        throw InvalidArgument("its body changes the type of a state");
       state = states[i];
     }
     outputs.push_back(unsqueeze(states[0], 0));
@@ -52,7 +54,8 @@ std::vector<Op> scan_ops() {
   return {{.name = "scan", .inputs = {2, Op::kAny}, .infer = infer_scan, .decompose = unroll}};
 }
 
-Recurrence scan(const Values& sequences, const Values& states, const Values& invariants, const ScanStep& step) {
+Recurrence scan(const Values& sequences, const Values& states, const Values& invariants,
+                const ScanStep& step) {
   FunctionBuilder body;
   Values inputs;
   const auto enter = [&](const Values& values, int skipped_axes) {
@@ -70,8 +73,9 @@ Recurrence scan(const Values& sequences, const Values& states, const Values& inv
   for (size_t i = 0; const Value next : step(step_ports, state_ports, enter(invariants, 0))) {
     body.output(Role::Data, join_text(i++), next);
   }
-  const Values results = emit_all("scan", inputs, {{"body", std::make_shared<const Function>(body.finish())},
-                                                   {"sequences", std::ssize(sequences)}});
+  const Values results = emit_all("scan", inputs,
+                                  {{"body", std::make_shared<const Function>(body.finish())},
+                                   {"sequences", std::ssize(sequences)}});
   return {results[0], {results.begin() + 1, results.end()}};
 }
 

@@ -115,7 +115,8 @@ Op transpose_op() {
       .prepare =
           [](KernelRequest& request) {
             const Layout& x = request.inputs[0];
-            return view_as(request, x.transposed(order_attribute(*request.attributes, x.shape.rank())));
+            return view_as(request,
+                           x.transposed(order_attribute(*request.attributes, x.shape.rank())));
           },
   };
 }
@@ -126,7 +127,8 @@ Op broadcast_op() {
       .inputs = {2},
       .infer =
           [](const Types& inputs, const Attributes&) {
-            return Types{{inputs[0].dtype, broadcast_sizes(inputs[0].sizes, unpack_sizes(inputs[1]))}};
+            return Types{
+                {inputs[0].dtype, broadcast_sizes(inputs[0].sizes, unpack_sizes(inputs[1]))}};
           },
       .gradient = [](const Backward& node) { return Gradients{node.gradient()}; },
       .prepare =
@@ -178,7 +180,8 @@ Op iota_op() {
             return Types{{DType::I64, unpack_sizes(inputs[0])}};
           },
       .prepare = [](KernelRequest& request) -> Kernel {
-        return {"weft:iota", [count = request.results[0].shape[0]](const KernelArguments& arguments) {
+        return {"weft:iota",
+                [count = request.results[0].shape[0]](const KernelArguments& arguments) {
                   std::iota(arguments.result<int64_t>(), arguments.result<int64_t>() + count, 0);
                 }};
       },
@@ -188,7 +191,8 @@ Op iota_op() {
 }  // namespace
 
 std::vector<Op> shape_ops() {
-  return {size_op(), iota_op(), reshape_op(), transpose_op(), broadcast_op(), stop_gradient_op(), expect_sizes_op()};
+  return {size_op(),      iota_op(),          reshape_op(),     transpose_op(),
+          broadcast_op(), stop_gradient_op(), expect_sizes_op()};
 }
 
 }  // namespace internal
@@ -204,7 +208,8 @@ SizeList sizes_of(Value x) {
 }
 
 Value expect_sizes(Value x, const SizeList& sizes, std::string_view subject) {
-  return emit("expect_sizes", {x, internal::pack_sizes(x.builder(), sizes)}, {{"subject", std::string(subject)}});
+  return emit("expect_sizes", {x, internal::pack_sizes(x.builder(), sizes)},
+              {{"subject", std::string(subject)}});
 }
 
 Value iota(Value count) { return emit("iota", {count}); }

@@ -128,9 +128,11 @@ Gradients concatenate_gradient(const Backward& node) {
 
 /// Gives the result the order of axes of the largest input, and returns it.
 const Layout& follow_largest_input(KernelRequest& request, size_t count) {
-  const Layout& largest = *std::ranges::max_element(std::span(request.inputs).first(count), {}, &Layout::bytes);
+  const Layout& largest =
+      *std::ranges::max_element(std::span(request.inputs).first(count), {}, &Layout::bytes);
   Layout& result = request.results[0];
-  if (!largest.is_broadcast()) result = Layout::ordered(result.dtype, result.shape, largest.order());
+  if (!largest.is_broadcast())
+    result = Layout::ordered(result.dtype, result.shape, largest.order());
   return result;
 }
 
@@ -176,7 +178,8 @@ Gradients pad_gradient(const Backward& node) {
   const Value x = node.inputs[0];
   Value g = node.gradient();
   for (int axis = 0; const int64_t before : constant_of(node.inputs[1])->values<int64_t>()) {
-    if (g.fixed_size(axis) != x.fixed_size(axis)) g = slice(g, axis, before, before + x.fixed_size(axis));
+    if (g.fixed_size(axis) != x.fixed_size(axis))
+      g = slice(g, axis, before, before + x.fixed_size(axis));
     ++axis;
   }
   return {g};
@@ -188,9 +191,9 @@ Kernel prepare_pad(KernelRequest& request) {
   for (int axis = 0; const int64_t before : request.constants[1]->values<int64_t>()) {
     offset += before * result.strides[axis++];
   }
-  return {"weft:copy", [fill = StridedCopy(request.inputs[3].broadcast_to(result.shape), result),
-                        copy = copy_into(request.inputs[0], result, offset)](
-                           const KernelArguments& arguments) {
+  return {"weft:copy",
+          [fill = StridedCopy(request.inputs[3].broadcast_to(result.shape), result),
+           copy = copy_into(request.inputs[0], result, offset)](const KernelArguments& arguments) {
             fill.run(arguments.inputs[3], arguments.results[0]);
             copy.run(arguments.inputs[0], arguments.results[0]);
           }};
@@ -211,7 +214,8 @@ Kernel prepare_flip(KernelRequest& request) {
   const int axis = axis_attribute(*request.attributes, result.shape.rank());
   const int64_t last = (result.shape[axis] - 1) * backwards.strides[axis];
   backwards.strides[axis] *= -1;
-  return {"weft:copy", [copy = StridedCopy(backwards, result, last)](const KernelArguments& arguments) {
+  return {"weft:copy",
+          [copy = StridedCopy(backwards, result, last)](const KernelArguments& arguments) {
             copy.run(arguments.inputs[0], arguments.results[0]);
           }};
 }
@@ -235,7 +239,8 @@ using internal::pack_sizes;
 
 Value slice(Value x, int64_t axis, const ValueOrNumber& begin, const ValueOrNumber& end,
             int64_t step) {
-  return emit("slice", {x, pack_sizes(x.builder(), {begin, end})}, {{"axis", axis}, {"step", step}});
+  return emit("slice", {x, pack_sizes(x.builder(), {begin, end})},
+              {{"axis", axis}, {"step", step}});
 }
 
 std::vector<Value> split(Value x, int64_t axis, int64_t count) {

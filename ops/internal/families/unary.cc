@@ -27,14 +27,16 @@ Op unary(std::string_view name, UnaryOp kind, Rule rule, std::optional<PostOp::K
 }
 
 Op cast_op() {
-  return element_wise(
-      {.name = "cast",
-       .gradient =
-           [](const Backward& node) {
-             return Gradients{cast(node.gradient(), node.inputs[0].dtype())};
-           },
-       .loop = [](const Types& inputs, DType result) { return find_copy(result, inputs[0].dtype); }},
-      [](const Types&, const Attributes& attributes) { return parse_dtype(attributes.text("to")); });
+  return element_wise({.name = "cast",
+                       .gradient =
+                           [](const Backward& node) {
+                             return Gradients{cast(node.gradient(), node.inputs[0].dtype())};
+                           },
+                       .loop = [](const Types& inputs,
+                                  DType result) { return find_copy(result, inputs[0].dtype); }},
+                      [](const Types&, const Attributes& attributes) {
+                        return parse_dtype(attributes.text("to"));
+                      });
 }
 
 }  // namespace
@@ -70,9 +72,12 @@ std::vector<Op> unary_ops() {
       unary("atanh", Atanh, [](V x, V, V g) { return g / (1 - square(x)); }),
       unary("softplus", Softplus, [](V x, V, V g) { return g * sigmoid(x); }),
       // These three read their result rather than their input, so they can be fused in training.
-      unary("tanh", Tanh, [](V, V y, V g) { return g * (1 - square(y)); }, PostOp::Kind::Tanh),
-      unary("sigmoid", Sigmoid, [](V, V y, V g) { return g * y * (1 - y); }, PostOp::Kind::Sigmoid),
-      unary("relu", Relu, [](V, V y, V g) { return emit("gate", {g, y}); }, PostOp::Kind::Relu),
+      unary(
+          "tanh", Tanh, [](V, V y, V g) { return g * (1 - square(y)); }, PostOp::Kind::Tanh),
+      unary(
+          "sigmoid", Sigmoid, [](V, V y, V g) { return g * y * (1 - y); }, PostOp::Kind::Sigmoid),
+      unary(
+          "relu", Relu, [](V, V y, V g) { return emit("gate", {g, y}); }, PostOp::Kind::Relu),
       unary("not", Not, nullptr),
       cast_op(),
   };

@@ -74,7 +74,8 @@ void transform(const ChannelRows& rows, const ChannelAffine& affine, float* resu
   if (rows.other != nullptr) {
     (affine.relu ? transform_rows<true, true> : transform_rows<true, false>)(rows, affine, result);
   } else {
-    (affine.relu ? transform_rows<false, true> : transform_rows<false, false>)(rows, affine, result);
+    (affine.relu ? transform_rows<false, true> : transform_rows<false, false>)(rows, affine,
+                                                                               result);
   }
 }
 

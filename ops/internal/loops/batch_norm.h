@@ -1,4 +1,5 @@
-// Vector loops over the rows of a channels-last batch. Each per-channel array has `channels` floats.
+// Vector loops over the rows of a channels-last batch. Each per-channel array has `channels`
+// floats.
 #pragma once
 
 #include <cstdint>

@@ -74,7 +74,8 @@ void average_lines(const PoolShape& shape, const float* x, float* y, int64_t beg
   for_each_window(shape, begin, end, [&](const PoolWindow window) HWY_ATTR {
     for_each_vector(shape.channels, [&](auto lanes) HWY_ATTR {
       Vector sum = splat(0);
-      window.for_each_cell([&](int64_t cell) HWY_ATTR { sum = hn::Add(sum, lanes.load(x + cell)); });
+      window.for_each_cell([&](int64_t cell)
+                               HWY_ATTR { sum = hn::Add(sum, lanes.load(x + cell)); });
       lanes.store(hn::Div(sum, splat(window.divisor)), y + window.output);
     });
   });

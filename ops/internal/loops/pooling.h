@@ -24,7 +24,9 @@ struct PoolShape {
   };
 
   /// The outputs along the innermost axis form a line.
-  int64_t lines_per_image() const { return std::ssize(axes[0].windows) * std::ssize(axes[1].windows); }
+  int64_t lines_per_image() const {
+    return std::ssize(axes[0].windows) * std::ssize(axes[1].windows);
+  }
 
   bool is_max = false;
   int64_t channels = 0;
