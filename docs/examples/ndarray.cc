@@ -71,7 +71,8 @@ void use_algebras() {
   ArraysOf<double> field;
   auto a = vector_of({1.0, 2.0});
   auto b = field.zero();
-  check(field.binary_operation("max", a, field.bind_symbol("e")) == field.exp(ones<double>({2})));
+  check(field.binary_operation("max", a, field.number(1.5)) == vector_of({1.5, 2.0}));
+  check(allclose(field.cos(field.bind_symbol("pi")), scalar_of(-1)));
 
   Expression formula("a * sigmoid(b) + 0.5");
   check(formula.evaluate(field, {{"a", a}, {"b", b}}) == vector_of({1.0, 1.5}));
