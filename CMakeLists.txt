@@ -9,6 +9,7 @@ option(WEFT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 include(tools/cmake/settings.cmake)
 include(tools/cmake/dependencies.cmake)
 include(tools/cmake/library.cmake)
+add_subdirectory(tools/cli)
 
 if(WEFT_BUILD_TESTS)
   enable_testing()

@@ -1,5 +1,6 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 include(GoogleTest)
 
 # The work is done inside the library, so optimising the tests would only slow their build.
@@ -11,6 +12,10 @@ add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC weft GTest::gmock_main)
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
+set_property(SOURCE support/folders.cc PROPERTY COMPILE_DEFINITIONS
+  WEFT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
+  WEFT_PROGRAM_FOLDER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  WEFT_PROTOC="$<TARGET_FILE:protobuf::protoc>")
 
 # Builds FOLDER_tests from every .cc file under the folder. Further arguments are libraries.
 function(weft_test_program folder)
@@ -28,7 +33,8 @@ function(weft_test_folder folder)
   weft_test_program(${folder} ${ARGN})
   if(TARGET ${folder}_tests)
     add_test(NAME ${folder}_tests_on_avx2 COMMAND ${folder}_tests --gtest_brief=1)
-    set_tests_properties(${folder}_tests_on_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
+    set_tests_properties(${folder}_tests_on_avx2 PROPERTIES
+      ENVIRONMENT_MODIFICATION "ONEDNN_MAX_CPU_ISA=set:AVX2;WEFT_LARGE_TESTS=unset:")
   endif()
 endfunction()
 
@@ -38,10 +44,11 @@ target_include_directories(core_tests SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 weft_test_folder(ops)
 weft_test_folder(graph)
 
-weft_test_folder(serialization libzip::zip PNG::PNG ZLIB::ZLIB)
+weft_test_folder(serialization libzip::zip PkgConfig::xxhash ZLIB::ZLIB)
+
+weft_test_program(tools nlohmann_json::nlohmann_json)
+add_dependencies(tools_tests weft_cli)
 
 weft_test_program(project)
-set_source_files_properties(support/folders.cc PROPERTIES COMPILE_DEFINITIONS
-  "WEFT_SOURCE_FOLDER=\"${PROJECT_SOURCE_DIR}\";WEFT_PROGRAM_FOLDER=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}\"")
 
 add_subdirectory(conformance EXCLUDE_FROM_ALL)

@@ -12,6 +12,7 @@ namespace fs = std::filesystem;
 
 fs::path source_folder() { return WEFT_SOURCE_FOLDER; }
 fs::path program_folder() { return WEFT_PROGRAM_FOLDER; }
+fs::path protoc() { return WEFT_PROTOC; }
 
 std::string read_file(const fs::path& path) {
   const std::ifstream file(path, std::ios::binary);

@@ -12,6 +12,8 @@ namespace weft::test {
 std::filesystem::path source_folder();
 /// Where the build puts its programs.
 std::filesystem::path program_folder();
+/// The protobuf compiler that the build uses.
+std::filesystem::path protoc();
 
 std::string read_file(const std::filesystem::path& path);
 void write_file(const std::filesystem::path& path, std::string_view content);

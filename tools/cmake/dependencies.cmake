@@ -13,6 +13,13 @@ find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
 find_package(libzip 1.10 CONFIG REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+# Only protobuf's own package knows of its Abseil libraries, but Debian's older one comes without.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf 3.21 MODULE REQUIRED)
+endif()
 
 # oneDNN may come with a newer C++ runtime than the compiler's, kept in the same folder. Whatever
 # links weft must then find that one first, when it links and when it starts.

@@ -1,0 +1,62 @@
+#include "weft/serialization/model_file.h"
+
+#include <memory>
+
+#include "weft/serialization/internal/description.h"
+
+namespace weft {
+namespace {
+
+namespace fs = std::filesystem;
+
+void write_file(const internal::ModelContent& content, const fs::path& path) {
+  internal::replace_file(path, [&](const fs::path& temporary) {
+    const internal::Description description = internal::encode(content);
+    internal::ContainerWriter file(temporary, description.bytes);
+    for (const Tensor& tensor : description.tensors) file.write_tensor(tensor);
+    file.finish();
+  });
+}
+
+internal::ModelContent read_file(const fs::path& path) {
+  return internal::about_file(path, [&] {
+    internal::ContainerReader file(path);
+    return internal::decode(file);
+  });
+}
+
+}  // namespace
+
+void save(const ComputationGraph& graph, const fs::path& path) { write_file({graph}, path); }
+
+ComputationGraph load(const fs::path& path) { return read_file(path).graph; }
+
+void save_checkpoint(const TrainingState& state, const fs::path& path) {
+  write_file({state.graph, internal::TrainingRecord{state.tensors, state.values}}, path);
+}
+
+TrainingState load_checkpoint(const fs::path& path) {
+  auto [graph, training] = read_file(path);
+  if (!training) {
+    throw FormatError(path.string(), ": it is a model without training state; read it with `load`");
+  }
+  return {std::move(graph), std::move(training->tensors), std::move(training->values)};
+}
+
+Listener checkpoint_listener(const fs::path& path, int64_t every_batches) {
+  if (every_batches < 0) {
+    throw InvalidArgument("every_batches is ", every_batches, ", but must not be negative");
+  }
+  const auto write = [path](Trainer& trainer) { save_checkpoint(trainer.state(), path); };
+  Listener listener = {
+      .on_epoch = [write](Trainer& trainer, const EpochReport&) { write(trainer); }};
+  if (every_batches > 0) {
+    const auto batches = std::make_shared<int64_t>(0);
+    listener.on_step = [=](Trainer& trainer, const StepReport&) {
+      if (++*batches % every_batches == 0) write(trainer);
+    };
+  }
+  return listener;
+}
+
+}  // namespace weft

@@ -1,0 +1,33 @@
+// Models and checkpoints as .weft files. docs/file-format.md describes the format.
+//
+// Saving replaces the file atomically: if it throws or the machine stops, the previous file is
+// whole. The same model gives the same bytes.
+//
+// Loading throws IoError, FormatError for a file that is cut, altered or of another format,
+// Unsupported for one of a newer format version, and InvalidArgument for a graph that does not
+// build.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "weft/graph/computation_graph.h"
+#include "weft/graph/training/trainer.h"
+
+namespace weft {
+
+/// Saves the vertices, the weights and the metadata.
+void save(const ComputationGraph& graph, const std::filesystem::path& path);
+/// Reads a model, or the model in a checkpoint.
+ComputationGraph load(const std::filesystem::path& path);
+
+/// Saves what `Trainer::state` gave.
+void save_checkpoint(const TrainingState& state, const std::filesystem::path& path);
+/// Reads what `Trainer::restore` takes. Throws FormatError if the file holds only a model.
+TrainingState load_checkpoint(const std::filesystem::path& path);
+
+/// A listener for `fit` that saves a checkpoint after each epoch, and with a positive
+/// `every_batches` also after each run of that many batches.
+Listener checkpoint_listener(const std::filesystem::path& path, int64_t every_batches = 0);
+
+}  // namespace weft

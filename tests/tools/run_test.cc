@@ -1,0 +1,167 @@
+#include <cmath>
+
+#include "tests/tools/cli.h"
+#include "weft/graph/graph_builder.h"
+#include "weft/graph/vertices/dense.h"
+#include "weft/graph/vertices/pooling.h"
+#include "weft/graph/vertices/rearrange.h"
+#include "weft/serialization/data/image.h"
+#include "weft/serialization/data/npy.h"
+#include "weft/serialization/model_file.h"
+
+namespace weft::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class RunCommand : public Cli {
+ protected:
+  RunCommand() {
+    save_npz(folder_ / "pair.npz", {{"b", Tensor::of<float>({3, 2}, {10, 20, 30, 40, 50, 60})},
+                                    {"a", Tensor::of<double>({3, 2}, {1, 2, 3, 4, 5, 6.5})}});
+    save_npy(folder_ / "images.npy", images_);
+  }
+
+  /// What `weft run` with these arguments writes to an .npy file.
+  std::vector<float> written_by(std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), {"run", "-o", "out.npy"});
+    EXPECT_EQ(output_of(arguments), "");
+    return load_npy(folder_ / "out.npy").to_vector<float>();
+  }
+
+  /// Saves sides.weft with `vertex` after its logits, as other.weft.
+  void append(const Vertex& vertex) const {
+    GraphBuilder g(sides({"batch", 1, 2, 2}));
+    const Metadata metadata = sides({1, 1, 2, 2}).metadata();
+    save(g.build({g.add("last", vertex, "logits")}, {.metadata = metadata}),
+         folder_ / "other.weft");
+  }
+
+  const Tensor images_ = Tensor::of<float>({2, 1, 2, 2}, {1, 2, 3, 4, 50, 0, 0, 0});
+};
+
+TEST_F(RunCommand, PicturesGetATableOfClasses) {
+  // softmax([2, 0]) = [0.881, 0.119]
+  EXPECT_EQ(output_of({"run", "sides.weft", "left.png", "right.png"}),
+            "input      class  probability  score\n"
+            "left.png   left         88.1%  2.000\n"
+            "           right        11.9%  0.000\n"
+            "right.png  right        88.1%  2.000\n"
+            "           left         11.9%  0.000\n");
+}
+
+TEST_F(RunCommand, ProbabilitiesAreNotPutThroughASecondSoftmax) {
+  append(ActivationVertex{Activation::Softmax});
+  EXPECT_THAT(output_of({"run", "other.weft", "left.png"}), HasSubstr("88.1%"));
+  append(ActivationVertex{Activation::Sigmoid});
+  EXPECT_THAT(output_of({"run", "other.weft", "left.png"}), HasSubstr("50.0%"));
+}
+
+TEST_F(RunCommand, ArraysReachTheGraphWithoutPreprocessing) {
+  EXPECT_THAT(written_by({"sides.weft", "images.npy"}), ElementsAre(4, 6, 50, 0));
+  EXPECT_THAT(output_of({"run", "sides.weft", "images.npy", "--top", "1"}),
+              HasSubstr("images.npy[0]  right        88.1%   6.000\nimages.npy[1]  left"));
+}
+
+TEST_F(RunCommand, AnArchiveGoesInAndComesOutByName) {
+  folder_.write("out.npz", "an older file");
+  EXPECT_EQ(output_of({"run", "pair.weft", "pair.npz", "-o", "out.npz", "--threads", "1"}), "");
+  const NamedTensors out = load_npz(folder_ / "out.npz");
+  EXPECT_THAT(out.names(), ElementsAre("sum", "product"));
+  EXPECT_THAT(out.at("product").to_vector<float>(), ElementsAre(10, 40, 90, 160, 250, 390));
+}
+
+TEST_F(RunCommand, OtherOutputsArePrintedAsValues) {
+  EXPECT_EQ(output_of({"run", "pair.weft", "--output", "sum", "pair.npz"}),
+            "sum f32[3,2]\n"
+            "pair.npz[0]  11    22\n"
+            "pair.npz[1]  33    44\n"
+            "pair.npz[2]  55  66.5\n");
+  EXPECT_THAT(written_by({"sides.weft", "left.png", "--output", "flat"}), ElementsAre(1, 0, 1, 0));
+}
+
+TEST_F(RunCommand, BatchesAndFilesAreJoinedInOrder) {
+  EXPECT_THAT(written_by({"pair.weft", "pair.npz", "--output", "sum", "--batch", "2"}),
+              ElementsAre(11, 22, 33, 44, 55, 66.5));
+  EXPECT_THAT(written_by({"sides.weft", "left.png", "images.npy", "right.png"}),
+              ElementsAre(2, 0, 4, 6, 50, 0, 0, 2));
+}
+
+TEST_F(RunCommand, AModelWithAFixedBatchTakesAnyNumberOfPictures) {
+  save(sides({2, 1, 2, 2}), folder_ / "two.weft");
+  EXPECT_THAT(written_by({"two.weft", "left.png", "right.png", "left.png"}),
+              ElementsAre(2, 0, 0, 2, 2, 0));
+}
+
+TEST_F(RunCommand, AModelWithOpenSizesTakesPicturesOfEachSize) {
+  GraphBuilder g;
+  const auto mean = g.add("mean", GlobalAveragePool{}, g.input("image", {"batch", 1, "h", "w"}));
+  save(g.build({mean}, {.metadata = Metadata{.image = ImagePreprocessing{}}}),
+       folder_ / "any.weft");
+  save_png(folder_ / "white.png", Tensor::full(DType::U8, {3, 2, 4}, 255));
+  EXPECT_THAT(written_by({"any.weft", "left.png", "white.png"}), ElementsAre(0.5, 1));
+  expect_failure(1, {"run", "any.weft", "left.png", "white.png", "--output", "image"},
+                 {"f32[1,1,2,2]", "f32[1,1,2,4]", "separately"});
+}
+
+TEST_F(RunCommand, ResultsWithoutARowPerInputAreNeverCutOrJoined) {
+  append(Reshape{.shape = {-1}});
+  EXPECT_THAT(written_by({"other.weft", "images.npy"}), ElementsAre(4, 6, 50, 0));
+  expect_failure(1, {"run", "other.weft", "images.npy", "--batch", "1"}, {"'last'", "--batch"});
+  expect_failure(1, {"run", "other.weft", "left.png"}, {"'last'", "a row for each"});
+}
+
+TEST_F(RunCommand, AnUnnamedArrayIsTakenAndAnUnusedOneIsMentioned) {
+  save_npz(folder_ / "plain.npz", {{"arr_0", images_}});
+  EXPECT_THAT(written_by({"sides.weft", "plain.npz"}), ElementsAre(4, 6, 50, 0));
+  save_npz(folder_ / "both.npz", {{"image", images_}, {"labels", Tensor::scalar(1)}});
+  const Outcome outcome = weft({"run", "sides.weft", "both.npz"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("'labels' is unused"));
+}
+
+TEST_F(RunCommand, ARefusalNamesTheFileAndTheCauseAndKeepsTheOldOutput) {
+  folder_.write("out.npz", "old");
+  folder_.write("photo.png", "\xff\xd8\xff\xe0");
+  folder_.write("table.csv", "1,2\n");
+  save_npy(folder_ / "flat.npy", images_.reshape({2, 4}));
+  save_png(folder_ / "wide.png", Tensor::zeros(DType::U8, {1, 2, 6}));
+  const std::vector<std::string> cases[] = {
+      {"sides.weft", "absent.png", "absent.png: ", "No such file"},
+      {"sides.weft", "photo.png", "photo.png: ", "JPEG"},
+      {"sides.weft", "table.csv", "table.csv: ", ".npy, .npz or PNG"},
+      {"sides.weft", "wide.png", "wide.png: ", "6 wide and 2 high"},
+      {"sides.weft", "flat.npy", "flat.npy: ", "f32[2,4]", "f32[batch,1,2,2]"},
+      {"sides.weft", "pair.npz", "pair.npz: ", "'image'", "[b,a]"},
+      {"pair.weft", "flat.npy", "'a' f32[batch,2], 'b'", ".npz"},
+      {"pair.weft", "left.png", "left.png: ", "has 2"},
+      {"left.png", "sides.weft", "left.png: ", "a .weft model", "a PNG picture"},
+  };
+  for (const auto& words : cases) {
+    expect_failure(1, {"run", words[0], words[1], "-o", "out.npz"},
+                   {words.begin() + 2, words.end()});
+  }
+  expect_failure(1, {"run", "sides.weft", "left.png", "--output", "nothing"}, {"'nothing'"});
+  EXPECT_EQ(read_file(folder_ / "out.npz"), "old");
+}
+
+TEST_F(RunCommand, NoClassIsNamedForScoresThatAreNotNumbers) {
+  save_npy(folder_ / "nan.npy", Tensor::full(DType::F32, {1, 1, 2, 2}, NAN));
+  expect_failure(1, {"run", "sides.weft", "nan.npy"}, {"nan.npy[0]", "not finite"});
+}
+
+TEST_F(RunCommand, NamesStayTextAndColumnsStayStraight) {
+  ComputationGraph graph = sides({"batch", 1, 2, 2});
+  graph.set_metadata({.class_names = {"左", "\x1b[2J\xff"}, .image = ImagePreprocessing{}});
+  save(graph, folder_ / "модель 1.weft");
+  std::filesystem::rename(folder_ / "left.png", folder_ / "a\nb");
+  EXPECT_EQ(output_of({"run", "модель 1.weft", "a\nb"}),
+            "input   class        probability  score\n"
+            "a\\x0ab  左                 88.1%  2.000\n"
+            "        \\x1b[2J\\xff        11.9%  0.000\n");
+  expect_failure(1, {"run", "sides.weft", "\x1b[2J"}, {"\\x1b[2J"});
+}
+
+}  // namespace
+}  // namespace weft::test
