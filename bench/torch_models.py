@@ -1,0 +1,70 @@
+"""The PyTorch twins of models.h. Parameters have the same names on both sides."""
+
+from collections import OrderedDict
+
+from torch import Tensor, nn
+
+
+def sequence(**layers: nn.Module) -> nn.Module:
+    return nn.Sequential(OrderedDict(layers))
+
+
+def relu() -> nn.Module:
+    return nn.ReLU(inplace=True)
+
+
+def mlp() -> nn.Module:
+    return sequence(
+        fc1=nn.Linear(784, 256),
+        relu1=relu(),
+        fc2=nn.Linear(256, 128),
+        relu2=relu(),
+        logits=nn.Linear(128, 10),
+    )
+
+
+def lenet() -> nn.Module:
+    return sequence(
+        conv1=nn.Conv2d(1, 32, 5),
+        relu1=relu(),
+        pool1=nn.MaxPool2d(2),
+        conv2=nn.Conv2d(32, 64, 5),
+        relu2=relu(),
+        pool2=nn.MaxPool2d(2),
+        flatten=nn.Flatten(),
+        fc1=nn.Linear(1024, 128),
+        relu3=relu(),
+        logits=nn.Linear(128, 10),
+    )
+
+
+class ResidualBlock(nn.Module):  # type: ignore[misc]  # mypy runs without PyTorch.
+    def __init__(self, channels: int, stride: int) -> None:
+        super().__init__()
+        self.is_strided = stride != 1
+        self.conv1 = nn.Conv2d(channels // stride, channels, 3, stride, 1, bias=False)
+        self.norm1 = nn.BatchNorm2d(channels)
+        self.conv2 = nn.Conv2d(channels, channels, 3, 1, 1, bias=False)
+        self.norm2 = nn.BatchNorm2d(channels)
+        if self.is_strided:
+            self.shortcut = nn.Conv2d(channels // stride, channels, 1, stride, bias=False)
+            self.shortcut_norm = nn.BatchNorm2d(channels)
+
+    def forward(self, x: Tensor) -> Tensor:
+        branch = self.norm2(self.conv2(self.norm1(self.conv1(x)).relu_()))
+        branch += self.shortcut_norm(self.shortcut(x)) if self.is_strided else x
+        return branch.relu_()
+
+
+def resnet20() -> nn.Module:
+    stem = nn.Conv2d(3, 16, 3, padding=1, bias=False)
+    blocks = {f"block{i}": ResidualBlock(16 << i // 3, 2 if i in {3, 6} else 1) for i in range(9)}
+    return sequence(
+        stem=stem,
+        stem_norm=nn.BatchNorm2d(16),
+        stem_relu=relu(),
+        **blocks,
+        pool=nn.AdaptiveAvgPool2d(1),
+        flatten=nn.Flatten(),
+        logits=nn.Linear(64, 10),
+    )

@@ -1,0 +1,47 @@
+// weft's side of training.py.
+#include <memory>
+#include <vector>
+
+#include "bench/harness/serve.h"
+#include "bench/models.h"
+#include "weft/graph/training/trainer.h"
+
+namespace weft::bench {
+namespace {
+
+/// As CHECKED_STEPS in training.py.
+constexpr int kCheckedSteps = 3;
+
+/// AdamW steps on the batches "inputs" and "labels" in turn, from the given parameters.
+Prepare training_of(ComputationGraph (*make_graph)()) {
+  return [make_graph](const NamedTensors& arrays) -> Contender {
+    ComputationGraph graph = make_graph();
+    for (const std::string& name : graph.parameter_names()) graph.set_weight(name, arrays.at(name));
+    std::vector<Batch> batches;
+    const Tensor& labels = arrays.at("labels");
+    const int64_t size = arrays.at("batch_size").item<int64_t>();
+    for (int64_t row = 0; row < labels.shape()[0]; row += size) {
+      batches.emplace_back(arrays.at("inputs").rows(row, row + size), labels.rows(row, row + size));
+    }
+    const auto trainer = std::make_shared<Trainer>(
+        graph, TrainerOptions{.loss = CrossEntropy{}, .updater = AdamW{.learning_rate = 1e-3}});
+    const auto step = [trainer, batches] {
+      return trainer->step(batches[trainer->num_steps() % batches.size()]);
+    };
+    std::vector<double> losses(kCheckedSteps);
+    for (double& loss : losses) loss = step();
+    return {.run = step, .results = {{"losses", Tensor::of({kCheckedSteps}, losses)}}};
+  };
+}
+
+}  // namespace
+}  // namespace weft::bench
+
+int main() {
+  using namespace weft::bench;
+  return serve({
+      {"mlp", training_of(mlp)},
+      {"lenet", training_of(lenet)},
+      {"resnet20", training_of(resnet20)},
+  });
+}
