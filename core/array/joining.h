@@ -15,7 +15,7 @@ Shape concatenated_shape(std::span<const Shape> parts, int64_t axis);
 
 }  // namespace detail
 
-/// End to end along an axis that they have.
+/// End to end along an axis that they have. T needs a default constructor.
 template <typename T>
 auto concatenate(const std::vector<NdArray<T>>& parts, int64_t axis = 0) {
   std::vector<Shape> shapes;

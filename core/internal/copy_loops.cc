@@ -181,6 +181,8 @@ void convert_in_float(const Block& block) {
 }  // namespace
 
 BlockFunction find_copy(DType destination, DType source) {
+  // A bool is a byte holding 0 or 1, and the compiler vectorises loops over bytes.
+  if (source == DType::Bool && destination != DType::Bool) source = DType::U8;
   const bool same_bits = is_integer(destination) && is_integer(source) &&
                          element_bytes(destination) == element_bytes(source);
   if (destination == source || same_bits) {

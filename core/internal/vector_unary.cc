@@ -174,13 +174,30 @@ void costly_row(const T* in, T* out, size_t count) {
   }
 }
 
-template <typename T, void (*kRow)(const T*, T*, size_t)>
+template <typename T, UnaryOp kOp>
+void test_row(const T* in, bool* out, size_t count) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToSigned<decltype(d)> integers;
+  const hn::Rebind<uint8_t, decltype(d)> bytes;
+  const size_t lanes = hn::Lanes(d);
+  size_t i = 0;
+  for (; i + lanes <= count; i += lanes) {
+    const auto x = hn::LoadU(d, in + i);
+    const auto holds =
+        hn::RebindMask(integers, kOp == UnaryOp::IsNan ? hn::IsNaN(x) : hn::IsFinite(x));
+    const auto flags = hn::DemoteTo(bytes, hn::IfThenElseZero(holds, hn::Set(integers, 1)));
+    hn::StoreU(flags, bytes, reinterpret_cast<uint8_t*>(out + i));
+  }
+  for (; i < count; ++i) out[i] = kOp == UnaryOp::IsNan ? std::isnan(in[i]) : std::isfinite(in[i]);
+}
+
+template <typename T, auto kRow, typename Result = T>
 void by_rows(const Block& block) {
   if (!has_dense_rows(block, 2)) {
-    return run_staged(by_rows<T, kRow>, {dtype_of<T>(), dtype_of<T>()}, block);
+    return run_staged(by_rows<T, kRow, Result>, {dtype_of<Result>(), dtype_of<T>()}, block);
   }
   for (int64_t row = 0; row < block.rows; ++row) {
-    kRow(row_of<T>(block.operands[1], row), row_of<T>(block.operands[0], row), block.columns);
+    kRow(row_of<T>(block.operands[1], row), row_of<Result>(block.operands[0], row), block.columns);
   }
 }
 
@@ -197,11 +214,6 @@ BlockFunction cheap() {
 template <typename T, UnaryOp kOp, typename Function>
 BlockFunction costly(Function /*stateless*/) {
   return by_rows<T, costly_row<T, kOp, call<T, Function>>>;
-}
-
-template <typename Result, typename T, typename Function>
-BlockFunction plain(Function /*stateless*/) {
-  return plain_loop<Function, Result, T>;
 }
 
 template <typename T>
@@ -238,14 +250,15 @@ BlockFunction find_for_type(UnaryOp op) {
     case Tanh:       return costly<T, Tanh>(keep_nan);
     case Sigmoid:    return costly<T, Sigmoid>(keep_nan);
     case Softplus:   return costly<T, Softplus>(keep_nan);
-    case IsNan:      return plain<bool, T>([](T x) { return std::isnan(x); });
-    case IsFinite:   return plain<bool, T>([](T x) { return std::isfinite(x); });
+    case IsNan:      return by_rows<T, test_row<T, IsNan>, bool>;
+    case IsFinite:   return by_rows<T, test_row<T, IsFinite>, bool>;
     case Not:        return nullptr;
     case Erf:        break;
   }
   // clang-format on
   if constexpr (sizeof(T) == 4) return costly<T, Erf>(keep_nan);
-  return plain<double, double>([](double x) { return std::erf(x); });
+  const auto erf = [](double x) { return std::erf(x); };
+  return plain_loop<decltype(erf), double, double>;
 }
 
 BlockFunction find(UnaryOp op, DType source) {

@@ -152,6 +152,19 @@ TEST(Loops, BinaryFunctionsMatchTheCLibraryAtSpecialValues) {
   expect_binary_matches_c_library<double>();
 }
 
+TEST(Loops, ClassifySpecialValues) {
+  const std::vector<float> inputs = special_values<float>();
+  for (const DType dtype : {DType::F32, DType::F64}) {
+    const Tensor source = Tensor::of({std::ssize(inputs)}, inputs).cast(dtype);
+    const auto is_nan = run(UnaryOp::IsNan, source).to_vector<bool>();
+    const auto is_finite = run(UnaryOp::IsFinite, source).to_vector<bool>();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      EXPECT_EQ(is_nan[i], std::isnan(inputs[i]));
+      EXPECT_EQ(is_finite[i], std::isfinite(inputs[i]));
+    }
+  }
+}
+
 TEST(Loops, IntegersWrapAndTruncate) {
   const Tensor a = Tensor::of<int32_t>({3}, {INT32_MIN, -7, 2});
   const Tensor b = Tensor::of<int32_t>({3}, {-1, 2, 10});
