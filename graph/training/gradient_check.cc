@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "weft/graph/internal/inputs.h"
-#include "weft/graph/training/internal/settings.h"
+#include "weft/graph/internal/settings.h"
 #include "weft/graph/training/trainer.h"
 
 namespace weft {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "weft/graph/training/internal/settings.h"
+#include "weft/graph/internal/settings.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"

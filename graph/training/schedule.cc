@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "weft/graph/training/internal/settings.h"
+#include "weft/graph/internal/settings.h"
 
 namespace weft {
 

@@ -38,8 +38,7 @@ Value PRelu::build(VertexContext& context, Value x) const {
 }
 
 Value Dropout::build(VertexContext& context, Value x) const {
-  if (!(rate >= 0 && rate < 1))
-    throw InvalidArgument("rate must be at least 0 and below 1, not ", rate);
+  require_below_one("rate", rate);
   if (!context.training() || rate == 0) return x;
   SizeList sizes = sizes_of(x);
   for (int axis = 1; whole_channels && axis < x.rank(); ++axis) {

@@ -55,8 +55,7 @@ BatchNormalized masked_batch_norm(const BatchNorm& norm, Value x, Value present,
 
 Value BatchNorm::build(VertexContext& context, Value x) const {
   const int axis = checked_channel_axis(x, epsilon);
-  if (!(momentum >= 0 && momentum <= 1))
-    throw InvalidArgument("momentum must lie in 0..1, not ", momentum);
+  require_share("momentum", momentum);
   if (x.rank() != 3) refuse_mask(x);
   const int64_t channels = x.fixed_size(axis);
   const Affine affine(context, channels);

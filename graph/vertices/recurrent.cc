@@ -108,6 +108,7 @@ class RecurrentStack {
     if (layer_.layers < 1 || layer_.layers > kMostLayers) {
       throw InvalidArgument("layers must lie in 1..", kMostLayers, ", not ", layer_.layers);
     }
+    require_below_one("dropout", layer_.dropout);
     if (layer_.bidirectional) context_.require_whole_sequence();
     if (x.mask()) mask_ = unsqueeze(swap_axes(mask_or_ones(x), 0, 1), 2);
 

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/settings.h"
 #include "weft/graph/internal/text_table.h"
-#include "weft/graph/training/internal/settings.h"
 #include "weft/graph/training/internal/trainer_core.h"
 
 namespace weft::internal {

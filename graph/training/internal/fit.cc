@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "weft/core/internal/thread_scope.h"
+#include "weft/graph/internal/settings.h"
 #include "weft/graph/training/internal/progress_bar.h"
-#include "weft/graph/training/internal/settings.h"
 #include "weft/graph/training/internal/trainer_core.h"
 
 namespace weft::internal {

@@ -6,8 +6,8 @@
 #include "weft/core/threads.h"
 #include "weft/graph/internal/inputs.h"
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/settings.h"
 #include "weft/graph/internal/text_table.h"
-#include "weft/graph/training/internal/settings.h"
 #include "weft/graph/training/internal/update.h"
 #include "weft/graph/training/trainer.h"
 
@@ -66,7 +66,9 @@ Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
 }
 
 StepData Stepper::conform(const Batch& batch) const {
-  if (batch.size() == 0) throw InvalidArgument("the batch is empty");
+  for (const auto& [name, tensor] : batch.inputs) {
+    if (tensor.rank() > 0 && tensor.shape()[0] == 0) throw InvalidArgument("the batch is empty");
+  }
   return {conform_inputs(graph_.inputs(), batch.inputs),
           match_names(label_names_, batch.labels, "set of labels")};
 }

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "weft/graph/training/internal/settings.h"
+#include "weft/graph/internal/settings.h"
 
 namespace weft::internal {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/settings.h"
 #include "weft/graph/internal/text_table.h"
-#include "weft/graph/training/internal/settings.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "weft/graph/internal/settings.h"
 #include "weft/graph/vertex_context.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/internal/shape_rules.h"

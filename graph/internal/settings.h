@@ -1,4 +1,5 @@
-// Checks on the numbers that configure training. Each throws InvalidArgument, and refuses NaN.
+// Checks on the numbers that configure vertices and training. Each throws InvalidArgument, and
+// refuses NaN.
 #pragma once
 
 #include <cmath>

@@ -1,0 +1,229 @@
+// Every op's gradient against finite differences. A new op needs a line in `op_cases`.
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include "tests/support/graphs.h"
+#include "weft/graph/compiler/internal/lowering.h"
+#include "weft/graph/model.h"
+#include "weft/graph/training/gradient_check.h"
+#include "weft/ops/activation.h"
+#include "weft/ops/internal/op.h"
+#include "weft/ops/internal/recurrence.h"
+#include "weft/ops/math.h"
+#include "weft/ops/neural.h"
+
+namespace weft::test {
+namespace {
+
+struct OpCase {
+  std::string name;
+  std::vector<Shape> shapes;
+  std::function<Value(Inputs)> compute;
+  /// The inputs are uniform in this range.
+  float low = -0.8F;
+  float high = 0.8F;
+
+  std::vector<Tensor> inputs() const {
+    std::vector<Tensor> tensors;
+    for (const Shape& shape : shapes)
+      tensors.push_back(random_floats(shape, tensors.size(), low, high));
+    return tensors;
+  }
+};
+
+OpCase unary(std::string name, Value (*function)(Value), float low = -0.8F, float high = 0.8F) {
+  return {std::move(name), {{3, 7}}, [function](Inputs x) { return function(x[0]); }, low, high};
+}
+
+Value indices(Value x, const Shape& shape, int64_t count) {
+  return constant(x, random_classes(shape, count));
+}
+
+std::vector<OpCase> element_wise_cases() {
+  const std::vector<Shape> pair = {{2, 1, 5}, {3, 1}};
+  return {
+      unary("abs", abs),
+      unary("square", square),
+      unary("sqrt", sqrt, 0.3F, 2),
+      unary("exp", exp),
+      unary("expm1", expm1),
+      unary("log", log, 0.3F, 2),
+      unary("log1p", log1p),
+      unary("erf", erf),
+      unary("sin", sin),
+      unary("cos", cos),
+      unary("tan", tan),
+      unary("asin", asin),
+      unary("acos", acos),
+      unary("atan", atan),
+      unary("sinh", sinh),
+      unary("cosh", cosh),
+      unary("tanh", tanh),
+      unary("asinh", asinh),
+      unary("acosh", acosh, 1.3F, 3),
+      unary("atanh", atanh),
+      unary("sigmoid", sigmoid),
+      unary("softplus", softplus),
+      unary("relu", relu),
+      unary("negate", [](Value x) { return -x; }),
+      unary(
+          "flat", [](Value x) { return x * (sign(x) + floor(x) + ceil(x) + round(x)); }, 1.1F,
+          1.4F),
+      unary("cast", [](Value x) { return cast(square(cast(x, DType::F64)), DType::F32); }),
+      unary(
+          "gelu", [](Value x) { return activate(x, Activation::Gelu); }, -3, 3),
+      unary(
+          "gelu_tanh", [](Value x) { return activate(x, Activation::GeluTanh); }, -3, 3),
+      unary(
+          "swish", [](Value x) { return activate(x, Activation::Swish); }, -3, 3),
+      unary("stop_gradient", [](Value x) { return x * sign(stop_gradient(x)); }),
+      {"add", pair, [](Inputs x) { return x[0] + x[1]; }},
+      {"subtract", pair, [](Inputs x) { return x[0] - x[1]; }},
+      {"multiply", pair, [](Inputs x) { return x[0] * x[1]; }},
+      {"divide", pair, [](Inputs x) { return x[0] / x[1]; }, 0.5F, 2},
+      {"pow", pair, [](Inputs x) { return pow(x[0], x[1]); }, 0.5F, 2},
+      {"minimum", pair, [](Inputs x) { return minimum(x[0], x[1]); }},
+      {"maximum", pair, [](Inputs x) { return maximum(x[0], x[1]); }},
+      {"where", pair,
+       [](Inputs x) {
+         const Value i = iota(size_of(x[0], 2));
+         const Value odd =
+             logical_or(equal(i, 1), logical_and(i > 2, logical_not(not_equal(i, 3))));
+         return where(logical_and(odd, i <= 4), x[0], x[1]);
+       }},
+  };
+}
+
+std::vector<OpCase> structure_cases() {
+  const std::vector<Shape> one = {{2, 6, 5}};
+  return {
+      {"sum", one, [](Inputs x) { return sum(x[0], {0, 2}); }},
+      {"mean", one, [](Inputs x) { return mean(x[0], {1}, true); }},
+      {"max", one, [](Inputs x) { return max(x[0], {1}); }},
+      {"min", one, [](Inputs x) { return min(x[0], {-1}); }},
+      {"reshape", one, [](Inputs x) { return reshape(transpose(x[0], {2, 0, 1}), {-1, 4}); }},
+      {"broadcast",
+       {{3, 1}},
+       [](Inputs x) { return expect_sizes(broadcast_to(x[0], {2, 1, 4}), {2, 3, 4}, "it"); }},
+      {"slice", one, [](Inputs x) { return slice(slice(x[0], 1, 1, kToEnd, 3), 2, -4, -1); }},
+      {"split", one, [](Inputs x) { return split(x[0], 1, 3)[0] * split(x[0], 1, 3)[2]; }},
+      {"concatenate",
+       {{2, 3}, {2, 1}},
+       [](Inputs x) { return concatenate({x[0], x[1], x[0]}, 1); }},
+      {"flip", one, [](Inputs x) { return flip(x[0], 1); }},
+      {"pad", one, [](Inputs x) { return pad(x[0], {0, 1, 2}, {1, 0, 1}, 3); }},
+      {"take", one, [](Inputs x) { return take(x[0], indices(x[0], {4, 3}, 6), 1); }},
+      {"take_along", one,
+       [](Inputs x) { return take_along(x[0], indices(x[0], {2, 9, 5}, 6), 1); }},
+  };
+}
+
+std::vector<OpCase> neural_cases() {
+  const Window window{.stride = 2, .padding = Padding::uneven({1, 0}, {0, 1})};
+  const Shape image = {2, 4, 5, 6};
+  return {
+      {"matmul", {{4, 3}, {3, 5}}, [](Inputs x) { return matmul(x[0], x[1]); }},
+      {"matmul_broadcast", {{2, 1, 4, 3}, {3, 3, 5}}, [](Inputs x) { return matmul(x[0], x[1]); }},
+      {"matmul_of_vectors",
+       {{1, 3}, {3, 1}},
+       [](Inputs x) { return matmul(x[1], matmul(matmul(x[0], x[1]), x[0])); }},
+      {"linear", {{2, 4, 3}, {5, 3}, {5}}, [](Inputs x) { return linear(x[0], x[1], x[2]); }},
+      {"convolution",
+       {image, {6, 2, 3, 2}, {6}},
+       [=](Inputs x) { return convolve(x[0], x[1], x[2], window, 2); }},
+      {"convolution_transposed",
+       {image, {4, 3, 3, 2}, {6}},
+       [=](Inputs x) { return convolve_transposed(x[0], x[1], x[2], window, 2, 1); }},
+      {"max_pool", {image}, [=](Inputs x) { return max_pool(x[0], 3, window, true); }},
+      {"average_pool",
+       {image},
+       [=](Inputs x) { return average_pool(x[0], 3, window, true, false); }},
+      {"softmax", {image}, [](Inputs x) { return softmax(x[0], 1); }},
+      {"log_softmax", {{3, 21}}, [](Inputs x) { return log_softmax(x[0]); }},
+      {"layer_norm",
+       {{2, 3, 9}, {9}, {9}},
+       [](Inputs x) { return layer_norm(x[0], x[1], x[2], 1e-5); }},
+      {"batch_norm",
+       {image, {4}, {4}},
+       [](Inputs x) {
+         return batch_norm_training(x[0], x[1], x[2], {x[1], x[1]}, 0.1, 1e-5).result;
+       }},
+      {"recurrence",
+       {{4, 2, 3}, {20, 3}, {20, 5}, {20}, {2, 5}, {2, 5}},
+       [](Inputs x) {
+         const auto [outputs, states] =
+             internal::run_recurrence("lstm", x[0], x[1], x[2], x[3], {x[4], x[5]});
+         return outputs + states[0] * states[1];
+       }},
+      {"scan",
+       {{4, 2, 3}, {2, 3}, {3}},
+       [](Inputs x) {
+         const auto step = [](const auto& steps, const auto& states, const auto& fixed) {
+           return internal::Values{tanh(steps[0] + states[0] * fixed[0])};
+         };
+         return internal::scan({x[0]}, {x[1]}, {x[2]}, step).outputs;
+       }},
+  };
+}
+
+std::vector<OpCase> op_cases() {
+  std::vector<OpCase> cases;
+  for (const auto family : {element_wise_cases, structure_cases, neural_cases}) {
+    std::ranges::move(family(), std::back_inserter(cases));
+  }
+  return cases;
+}
+
+class EveryOp : public testing::TestWithParam<OpCase> {};
+
+TEST_P(EveryOp, HasTheGradientOfFiniteDifferences) {
+  const std::vector<Tensor> inputs = GetParam().inputs();
+  const ComputationGraph graph = graph_of(Formula{GetParam().compute}, inputs);
+  const Batch batch(numbered(inputs), {{"v", random_floats(graph.outputs()[0].type.shape(), 99)}});
+  const GradientCheck check =
+      check_gradients(graph, {.loss = Upstream{}}, batch, {.tolerance = 2e-3});
+  EXPECT_EQ(check.failures, "");
+  EXPECT_GT(check.checked, 0);
+}
+
+TEST_P(EveryOp, GivesTheSameResultWhenFoldedAsAConstant) {
+  const std::vector<Tensor> inputs = GetParam().inputs();
+  const Formula of_constants{[&](Inputs x) {
+    std::vector<Value> constants;
+    for (const Tensor& input : inputs) constants.push_back(constant(x[0], input));
+    return GetParam().compute(constants);
+  }};
+  EXPECT_EQ(difference(run(of_constants, {inputs[0]}), run(Formula{GetParam().compute}, inputs)),
+            "");
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, EveryOp, testing::ValuesIn(op_cases()),
+                         [](const auto& info) { return info.param.name; });
+
+TEST(OpTable, HoldsEveryOpThatAGraphCanContain) {
+  // These two take no floating-point input to differentiate.
+  std::set<std::string_view> covered = {"size", "random_uniform"};
+  for (const OpCase& each : op_cases()) {
+    const internal::Function function =
+        internal::lower(graph_of(Formula{each.compute}, each.inputs()).data(), {});
+    for (const internal::Node& node : function.nodes) covered.insert(node.op->name);
+  }
+  for (const internal::Op* op : internal::all_ops()) {
+    EXPECT_TRUE(op->compiler_only || covered.contains(op->name)) << op->name;
+  }
+}
+
+TEST(GradientCheck, FindsAWrongGradient) {
+  // It computes x squared, but differentiates only one factor.
+  const Formula half_right{[](Inputs x) { return x[0] * stop_gradient(x[0]); }};
+  const std::vector<Tensor> inputs = {floats({1, 2}, {1, 3})};
+  const GradientCheck check = check_gradients(graph_of(half_right, inputs), {.loss = Upstream{}},
+                                              {numbered(inputs), {{"v", floats({1, 2}, {1, 1})}}});
+  EXPECT_FALSE(check);
+  EXPECT_THAT(check.failures,
+              testing::ContainsRegex("'0', element 1: the gradient is 3, .* give (6|5.99)"));
+}
+
+}  // namespace
+}  // namespace weft::test
