@@ -35,7 +35,10 @@ def workload(name: str, dtype: str, size: str) -> Workload:
 
     def inputs() -> Arrays:
         draw = np.random.default_rng(0).standard_normal
-        return {"a": draw((rows, columns)).astype(TYPES[dtype]), "b": draw(second).astype(TYPES[dtype])}
+        return {
+            "a": draw((rows, columns)).astype(TYPES[dtype]),
+            "b": draw(second).astype(TYPES[dtype]),
+        }
 
     def set_up(arrays: Arrays) -> Contender:
         run = WORK[name](arrays["a"], arrays["b"])

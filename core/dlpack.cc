@@ -33,18 +33,17 @@ struct Export {
   Tensor tensor;
   AxisVector sizes = tensor.shape().sizes();
   Strides strides = tensor.strides();
-  Managed managed{};
+  Managed managed{.dl_tensor = {.data = const_cast<void*>(tensor.data()),
+                                .device = {kDLCPU, 0},
+                                .ndim = tensor.rank(),
+                                .dtype = to_data_type(tensor.dtype()),
+                                .shape = sizes.begin(),
+                                .strides = strides.begin()}};
 };
 
 template <typename Managed>
 Managed* export_as(const Tensor& tensor) {
   auto* const held = new Export<Managed>{tensor};
-  held->managed.dl_tensor = {.data = const_cast<void*>(tensor.data()),
-                             .device = {kDLCPU, 0},
-                             .ndim = tensor.rank(),
-                             .dtype = to_data_type(tensor.dtype()),
-                             .shape = held->sizes.begin(),
-                             .strides = held->strides.begin()};
   held->managed.manager_ctx = held;
   held->managed.deleter = [](Managed* self) {
     delete static_cast<Export<Managed>*>(self->manager_ctx);

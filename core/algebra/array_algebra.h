@@ -84,7 +84,7 @@ class ArrayAlgebra
     return weft::zip(left, right, [&](const T& a, const T& b) -> T { return function(a, b); });
   }
   /// Turns a function of one element into a function of arrays.
-  Base::UnaryFunction lift(auto function) const {
+  Base::UnaryFunction lift(const auto& function) const {
     return [algebra = *this, function](const Array& x) { return algebra.map(x, function); };
   }
 

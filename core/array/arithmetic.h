@@ -35,7 +35,8 @@ decltype(auto) as_array(const X& operand) {
 }
 
 template <typename Left, typename Right, typename Function>
-auto broadcast_zip(const NdArray<Left>& left, const NdArray<Right>& right, Function function) {
+auto broadcast_zip(const NdArray<Left>& left, const NdArray<Right>& right,
+                   const Function& function) {
   const Shape shape = broadcast_shapes(left.shape(), right.shape());
   return zip(left.broadcast_to(shape), right.broadcast_to(shape), function);
 }
@@ -53,15 +54,11 @@ auto combine(const L& left, const R& right, [[maybe_unused]] Function function) 
 }
 
 template <BinaryOp kOp, typename T, typename R, typename Function>
-const NdArray<T>& update(const NdArray<T>& left, const R& right, Function function) {
+void update(const NdArray<T>& left, const R& right, Function function) {
   if constexpr (Element<T>) {
-    if (left.dimensions().strides()) {
-      apply_in_place(kOp, left, as_array<T>(right));
-      return left;
-    }
+    if (left.dimensions().strides()) return apply_in_place(kOp, left, as_array<T>(right));
   }
   left.copy_from(combine<kOp>(left, right, function));
-  return left;
 }
 
 template <UnaryOp kOp, NumberArray Array>
@@ -107,20 +104,24 @@ auto operator-(const Array& array) {
 // These write through the view on the left, which the right may overlap and must broadcast to.
 
 template <detail::Writable T, OperandFor<T> R>
-const NdArray<T>& operator+=(const NdArray<T>& left, const R& right) {
-  return detail::update<detail::BinaryOp::Add>(left, right, std::plus());
+NdArray<T> operator+=(const NdArray<T>& left, const R& right) {
+  detail::update<detail::BinaryOp::Add>(left, right, std::plus());
+  return left;
 }
 template <detail::Writable T, OperandFor<T> R>
-const NdArray<T>& operator-=(const NdArray<T>& left, const R& right) {
-  return detail::update<detail::BinaryOp::Subtract>(left, right, std::minus());
+NdArray<T> operator-=(const NdArray<T>& left, const R& right) {
+  detail::update<detail::BinaryOp::Subtract>(left, right, std::minus());
+  return left;
 }
 template <detail::Writable T, OperandFor<T> R>
-const NdArray<T>& operator*=(const NdArray<T>& left, const R& right) {
-  return detail::update<detail::BinaryOp::Multiply>(left, right, std::multiplies());
+NdArray<T> operator*=(const NdArray<T>& left, const R& right) {
+  detail::update<detail::BinaryOp::Multiply>(left, right, std::multiplies());
+  return left;
 }
 template <detail::Writable T, OperandFor<T> R>
-const NdArray<T>& operator/=(const NdArray<T>& left, const R& right) {
-  return detail::update<detail::BinaryOp::Divide>(left, right, std::divides());
+NdArray<T> operator/=(const NdArray<T>& left, const R& right) {
+  detail::update<detail::BinaryOp::Divide>(left, right, std::divides());
+  return left;
 }
 
 // Comparisons give arrays of bool. `==` compares whole arrays.

@@ -151,9 +151,9 @@ void in_float(const Block& block) {
 template <auto kLast, typename Op = decltype(kLast)>
 BlockFunction find_in_float(Op op, DType half) {
   return [=]<size_t... kOps>(std::index_sequence<kOps...>) {
-    static constexpr BlockFunction kF16[] = {in_float<DType::F16, static_cast<Op>(kOps)>...};
-    static constexpr BlockFunction kBF16[] = {in_float<DType::BF16, static_cast<Op>(kOps)>...};
-    return (half == DType::F16 ? kF16 : kBF16)[static_cast<size_t>(op)];
+    static const BlockFunction f16[] = {in_float<DType::F16, static_cast<Op>(kOps)>...};
+    static const BlockFunction bf16[] = {in_float<DType::BF16, static_cast<Op>(kOps)>...};
+    return (half == DType::F16 ? f16 : bf16)[static_cast<size_t>(op)];
   }(std::make_index_sequence<static_cast<size_t>(kLast) + 1>());
 }
 

@@ -1,15 +1,10 @@
 // The code of docs/ndarray.md.
-#include "weft/core/ndarray.h"
-
 #include <algorithm>
 #include <complex>
 #include <iostream>
 #include <source_location>
 
-#include "weft/core/algebra/array_algebra.h"
-#include "weft/core/algebra/expression.h"
-#include "weft/core/dlpack.h"
-#include "weft/serialization/data/npy.h"
+#include "weft/weft.h"
 
 using namespace weft;
 
@@ -102,6 +97,15 @@ void use_own_field() {
   check(Expression("n^12 - 3").evaluate(modular, {{"n", n}}) == full({3}, 11));
 }
 
+void use_formula_in_a_graph() {
+  GraphBuilder g;
+  auto x = g.input("x", {"batch", 2});
+  auto gate = g.input("gate", {2});
+  Model model(g.build({g.add("gated", ExpressionVertex{"a * sigmoid(b) + 0.5"}, x, gate)}));
+  Tensor gated = model.run({{"x", ones({3, 2})}, {"gate", zeros({2})}}).at("gated");
+  check(wrap<float>(gated) == ones({3, 2}));
+}
+
 }  // namespace
 
 int main() {
@@ -112,4 +116,5 @@ int main() {
   exchange_arrays();
   use_algebras();
   use_own_field();
+  use_formula_in_a_graph();
 }

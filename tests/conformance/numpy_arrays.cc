@@ -6,6 +6,7 @@
 #include "weft/core/algebra/array_algebra.h"
 #include "weft/core/algebra/expression.h"
 #include "weft/core/ndarray.h"
+#include "weft/ops/array_matmul.h"
 
 namespace weft::test {
 namespace {
@@ -76,6 +77,7 @@ NamedTensors answer(const std::string& request, const Arguments& words,
     return reductions(a, AxisVector(numbers_in(words.at(0))), words.at(1) == "True");
   const auto b = wrap<T>(arrays.at("b"));
   if (request == "operators") return operators(a, b);
+  if (request == "matmul") return {{"product", matmul(a, b)}};
   if (request == "join") {
     const int axis = std::stoi(words.at(0));
     return {{"concatenate", concatenate({a, b}, axis)}, {"stack", stack({a, b}, axis)}};

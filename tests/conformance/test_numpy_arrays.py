@@ -18,7 +18,9 @@ def draw(seed, shape, dtype):
         limits = np.iinfo(dtype)
         return random.integers(limits.min, limits.max, shape, dtype, endpoint=True)
     ordinary = random.standard_normal(shape) * 10 ** random.uniform(-2, 1.5, shape)
-    return np.where(random.random(shape) < 0.1, random.choice(SPECIAL, shape), ordinary).astype(dtype)
+    return np.where(random.random(shape) < 0.1, random.choice(SPECIAL, shape), ordinary).astype(
+        dtype
+    )
 
 
 def assert_within_ulps(found, expected, ulps, name):
@@ -33,7 +35,15 @@ def assert_within_ulps(found, expected, ulps, name):
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize(
     ("left", "right"),
-    [((), ()), ((131,), (131,)), ((70, 3), (3,)), ((9, 1), (41,)), ((2, 1, 19), (5, 1)), ((0, 2), (2,)), ((300, 301), ())],
+    [
+        ((), ()),
+        ((131,), (131,)),
+        ((70, 3), (3,)),
+        ((9, 1), (41,)),
+        ((2, 1, 19), (5, 1)),
+        ((0, 2), (2,)),
+        ((300, 301), ()),
+    ],
 )
 def test_operators_broadcast(weft, dtype, left, right):
     a, b = draw(1, left, dtype), draw(2, right, dtype)
@@ -67,7 +77,11 @@ def test_functions_by_name(weft, dtype):
 @pytest.mark.parametrize("axes", [(0,), (1,), (-1,), (2, 0), (0, 1, 2)])
 @pytest.mark.parametrize("keep", [False, True])
 def test_reductions(weft, dtype, axes, keep):
-    a = np.random.default_rng(5).uniform(0, 3 if dtype in FLOATS else 250, (11, 37, 70)).astype(dtype)
+    a = (
+        np.random.default_rng(5)
+        .uniform(0, 3 if dtype in FLOATS else 250, (11, 37, 70))
+        .astype(dtype)
+    )
     if dtype in FLOATS and keep:
         a[3, 5, 7] = np.nan
     results = weft("numpy_arrays", "reduce", " ".join(map(str, axes)), keep, a=a)
@@ -87,7 +101,7 @@ def test_casts(weft, source):
     for name, found in weft("numpy_arrays", "cast", *targets, a=a).items():
         expected = a.astype(targets[name])
         # NumPy leaves a float that the integer type cannot hold undefined.
-        defined = (np.abs(a - expected) < 1) | (source not in FLOATS or name[0] not in "iu") if source != "?" else True
+        defined = np.abs(a - expected) < 1 if source in FLOATS and name[0] in "iu" else ...
         assert_array_equal(found[defined], expected[defined], err_msg=name, strict=True)
 
 
@@ -112,7 +126,11 @@ def test_indices_read_and_write(weft, seed):
     random = np.random.default_rng(seed)
     a = np.arange(1.0, 5**4 + 1).reshape(5, 5, 5, 5)
     # NumPy pairs several lists up, and moves their axes if integers come with them.
-    picks = [draw_index(random, 5, may_list=True)] if seed % 3 == 0 else [draw_index(random, 5, may_list=False) for _ in range(3)]
+    picks = (
+        [draw_index(random, 5, may_list=True)]
+        if seed % 3 == 0
+        else [draw_index(random, 5, may_list=False) for _ in range(3)]
+    )
     picks.insert(random.integers(len(picks) + 1), ("ellipsis", ...))
     words, index = zip(*picks, strict=True)
     results = weft("numpy_arrays", "index", *words, a=a)
@@ -127,6 +145,24 @@ def test_joining(weft, axis):
     results = weft("numpy_arrays", "join", axis, a=a, b=b)
     assert_array_equal(results["concatenate"], np.concatenate([a, b], axis), strict=True)
     assert_array_equal(results["stack"], np.stack([a, b], axis), strict=True)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ((9,), (9,)),
+        ((70, 33), (33, 50)),
+        ((33,), (2, 33, 5)),
+        ((4, 1, 6, 7), (3, 7, 1)),
+        ((2, 6, 7), (7,)),
+    ],
+)
+def test_matmul(weft, dtype, left, right):
+    # Whole numbers, so that the order of summing does not matter.
+    random = np.random.default_rng(9)
+    a, b = (random.integers(-7, 8, shape).astype(dtype) for shape in (left, right))
+    assert_array_equal(weft("numpy_arrays", "matmul", a=a, b=b)["product"], a @ b, strict=True)
 
 
 def test_shapes_that_numpy_refuses_are_refused(weft):

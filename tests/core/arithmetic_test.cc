@@ -38,7 +38,7 @@ TEST(Operators, RefuseWhatTheyCannotDoRight) {
   EXPECT_THAT([] { matrix() + ones({2}); }, refuses("[2,3] and [2] do not broadcast"));
   EXPECT_THAT([] { ones({3}) += matrix(); }, refuses("[2,3] does not broadcast to [3]"));
   EXPECT_THAT([] { of_bytes({1}) + 200; }, refuses<OutOfRange>("200 is out of range for i8"));
-  EXPECT_THAT([] { zeros<uint64_t>({1}) < -1; }, refuses<OutOfRange>("-1"));
+  EXPECT_THAT([] { return zeros<uint64_t>({1}) < -1; }, refuses<OutOfRange>("-1"));
   EXPECT_THAT([] { of_booleans({1}) + true; }, refuses("bool[1]"));
 }
 

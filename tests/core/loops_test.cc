@@ -98,8 +98,10 @@ void expect_unary_matches_c_library() {
       {Softplus, [](Exact x) { return x > 100 ? x : log1pl(expl(x)); }},
       {Relu, [](Exact x) { return x <= 0 ? 0 : x; }}};
   std::vector<T> inputs = special_values<T>();
-  for (double size = 1e-37; size < 1e38; size *= size > 0.01 && size < 2000 ? 1.003 : 1.7) {
+  double size = 1e-37;
+  while (size < 1e38) {
     inputs.insert(inputs.end(), {T(size), T(-size), T(1 + size), T(size - 1)});
+    size *= size > 0.01 && size < 2000 ? 1.003 : 1.7;
   }
   for (const auto& [op, exact] : functions) {
     const auto results = run(op, Tensor::of({std::ssize(inputs)}, inputs)).template to_vector<T>();

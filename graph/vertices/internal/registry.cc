@@ -8,6 +8,7 @@
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/element_wise.h"
+#include "weft/graph/vertices/expression.h"
 #include "weft/graph/vertices/normalization.h"
 #include "weft/graph/vertices/pooling.h"
 #include "weft/graph/vertices/rearrange.h"
@@ -38,7 +39,7 @@ const std::map<std::string_view, BuiltIn>& built_ins() {
       Conv1d, Conv2d, Conv3d, DepthwiseConv2d, SeparableConv2d,
       ConvTranspose1d, ConvTranspose2d, ConvTranspose3d,
       Dense, Embedding, ActivationVertex, PRelu, Dropout,
-      ElementWiseVertex,
+      ElementWiseVertex, ExpressionVertex,
       BatchNorm, LayerNorm, RmsNorm, GroupNorm, LocalResponseNorm,
       MaxPool1d, MaxPool2d, MaxPool3d, GlobalMaxPool,
       AveragePool1d, AveragePool2d, AveragePool3d, GlobalAveragePool,
