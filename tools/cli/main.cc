@@ -66,14 +66,15 @@ void dispatch(int count, char** words) {
     app.exit(request);
     return;
   } catch (const CLI::ParseError& error) {
-    throw UsageError(error.what());
+    if (!app.get_subcommands().empty()) throw UsageError(error.what());
   }
   std::string names;
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) return command.run();
     names += join_text(names.empty() ? "" : ", ", command.name);
   }
-  throw UsageError("name a subcommand: ", names);
+  const std::string found = count > 1 ? join_text(", not '", words[1], "'") : "";
+  throw UsageError("expected a subcommand (", names, ")", found);
 }
 
 int fail(int status, std::string_view message) {
