@@ -14,7 +14,7 @@ add_subdirectory(tools/cli)
 if(WEFT_BUILD_TESTS)
   enable_testing()
 endif()
-if(WEFT_BUILD_EXAMPLES)
+if(WEFT_BUILD_EXAMPLES OR WEFT_BUILD_TESTS)  # The tests run them.
   add_subdirectory(docs/examples)
 endif()
 if(WEFT_BUILD_BENCHMARKS)

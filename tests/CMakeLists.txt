@@ -45,10 +45,12 @@ weft_test_folder(ops)
 weft_test_folder(graph)
 
 weft_test_folder(serialization libzip::zip PkgConfig::xxhash ZLIB::ZLIB)
+add_dependencies(serialization_tests weft_cli)
 
 weft_test_program(tools nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests weft_cli)
 
 weft_test_program(project)
+add_dependencies(project_tests weft_cli examples)
 
 add_subdirectory(conformance EXCLUDE_FROM_ALL)
