@@ -5,12 +5,14 @@
 #include <string>
 
 #include "weft/graph/graph_builder.h"
+#include "weft/graph/vertices/attention.h"
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/element_wise.h"
 #include "weft/graph/vertices/normalization.h"
 #include "weft/graph/vertices/pooling.h"
 #include "weft/graph/vertices/rearrange.h"
+#include "weft/graph/vertices/recurrent.h"
 
 namespace weft::bench {
 
@@ -69,6 +71,26 @@ inline ComputationGraph resnet20() {
   }
   x = g.add("pool", GlobalAveragePool{}, x);
   return g.build({g.add("logits", Dense{.units = 10}, x)});
+}
+
+/// Four encoder layers of width 256, with 4 heads and 1024 hidden units, over 1000 kinds of token.
+/// There is no dropout, so that both sides compute the same.
+inline ComputationGraph transformer() {
+  GraphBuilder g;
+  auto x = g.input("input", {"batch", "time"}, DType::I64);
+  x = g.add("embedding", Embedding{.count = 1000, .units = 256}, x);
+  for (int layer = 0; layer < 4; ++layer) {
+    x = g.add(join_text("layer", layer), TransformerBlock{.heads = 4, .dropout = 0}, x);
+  }
+  x = g.add("pool", GlobalAveragePool{}, x);
+  return g.build({g.add("logits", Dense{.units = 10}, x)});
+}
+
+/// Two layers of 256 units over 128 features.
+inline ComputationGraph lstm() {
+  GraphBuilder g;
+  g.add("lstm", Lstm{.units = 256, .layers = 2}, g.input("input", {"batch", "time", 128}));
+  return g.build({g.add("logits", Dense{.units = 10}, "lstm:last")});
 }
 
 }  // namespace weft::bench

@@ -1,4 +1,4 @@
-"""The PyTorch twins of models.h. Parameters have the same names on both sides."""
+"""The PyTorch twins of models.h. `weights` gives their parameters under weft's names."""
 
 from collections import OrderedDict
 
@@ -7,6 +7,19 @@ from torch import Tensor, nn
 
 def sequence(**layers: nn.Module) -> nn.Module:
     return nn.Sequential(OrderedDict(layers))
+
+
+def weights(model: nn.Module) -> dict[str, Tensor]:
+    """Views of the parameters. PyTorch keeps attention's three projections in one."""
+    views = {}
+    for own_name, parameter in model.named_parameters():
+        name = own_name.replace("self_attn", "attention").replace("out_proj", "output")
+        if "in_proj_" in name:
+            parts = zip(("query.", "key.", "value."), parameter.detach().chunk(3), strict=True)
+            views |= {name.replace("in_proj_", part): view for part, view in parts}
+        else:
+            views[name] = parameter.detach()
+    return views
 
 
 def relu() -> nn.Module:
@@ -67,4 +80,33 @@ def resnet20() -> nn.Module:
         pool=nn.AdaptiveAvgPool2d(1),
         flatten=nn.Flatten(),
         logits=nn.Linear(64, 10),
+    )
+
+
+class MeanOverTime(nn.Module):  # type: ignore[misc]
+    def forward(self, x: Tensor) -> Tensor:
+        return x.mean(1)
+
+
+def transformer() -> nn.Module:
+    layers = {
+        f"layer{i}": nn.TransformerEncoderLayer(256, 4, 1024, dropout=0, batch_first=True)
+        for i in range(4)
+    }
+    return sequence(
+        embedding=nn.Embedding(1000, 256), **layers, pool=MeanOverTime(), logits=nn.Linear(256, 10)
+    )
+
+
+class LastHiddenState(nn.Module):  # type: ignore[misc]
+    def forward(self, results: tuple[Tensor, tuple[Tensor, Tensor]]) -> Tensor:
+        _, (hidden, _) = results
+        return hidden[-1]
+
+
+def lstm() -> nn.Module:
+    return sequence(
+        lstm=nn.LSTM(128, 256, 2, batch_first=True),
+        last=LastHiddenState(),
+        logits=nn.Linear(256, 10),
     )

@@ -43,5 +43,7 @@ int main() {
       {"mlp", training_of(mlp)},
       {"lenet", training_of(lenet)},
       {"resnet20", training_of(resnet20)},
+      {"transformer", training_of(transformer)},
+      {"lstm", training_of(lstm)},
   });
 }

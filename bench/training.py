@@ -18,35 +18,34 @@ from harness import Arrays, Contender, Peer, Workload, main
 
 type MakeModel = Callable[[], torch.nn.Module]
 
-BATCH_SIZE = 64
 BATCHES = 8
 CLASSES = 10
 CHECKED_STEPS = 3
 
 
-def make_inputs(make_model: MakeModel, shape: tuple[int, ...]) -> Arrays:
+def make_inputs(make_model: MakeModel, shape: tuple[int, ...], tokens: int | None) -> Arrays:
     torch.manual_seed(0)
     random = np.random.default_rng(0)
-    rows = BATCHES * BATCH_SIZE
+    size = (BATCHES * shape[0], *shape[1:])
+    inputs = random.integers(tokens, size=size) if tokens else random.standard_normal(size, "f4")
     return {
-        "inputs": random.standard_normal((rows, *shape), np.float32),
-        "labels": random.integers(CLASSES, size=rows),
-        "batch_size": np.array(BATCH_SIZE),
-        **{name: weight.detach().numpy() for name, weight in make_model().named_parameters()},
+        "inputs": inputs,
+        "labels": random.integers(CLASSES, size=size[0]),
+        "batch_size": np.array(shape[0]),
+        **{name: weight.numpy() for name, weight in torch_models.weights(make_model()).items()},
     }
 
 
 def set_up(make_model: MakeModel, channels_last: bool, fused: bool, arrays: Arrays) -> Contender:
     model = make_model()
-    with torch.no_grad():
-        for name, weight in model.named_parameters():
-            weight.copy_(torch.from_numpy(arrays[name]))
+    for name, weight in torch_models.weights(model).items():
+        weight.copy_(torch.from_numpy(arrays[name]))
     inputs = torch.from_numpy(arrays["inputs"])
     if channels_last:
         model = model.to(memory_format=torch.channels_last)
         inputs = inputs.to(memory_format=torch.channels_last)
     labels = torch.from_numpy(arrays["labels"])
-    batches = itertools.cycle(zip(inputs.split(BATCH_SIZE), labels.split(BATCH_SIZE), strict=True))
+    batches = itertools.cycle(zip(inputs.chunk(BATCHES), labels.chunk(BATCHES), strict=True))
     updater = torch.optim.AdamW(model.parameters(), lr=1e-3, fused=fused, foreach=not fused)
 
     def step() -> float:
@@ -60,14 +59,16 @@ def set_up(make_model: MakeModel, channels_last: bool, fused: bool, arrays: Arra
     return Contender(step, {"losses": np.array([step() for _ in range(CHECKED_STEPS)])})
 
 
-def workload(make_model: MakeModel, *shape: int) -> Workload:
-    layouts = {"": False, "channels_last, ": True} if len(shape) == 3 else {"": False}
+def workload(make_model: MakeModel, *shape: int, tokens: int | None = None) -> Workload:
+    """`shape` is that of a batch, which holds floats or numbers below `tokens`."""
+    layouts = {"": False, "channels_last, ": True} if len(shape) == 4 else {"": False}
     setups = {
         f"{layout}{updater} AdamW": partial(set_up, make_model, channels_last, updater == "fused")
         for layout, channels_last in layouts.items()
         for updater in ("fused", "foreach")
     }
-    return Workload(make_model.__name__, partial(make_inputs, make_model, shape), setups, 1e-3)
+    inputs = partial(make_inputs, make_model, shape, tokens)
+    return Workload(make_model.__name__, inputs, setups, 1e-3)
 
 
 def tune_pytorch() -> None:
@@ -80,9 +81,11 @@ def tune_pytorch() -> None:
 
 
 WORKLOADS = [
-    workload(torch_models.mlp, 784),
-    workload(torch_models.lenet, 1, 28, 28),
-    workload(torch_models.resnet20, 3, 32, 32),
+    workload(torch_models.mlp, 64, 784),
+    workload(torch_models.lenet, 64, 1, 28, 28),
+    workload(torch_models.resnet20, 64, 3, 32, 32),
+    workload(torch_models.transformer, 16, 128, tokens=1000),
+    workload(torch_models.lstm, 32, 64, 128),
 ]
 
 if __name__ == "__main__":
