@@ -98,6 +98,7 @@ WITHOUT_WEIGHTS = {
     "product": lambda a, b, c: a * b * c,
     "average": lambda *x: torch.stack(x).mean(0),
     "max": lambda *x: torch.stack(x).amax(0),
+    "expression": lambda a, b: a * b.sigmoid() + 0.5,
     "merge_images": lambda *x: torch.cat(x, 1),
     "merge_sequences": lambda *x: torch.cat(x, 2),
     "subset": lambda x: x[:, 1:3],

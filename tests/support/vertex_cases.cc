@@ -23,6 +23,7 @@ Cases graph_vertex_cases() {
       {"product", ElementWiseVertex{Op::Product}, {kRows, {3, 1}, kRows}},
       {"average", ElementWiseVertex{Op::Average}, {kRows, kRows, kRows}},
       {"max", ElementWiseVertex{Op::Max}, {kRows, kRows, kRows}},
+      {"expression", ExpressionVertex{"a * sigmoid(b) + 0.5"}, {kRows, {3, 1}}},
       {"merge_images", Merge{}, {kImage, {2, 3, 6, 7}}},
       {"merge_sequences", Merge{}, {kSequence, {3, 7, 2}}, kMasked},
       {"subset", Subset{1, 3}, {kImage}},
