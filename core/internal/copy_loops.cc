@@ -101,11 +101,14 @@ void copy_transposed(Matrix<Word> to, Matrix<Word> from, int64_t rows, int64_t c
   const int64_t whole_columns = columns / kSide * kSide;
   for (int64_t top = 0; top < whole_rows; top += kTile) {
     for (int64_t left = 0; left < whole_columns; left += kTile) {
-      for (int64_t row = top; row < std::min(top + kTile, whole_rows); row += kSide) {
-        for (int64_t column = left; column < std::min(left + kTile, whole_columns);
-             column += kSide) {
-          transpose_square(to.at(row, column), to.row_stride, from.at(row, column),
-                           from.column_stride);
+      const int64_t bottom = std::min(top + kTile, whole_rows);
+      const int64_t width = std::min(kTile, whole_columns - left);
+      for (int64_t row = top; row < bottom; row += kSide) {
+        Word* const out = to.at(row, left);
+        const Word* const in = from.at(row, left);
+#pragma GCC unroll 2
+        for (int64_t i = 0; i < width; i += kSide) {
+          transpose_square(out + i, to.row_stride, in + i * from.column_stride, from.column_stride);
         }
       }
     }

@@ -36,18 +36,28 @@ bool needs_copy(const Tensor& source, const Tensor& destination) {
   return may_overlap(source, destination) && !is_same_view(source, destination);
 }
 
-/// Small work on contiguous arrays of one shape, and on scalars, is one row. Planning a LoopNest
-/// would take longer than doing it.
-bool run_as_one_row(BlockFunction function, Tensor& destination,
-                    std::initializer_list<const Tensor*> sources) {
-  const int64_t count = destination.num_elements();
+/// A small contiguous destination is one block if it is a matrix, or if every source is like it or
+/// a scalar. Planning a LoopNest would take longer than doing the work.
+bool run_as_one_block(BlockFunction function, Tensor& destination,
+                      std::initializer_list<const Tensor*> sources) {
+  const Shape& shape = destination.shape();
+  const int64_t count = shape.num_elements();
   if (count == 0 || count > kLoopGrain || !destination.is_contiguous()) return false;
-  Block block{1, count, {{{destination.mutable_data(), 0, 1}}}};
+  bool is_flat = true;
+  for (const Tensor* source : sources) {
+    if (needs_copy(*source, destination)) return false;
+    is_flat &= source->rank() == 0 || (source->shape() == shape && source->is_contiguous());
+  }
+  if (!is_flat && shape.rank() != 2) return false;
+
+  const int64_t columns = is_flat ? count : shape.sizes()[1];
+  Block block{count / columns, columns, {{{destination.mutable_data(), columns, 1}}}};
   Block::Operand* operand = block.operands.data();
   for (const Tensor* source : sources) {
-    const bool is_row = source->shape() == destination.shape() && source->is_contiguous();
-    if ((!is_row && source->rank() > 0) || needs_copy(*source, destination)) return false;
-    *++operand = {const_cast<void*>(source->data()), 0, is_row ? 1 : 0};
+    *++operand = {const_cast<void*>(source->data()), 0, source->rank() == 0 ? 0 : 1};
+    if (is_flat) continue;
+    const Strides strides = broadcast_strides(source->shape(), source->strides(), shape);
+    *operand = {operand->data, strides[0], strides[1]};
   }
   function(block);
   return true;
@@ -63,7 +73,7 @@ bool may_overlap(const Tensor& left, const Tensor& right) {
 
 void run_loop(BlockFunction function, Tensor& destination,
               std::initializer_list<const Tensor*> sources) {
-  if (run_as_one_row(function, destination, sources)) return;
+  if (run_as_one_block(function, destination, sources)) return;
   const Shape& shape = destination.shape();
   if (repeats_elements(shape, destination.strides())) {
     throw InvalidArgument("cannot write to a broadcast view of ", describe(destination),

@@ -19,7 +19,8 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Only the stretch that holds the extreme is read a second time, from the cache.
-constexpr int64_t kStretch = 256;
+constexpr int64_t kStretch = 512;
+constexpr int64_t kShortestSpread = 1 << 15;
 
 /// The last vector overlaps the one before, so `count` must fill at least one.
 template <typename T, typename Matches>
@@ -57,14 +58,18 @@ int64_t search(const void* data, int64_t count) {
   using Vector = hn::Vec<decltype(d)>;
   const auto better = [](Vector a, Vector b)
                           HWY_ATTR { return kGreatest ? hn::Max(a, b) : hn::Min(a, b); };
-  // The four quarters are read side by side, which draws more from memory than one stream does.
-  const int64_t quarter = (count + 3) / 4;
-  const int64_t starts[] = {0, quarter, count - 2 * quarter, count - quarter};
+  // Four vectors are read at a time. In a long row they come from its four quarters, which draws
+  // more from memory than one stream does; in a shorter one they are neighbours.
+  const bool is_spread = count >= kShortestSpread;
+  const int64_t gap = is_spread ? (count + 3) / 4 : lanes;
+  const int64_t length = is_spread ? gap : count - 3 * lanes;
+  const int64_t step = is_spread ? lanes : 4 * lanes;
+  const int64_t starts[] = {0, gap, count - length - gap, count - length};
   T best = values[0];
   int64_t best_start = 0;
-  for (int64_t next = 0; next < quarter; next += kStretch) {
-    const int64_t start = std::min(next, quarter - lanes);
-    const int64_t last = std::min(next + kStretch, quarter) - lanes;
+  for (int64_t next = 0; next < length; next += kStretch) {
+    const int64_t start = std::min(next, length - lanes);
+    const int64_t last = std::min(next + kStretch, length) - lanes;
     const auto load = [&](int part, int64_t i)
                           HWY_ATTR { return hn::LoadU(d, values + starts[part] + i); };
     Vector a = load(0, last);
@@ -72,7 +77,7 @@ int64_t search(const void* data, int64_t count) {
     Vector c = load(2, last);
     Vector e = load(3, last);
     auto has_nan = hn::Or(either_nan(a, b), either_nan(c, e));
-    for (int64_t i = start; i < last; i += lanes) {
+    for (int64_t i = start; i < last; i += step) {
       has_nan = hn::Or(
           has_nan, hn::Or(either_nan(load(0, i), load(1, i)), either_nan(load(2, i), load(3, i))));
       a = better(a, load(0, i));
@@ -88,7 +93,11 @@ int64_t search(const void* data, int64_t count) {
     if (beats(best, extreme)) continue;
     const auto holds = [&](Vector x)
                            HWY_ATTR { return !hn::AllFalse(d, hn::Eq(x, hn::Set(d, extreme))); };
-    const int64_t place = starts[holds(a) ? 0 : holds(b) ? 1 : holds(c) ? 2 : 3] + start;
+    const int64_t place = starts[!is_spread || holds(a) ? 0
+                                 : holds(b)             ? 1
+                                 : holds(c)             ? 2
+                                                        : 3] +
+                          start;
     best_start = beats(extreme, best) ? place : std::min(best_start, place);
     best = extreme;
   }

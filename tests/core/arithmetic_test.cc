@@ -98,8 +98,8 @@ TEST(Reductions, NeitherOverflowNorCancel) {
 }
 
 TEST(Argmax, FindsTheFirstExtremeOrNanAtAnyPlace) {
-  for (const int64_t size : {5, 32, 37, 2049, 4200}) {
-    for (int64_t place = 0; place < size; place += place + 45 < size ? 41 : 1) {
+  for (const int64_t size : {5, 32, 37, 2049, 32'771}) {
+    for (int64_t place = 0; place < size; place += place + 45 < size ? 1 + (size - place) / 9 : 1) {
       const auto values = zeros({size});
       values(place) = values(size - 1) = 1;
       ASSERT_EQ(argmax(values), place);
@@ -112,7 +112,7 @@ TEST(Argmax, FindsTheFirstExtremeOrNanAtAnyPlace) {
 }
 
 TEST(Argmax, AgreesWithTheStandardLibraryAmongManyTies) {
-  for (int64_t size = 1; size < 6000; size += 1 + size / 40) {
+  for (int64_t size = 1; size < 50'000; size += 1 + size / 25) {
     for (const int64_t distinct : {size / 8 + 2, 2 * size}) {
       const auto values = random_integers({size}, Random(size), 0, distinct).cast<float>();
       const std::span<float> plain = values.values();
