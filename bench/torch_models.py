@@ -11,7 +11,7 @@ def sequence(**layers: nn.Module) -> nn.Module:
 
 def weights(model: nn.Module) -> dict[str, Tensor]:
     """Views of the parameters. PyTorch keeps attention's three projections in one."""
-    views = {}
+    views: dict[str, Tensor] = {}
     for own_name, parameter in model.named_parameters():
         name = own_name.replace("self_attn", "attention").replace("out_proj", "output")
         if "in_proj_" in name:
