@@ -10,6 +10,8 @@
 
 namespace weft {
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how an Algebra is refined.
+
 /// A Field with the same names as the algebra of float arrays. Like a Value, it is valid only
 /// during the `build` call that made it.
 class ValueAlgebra : public Algebra<ValueAlgebra, Value> {
@@ -38,5 +40,7 @@ class ValueAlgebra : public Algebra<ValueAlgebra, Value> {
  private:
   Value neighbour_;
 };
+
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 }  // namespace weft
