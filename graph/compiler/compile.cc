@@ -26,7 +26,8 @@ Plan compile(const Function& function, const CompileOptions& options, ConstantCa
   current = decompose(current, lacks_kernel);
   if (options.fuse_loops) after("fuse_loops", fuse_loops(std::move(current)));
 
-  Plan plan = plan_memory(schedule_kernels(std::move(current), cache), options.reuse_memory);
+  Plan plan =
+      plan_memory(schedule_kernels(std::move(current), options, cache), options.reuse_memory);
   if (log_level() <= LogLevel::Debug) log_message(LogLevel::Debug, "compiled:\n", summarize(plan));
   return plan;
 }

@@ -25,8 +25,11 @@ std::string name_of(const Node& node) {
 
 class Scheduler {
  public:
-  Scheduler(Function function, ConstantCache& cache)
-      : uses_(count_uses(function)), builder_(std::move(function)), cache_(cache) {}
+  Scheduler(Function function, const CompileOptions& options, ConstantCache& cache)
+      : uses_(count_uses(function)),
+        builder_(std::move(function)),
+        options_(options),
+        cache_(cache) {}
 
   KernelSchedule run() {
     for (const Port& input : function().inputs) {
@@ -123,7 +126,7 @@ class Scheduler {
 
   /// False if the op has no kernel for this node.
   bool try_add(const Node& node) {
-    KernelRequest request{.attributes = &node.attributes};
+    KernelRequest request{.attributes = &node.attributes, .allows_winograd = options_.winograd};
     for (const ValueId input : node.inputs) {
       request.inputs.push_back(layout_of(input));
       request.constants.push_back(constant_of(builder_.value(input)));
@@ -217,6 +220,7 @@ class Scheduler {
 
   std::vector<int> uses_;
   FunctionBuilder builder_;
+  const CompileOptions& options_;
   ConstantCache& cache_;
   KernelSchedule schedule_;
   size_t num_blocks_ = 0;
@@ -226,8 +230,9 @@ class Scheduler {
 
 }  // namespace
 
-KernelSchedule schedule_kernels(Function function, ConstantCache& cache) {
-  return Scheduler(std::move(function), cache).run();
+KernelSchedule schedule_kernels(Function function, const CompileOptions& options,
+                                ConstantCache& cache) {
+  return Scheduler(std::move(function), options, cache).run();
 }
 
 }  // namespace weft::internal

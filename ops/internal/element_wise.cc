@@ -1,5 +1,6 @@
 #include "weft/ops/internal/element_wise.h"
 
+#include <algorithm>
 #include <array>
 
 #include "weft/ops/internal/shape_rules.h"
@@ -31,14 +32,18 @@ void arrange_for_loop(KernelRequest& request) {
   const auto is_large = [&](const Layout& input) {
     return input.shape == shape && !input.is_broadcast();
   };
-  // Channels-last wins a disagreement, since the next convolution will want it back.
-  const Layout* leader = nullptr;
+  // Channels-last wins a disagreement, since the next convolution will want it back. Otherwise the
+  // majority does, so that an updater leaves its weight and moments as they lie.
+  std::vector<AxisVector> orders;
   for (const Layout& input : request.inputs) {
-    if (!is_large(input)) continue;
-    if (leader == nullptr || (shape.rank() >= 4 && input == input.channels_last())) leader = &input;
+    if (is_large(input)) orders.push_back(input.order());
   }
-  if (leader == nullptr) return;
-  const AxisVector order = leader->order();
+  if (orders.empty()) return;
+  const AxisVector order = std::ranges::max(orders, {}, [&](const AxisVector& each) {
+    const bool is_channels_last =
+        shape.rank() >= 4 && each == request.results[0].channels_last().order();
+    return std::pair(is_channels_last, std::ranges::count(orders, each));
+  });
   for (Layout& result : request.results) result = Layout::ordered(result.dtype, shape, order);
   for (Layout& input : request.inputs) {
     if (is_large(input) && input.order() != order)

@@ -72,6 +72,7 @@ struct KernelRequest {
   std::vector<size_t> unread_results;
   /// The operands of these follow the op's own inputs.
   std::vector<PostOp> epilogue;
+  bool allows_winograd = false;
 
   /// If there are any, all results are views and there is no kernel to run.
   std::vector<View> views;

@@ -108,11 +108,11 @@ def small():
 
 def residual():
     return torch_models.sequence(
-        block0=torch_models.ResidualBlock(8, 1),
-        block1=torch_models.ResidualBlock(16, 2),
+        block0=torch_models.ResidualBlock(16, 1),
+        block1=torch_models.ResidualBlock(32, 2),
         pool=nn.AdaptiveAvgPool2d(1),
         flatten=nn.Flatten(),
-        logits=nn.Linear(16, 10),
+        logits=nn.Linear(32, 10),
     )
 
 
@@ -152,7 +152,7 @@ def test_updater_or_schedule(weft, update):
 @pytest.mark.parametrize(
     ("make_model", "make_inputs", "update"),
     [
-        (residual, lambda rows: torch.randn(rows, 8, 12, 12), "gentle"),
+        (residual, lambda rows: torch.randn(rows, 16, 15, 16), "gentle"),
         (torch_models.lenet, lambda rows: torch.randn(rows, 1, 28, 28), "gentle"),
         (torch_models.lstm, lambda rows: torch.randn(rows, 9, 128), "nesterov"),
         (torch_models.transformer, lambda rows: torch.randint(1000, (rows, 12)), "gentle"),

@@ -55,8 +55,8 @@ ComputationGraph small_network() {
 
 ComputationGraph residual_network() {
   GraphBuilder g;
-  auto x = g.block("block0", bench::residual_block, g.input("input", {"batch", 8, 12, 12}), 8, 1);
-  x = g.add("pool", GlobalAveragePool{}, g.block("block1", bench::residual_block, x, 16, 2));
+  auto x = g.block("block0", bench::residual_block, g.input("input", {"batch", 16, 15, 16}), 16, 1);
+  x = g.add("pool", GlobalAveragePool{}, g.block("block1", bench::residual_block, x, 32, 2));
   return g.build({g.add("logits", Dense{10}, x)});
 }
 

@@ -64,7 +64,7 @@ Cases window_cases() {
        kMasked},
       {"conv1d_masked", Conv1d{.channels = 5, .kernel = 3, .stride = 2}, {kSequence}, kMasked},
       {"conv2d", Conv2d{.channels = 9, .kernel = 3, .padding = 1, .activation = Relu}, {kImage}},
-      {"conv2d_wide", Conv2d{.channels = 32, .kernel = 3, .padding = 1}, {{3, 16, 9, 10}}},
+      {"conv2d_wide", Conv2d{.channels = 32, .kernel = 3, .padding = 1}, {{4, 16, 11, 14}}},
       {"conv2d_same",
        Conv2d{.channels = 3, .kernel = {2, 4}, .stride = 2, .padding = Padding::Same},
        {kImage}},

@@ -33,7 +33,8 @@ struct KernelSchedule {
 
 /// Prepares each node's kernel for the layouts that its inputs are in, adding a reorder wherever a
 /// kernel asks for another. It ends with a copy to each output.
-KernelSchedule schedule_kernels(Function function, ConstantCache& cache);
+KernelSchedule schedule_kernels(Function function, const CompileOptions& options,
+                                ConstantCache& cache);
 
 /// Gives every buffer its place. With `reuse`, buffers share memory where their lifetimes allow.
 Plan plan_memory(KernelSchedule schedule, bool reuse);

@@ -6,6 +6,7 @@
 #include "weft/ops/internal/onednn.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/internal/sliding.h"
+#include "weft/ops/internal/winograd.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 
@@ -165,6 +166,7 @@ MemoryDesc pack(Layout& weight, const dnnl::primitive_desc_base& descriptor, dnn
 }
 
 Kernel prepare_convolution(KernelRequest& request) {
+  if (Kernel kernel = prepare_winograd_forward(request); kernel.run) return kernel;
   Layout& weight = request.inputs[1];
   Layout& y = request.results[0];
   const Geometry geometry(request.inputs[0], weight.shape, y, *request.attributes);
@@ -187,6 +189,7 @@ Kernel prepare_convolution(KernelRequest& request) {
 }
 
 Kernel prepare_backward_data(KernelRequest& request) {
+  if (Kernel kernel = prepare_winograd_backward_data(request); kernel.run) return kernel;
   Layout& weight = request.inputs[1];
   const Geometry geometry(request.results[0], weight.shape, request.inputs[0], *request.attributes);
   const auto descriptor = geometry.backward<dnnl::convolution_backward_data>();
@@ -198,6 +201,7 @@ Kernel prepare_backward_data(KernelRequest& request) {
 }
 
 Kernel prepare_backward_weights(KernelRequest& request) {
+  if (Kernel kernel = prepare_winograd_backward_weights(request); kernel.run) return kernel;
   Layout& weight = request.results[0];
   const Geometry geometry(request.inputs[0], weight.shape, request.inputs[1], *request.attributes);
   const auto descriptor = geometry.backward<dnnl::convolution_backward_weights>();

@@ -1,0 +1,76 @@
+// Vector loops for Winograd's F(4x4, 3x3): a 3x3 convolution with a quarter of the multiplications.
+//
+// The output is cut into tiles of 4x4 cells, each computed from a patch of 6x6. Patches and weights
+// are transformed into 36 planes, in which the convolution is one matrix product per plane.
+// Images are channels-last, and weights [3, 3, in, out].
+#pragma once
+
+#include <cstdint>
+
+namespace weft::internal {
+
+struct WinogradShape {
+  static constexpr int64_t kPlanes = 36;
+  /// Both channel counts must be multiples of this, the widest vector.
+  static constexpr int64_t kChannelStep = 16;
+  /// The tiles that pass through the three stages together, while they are in cache.
+  static constexpr int64_t kBlockTiles = 24;
+
+  struct Image {
+    int64_t channels = 0;
+    int64_t height = 0;
+    int64_t width = 0;
+
+    /// The odd cache line keeps the planes from falling on the same cache sets.
+    int64_t plane_floats() const { return kBlockTiles * channels + kChannelStep; }
+  };
+
+  int64_t tiles_down() const { return (output.height + 3) / 4; }
+  int64_t tiles_across() const { return (output.width + 3) / 4; }
+  int64_t tiles() const { return batch * tiles_down() * tiles_across(); }
+  int64_t weight_plane_floats() const { return input.channels * output.channels + kChannelStep; }
+  int64_t weight_floats() const { return kPlanes * weight_plane_floats(); }
+  /// What one thread works in.
+  int64_t scratch_floats() const {
+    return kPlanes * (input.plane_floats() + output.plane_floats()) + input.channels +
+           output.channels;
+  }
+
+  int64_t batch = 0;
+  Image input;
+  Image output;
+  int64_t pad_top = 0;
+  int64_t pad_left = 0;
+};
+
+/// One thread's share of the tiles, and its scratch space.
+struct WinogradPart {
+  int64_t begin = 0;
+  int64_t end = 0;
+  float* scratch = nullptr;
+};
+
+struct WinogradOperands {
+  const float* x = nullptr;
+  /// As `winograd_weights` gave them.
+  const float* weights = nullptr;
+  /// Each of these two may be null.
+  const float* bias = nullptr;
+  const float* residual = nullptr;
+  bool relu = false;
+  float* y = nullptr;
+};
+
+/// Writes `weight_floats()`. With `flipped`, the 3x3 cells are taken in reverse.
+void winograd_weights(const WinogradShape& shape, const float* weight, bool flipped, float* planes);
+void winograd_convolve(const WinogradShape& shape, const WinogradOperands& operands,
+                       const WinogradPart& part);
+
+/// Writes this part's share of the gradient of the transformed weights: `weight_floats()`.
+void winograd_correlate(const WinogradShape& shape, const float* x, const float* y_gradient,
+                        const WinogradPart& part, float* planes);
+/// Sums `count` such shares, which follow each other, into the gradient of the weights.
+void winograd_weight_gradient(const WinogradShape& shape, const float* shares, int64_t count,
+                              float* gradient);
+
+}  // namespace weft::internal
