@@ -104,9 +104,10 @@ class FieldReader {
 };
 
 template <typename T>
-Attributes write_fields(T object) {
+Attributes write_fields(const T& object) {
   FieldWriter writer;
-  if constexpr (requires { object.fields(writer); }) object.fields(writer);
+  // `fields` also serves reading, so it is not const, and is called on a copy.
+  if constexpr (requires { T(object).fields(writer); }) T(object).fields(writer);
   return std::move(writer.attributes);
 }
 

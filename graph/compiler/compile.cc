@@ -11,20 +11,20 @@ void dump(const CompileOptions& options, std::string_view pass, const Function& 
 }
 
 Plan compile(const Function& function, const CompileOptions& options, ConstantCache& cache) {
-  Function current;
   const auto after = [&](std::string_view pass, Function result) {
-    current = std::move(result);
-    dump(options, pass, current);
+    dump(options, pass, result);
+    return result;
   };
   const auto lacks_kernel = [](const Op& op) { return !op.prepare; };
 
   // Ops that can join an epilogue stay whole until they have had that chance.
-  after("decompose",
-        decompose(function, [&](const Op& op) { return lacks_kernel(op) && !op.post_op; }));
-  after("simplify", simplify(current, options));
-  if (options.fuse_epilogues) after("fuse_epilogues", fuse_epilogues(std::move(current)));
+  Function current =
+      after("decompose",
+            decompose(function, [&](const Op& op) { return lacks_kernel(op) && !op.post_op; }));
+  current = after("simplify", simplify(current, options));
+  if (options.fuse_epilogues) current = after("fuse_epilogues", fuse_epilogues(std::move(current)));
   current = decompose(current, lacks_kernel);
-  if (options.fuse_loops) after("fuse_loops", fuse_loops(std::move(current)));
+  if (options.fuse_loops) current = after("fuse_loops", fuse_loops(std::move(current)));
 
   Plan plan =
       plan_memory(schedule_kernels(std::move(current), options, cache), options.reuse_memory);

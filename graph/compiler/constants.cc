@@ -51,10 +51,12 @@ std::optional<std::vector<Tensor>> evaluate(const Op& op, const std::vector<Tens
 
   std::vector<Tensor> arranged;
   std::vector<void*> addresses;
+  addresses.reserve(inputs.size() + request.results.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     addresses.push_back(address_of(arranged.emplace_back(arrange(inputs[i], request.inputs[i]))));
   }
   std::vector<Tensor> results;
+  results.reserve(request.results.size());
   for (const KernelRequest::View& view : request.views) {
     results.push_back(view_of(arranged[0], request.results[view.result], view.offset));
   }

@@ -1,6 +1,7 @@
 // Constant folding, and the removal of common and dead code.
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "weft/graph/compiler/internal/constants.h"
 #include "weft/graph/compiler/internal/passes.h"
@@ -57,10 +58,10 @@ Function remove_dead_code(const Function& function) {
   };
   for (const Port& output : function.outputs) needed[output.value] = true;
   Function live{.values = function.values, .inputs = function.inputs, .outputs = function.outputs};
-  for (auto node = function.nodes.rbegin(); node != function.nodes.rend(); ++node) {
-    if (!is_live(*node)) continue;
-    for (const ValueId input : node->inputs) needed[input] = true;
-    live.nodes.push_back(*node);
+  for (const Node& node : function.nodes | std::views::reverse) {
+    if (!is_live(node)) continue;
+    for (const ValueId input : node.inputs) needed[input] = true;
+    live.nodes.push_back(node);
   }
   std::ranges::reverse(live.nodes);
   return rewrite(live, {});  // This lets go of the constants that only dead nodes read.

@@ -192,6 +192,7 @@ Tensor ClassificationMetrics::confusion_matrix() const {
 ClassificationMetrics::Areas ClassificationMetrics::areas(int64_t of_class) const {
   check_class(of_class);
   std::vector<std::pair<double, bool>> ranked;
+  ranked.reserve(count());
   for (int64_t example = 0; example < count(); ++example) {
     ranked.emplace_back(
         log_probability(std::span(scores_).subspan(example * classes_, classes_), of_class),

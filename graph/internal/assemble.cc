@@ -79,6 +79,7 @@ class Wiring {
 std::vector<GraphNode> select(const std::vector<GraphNode>& nodes,
                               const std::vector<size_t>& order) {
   std::vector<GraphNode> selected;
+  selected.reserve(order.size());
   for (const size_t index : order) selected.push_back(nodes[index]);
   return selected;
 }
@@ -140,6 +141,12 @@ void check_same_weights(const Lowering& training, const Lowering& inference) {
   }
 }
 
+Tensor initialize(const std::string& name, const Declaration& declaration, uint64_t seed) {
+  return with_context(
+      [&] { return join_text("the weight '", name, '\''); },
+      [&] { return declaration.initializer.generate(declaration.shape, Random(seed).fork(name)); });
+}
+
 void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& declarations,
                     std::optional<uint64_t> seed) {
   std::erase_if(graph.weights, [&](const auto& weight) {
@@ -150,11 +157,7 @@ void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& 
   for (const auto& [name, declaration] : declarations) {
     if (!graph.weights.contains(name)) {
       if (!seed) throw InvalidArgument("the weight '", name, "' is missing");
-      graph.weights[name].tensor = with_context(
-          [&] { return join_text("the weight '", name, '\''); },
-          [&] {
-            return declaration.initializer.generate(declaration.shape, Random(*seed).fork(name));
-          });
+      graph.weights[name].tensor = initialize(name, declaration, *seed);
     }
     Weight& weight = graph.weights[name];
     weight.is_parameter = declaration.is_parameter;

@@ -22,6 +22,7 @@ inline bool matches(std::string_view pattern, std::string_view name) {
 template <typename Items>
 std::vector<std::string> names_of(const Items& items) {
   std::vector<std::string> names;
+  names.reserve(items.size());
   for (const auto& item : items) names.push_back(item.name);
   return names;
 }

@@ -26,7 +26,8 @@ class Loss {
   Loss() = default;
   template <typename L>
     requires(!std::same_as<L, Loss>) && requires(const L& loss, Value x) { loss.build(x, x); }
-  Loss(L loss) : build_([loss](Value x, Value y) -> LossTerms { return loss.build(x, y); }) {}
+  Loss(const L& loss)
+      : build_([loss](Value x, Value y) -> LossTerms { return loss.build(x, y); }) {}
 
   explicit operator bool() const { return static_cast<bool>(build_); }
   LossTerms build(Value output, Value labels) const { return build_(output, labels); }

@@ -35,7 +35,7 @@ class Updater {
  public:
   template <typename U>
     requires requires(const U& updater) { U::kType, updater.learning_rate; }
-  Updater(U updater)
+  Updater(const U& updater)
       : type_(U::kType),
         learning_rate_(updater.learning_rate),
         update_([updater](UpdateContext& context, Value weight, Value gradient) {

@@ -23,6 +23,7 @@ Batch batch_for(const ComputationGraph& graph, int64_t rows) {
 
 std::vector<std::string> ops_of(const PlanSummary& plan) {
   std::vector<std::string> ops;
+  ops.reserve(plan.steps.size());
   for (const PlanSummary::Step& step : plan.steps) ops.push_back(step.op);
   return ops;
 }

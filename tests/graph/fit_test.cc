@@ -120,6 +120,7 @@ TEST(Fit, EarlyStoppingEndsWithTheBestWeights) {
                                         .progress = false});
   EXPECT_EQ(result.end, FitResult::End::StoppedEarly);
   std::vector<double> losses;
+  losses.reserve(result.epochs.size());
   for (const EpochReport& epoch : result.epochs) losses.push_back(*epoch.validation_loss);
   EXPECT_THAT(losses, ElementsAre(2, 1, 0, 1, 2));
   EXPECT_EQ(trainer.graph().weight("y.bias").item<float>(), 3);

@@ -106,6 +106,7 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
   }
   const Values gradients = differentiate(*find_output(builder, Role::Data, kLossOutput), sources);
   std::vector<TrainedParameter> parameters;
+  parameters.reserve(names.size());
   for (size_t i = 0; i < names.size(); ++i)
     parameters.push_back({names[i], sources[i], gradients[i]});
   return parameters;

@@ -41,7 +41,7 @@ std::string find_not_finite(const std::string& subject, const Tensor& tensor,
   const auto found =
       std::ranges::find_if_not(values, [](float value) { return std::isfinite(value); });
   if (found == values.end()) return {};
-  const std::string clause = join_text(subject, " holds ", *found);
+  std::string clause = join_text(subject, " holds ", *found);
   if (rows == nullptr || tensor.rank() == 0) return clause;
   const int64_t row = (found - values.begin()) / (std::ssize(values) / tensor.shape()[0]);
   return join_text(clause, " in row ",

@@ -75,6 +75,8 @@ Kernel prepare_backward(KernelRequest& request) {
   return make_kernel(request, descriptor,
                      {Binding::input(DNNL_ARG_SRC, 0, geometry.matrix),
                       Binding::input(DNNL_ARG_SCALE, 1, geometry.per_column),
+                      // oneDNN 3.7 counts the shift among the inputs, though it never reads it.
+                      Binding::input(DNNL_ARG_SHIFT, 1, geometry.per_column),
                       Binding::input(DNNL_ARG_MEAN, 2, geometry.per_row),
                       Binding::input(DNNL_ARG_VARIANCE, 3, geometry.per_row),
                       Binding::input(DNNL_ARG_DIFF_DST, 4, geometry.matrix),
