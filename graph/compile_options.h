@@ -11,7 +11,9 @@ namespace weft {
 
 /// The optional passes. Switching one off changes results by rounding at most.
 struct CompileOptions {
-  static CompileOptions unoptimized() { return {false, false, false, false, false, false, false}; }
+  static CompileOptions unoptimized() {
+    return {false, false, false, false, false, false, false, {}};
+  }
 
   bool fold_constants = true;
   bool merge_common_code = true;
@@ -23,7 +25,7 @@ struct CompileOptions {
   bool fuse_loops = true;
   /// Lets tensors share memory when their lifetimes allow.
   bool reuse_memory = true;
-  /// Trains 3x3 convolutions by Winograd's algorithm, which is faster and rounds more coarsely.
+  /// Trains small convolutions by Winograd's algorithm, which is faster and rounds more coarsely.
   bool winograd = true;
 
   /// Called with a listing of the function after each pass. WEFT_LOG=trace logs the same.

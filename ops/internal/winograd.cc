@@ -10,26 +10,40 @@
 namespace weft::internal {
 namespace {
 
-/// The transforms must be paid for by enough tiles that are mostly inside the image, and the
-/// transformed weights, four times the size of the plain ones, must stay in cache.
+/// The transforms must be paid for by enough tiles and by half the multiplications, counting that a
+/// direct kernel skips the padding. The transformed weights must stay in cache.
 bool pays_off(const WinogradShape& shape) {
-  const int64_t cells = shape.batch * shape.output.height * shape.output.width;
+  const int64_t cells = shape.batch * std::min(shape.input.height * shape.input.width,
+                                               shape.output.height * shape.output.width);
   const int64_t widest = std::max(shape.input.channels, shape.output.channels);
   return shape.input.channels % WinogradShape::kChannelStep == 0 &&
          shape.output.channels % WinogradShape::kChannelStep == 0 && widest <= 256 &&
-         shape.tiles() >= std::max<int64_t>(widest, 48) && 2 * cells >= 16 * shape.tiles();
+         shape.tiles() >= std::max<int64_t>(widest, 48) &&
+         2 * WinogradShape::kPlanes * shape.tiles() <= shape.kernel * shape.kernel * cells;
 }
 
-/// The convolution from `x` to `y`, if it suits the algorithm.
+/// The convolution from `x` to `y`, or with `backward` the one that takes a gradient the other way,
+/// if it suits the algorithm.
 std::optional<WinogradShape> shape_for(const KernelRequest& request, const Shape& x,
-                                       const Shape& weight, const Shape& y) {
-  if (!request.allows_winograd || weight != Shape{y[1], x[1], 3, 3}) return std::nullopt;
-  const std::vector<SlidingAxis> axes = slide(to_sizes(x), {3, 3}, *request.attributes);
+                                       const Shape& weight, const Shape& y, bool backward = false) {
+  const int64_t kernel = weight[-1];
+  if (!request.allows_winograd || (kernel != 3 && kernel != 5) ||
+      weight != Shape{y[1], x[1], kernel, kernel})
+    return std::nullopt;
+  const std::vector<SlidingAxis> axes = slide(to_sizes(x), {kernel}, *request.attributes);
   const auto is_plain = [](const SlidingAxis& axis) {
     return axis.stride == 1 && axis.dilation == 1;
   };
-  const WinogradShape shape{
-      x[0], {x[1], x[2], x[3]}, {y[1], y[2], y[3]}, axes[0].before, axes[1].before};
+  WinogradShape shape{kernel,         x[0],          {x[1], x[2], x[3]}, {y[1], y[2], y[3]},
+                      axes[0].before, axes[1].before};
+  if (backward) {
+    shape = {kernel,
+             x[0],
+             shape.output,
+             shape.input,
+             kernel - 1 - shape.pad_top,
+             kernel - 1 - shape.pad_left};
+  }
   return std::ranges::all_of(axes, is_plain) && pays_off(shape) ? std::optional(shape)
                                                                 : std::nullopt;
 }
@@ -40,6 +54,7 @@ class Parts {
  public:
   Parts(KernelRequest& request, const WinogradShape& given, bool weights_per_part)
       : shape(given),
+        loops(winograd_loops(shape.kernel)),
         count(std::min<int64_t>(active_threads(), shape.tiles() / WinogradShape::kBlockTiles + 1)),
         weight_floats_((weights_per_part ? count : 1) * shape.weight_floats()) {
     request.scratch_bytes =
@@ -58,6 +73,7 @@ class Parts {
   }
 
   WinogradShape shape;
+  WinogradLoops loops;
   int64_t count;
 
  private:
@@ -88,12 +104,12 @@ Kernel prepare_convolution(KernelRequest& request, const WinogradShape& shape, b
               return index ? arguments.input(*index) : nullptr;
             };
             auto* const scratch = static_cast<float*>(arguments.scratch);
-            winograd_weights(parts.shape, arguments.input(1), backward, scratch);
+            parts.loops.weights(parts.shape, arguments.input(1), backward, scratch);
             const WinogradOperands operands{arguments.input(0),    scratch,
                                             optional(extras.bias), optional(extras.residual),
                                             extras.relu,           arguments.result()};
             parts.for_each(scratch, [&](int64_t, const WinogradPart& part) {
-              winograd_convolve(parts.shape, operands, part);
+              parts.loops.convolve(parts.shape, operands, part);
             });
           }};
 }
@@ -121,12 +137,9 @@ Kernel prepare_winograd_forward(KernelRequest& request) {
 }
 
 Kernel prepare_winograd_backward_data(KernelRequest& request) {
-  const auto forward = shape_for(request, request.results[0].shape, request.inputs[1].shape,
-                                 request.inputs[0].shape);
-  if (!forward) return {};
-  const WinogradShape shape{forward->batch, forward->output, forward->input, 2 - forward->pad_top,
-                            2 - forward->pad_left};
-  return prepare_convolution(request, shape, true, {});
+  const auto shape = shape_for(request, request.results[0].shape, request.inputs[1].shape,
+                               request.inputs[0].shape, true);
+  return shape ? prepare_convolution(request, *shape, true, {}) : Kernel{};
 }
 
 Kernel prepare_winograd_backward_weights(KernelRequest& request) {
@@ -141,10 +154,10 @@ Kernel prepare_winograd_backward_weights(KernelRequest& request) {
           [parts = Parts(request, *shape, true)](const KernelArguments& arguments) {
             auto* const shares = static_cast<float*>(arguments.scratch);
             parts.for_each(shares, [&](int64_t index, const WinogradPart& part) {
-              winograd_correlate(parts.shape, arguments.input(0), arguments.input(1), part,
-                                 shares + index * parts.shape.weight_floats());
+              parts.loops.correlate(parts.shape, arguments.input(0), arguments.input(1), part,
+                                    shares + index * parts.shape.weight_floats());
             });
-            winograd_weight_gradient(parts.shape, shares, parts.count, arguments.result());
+            parts.loops.weight_gradient(parts.shape, shares, parts.count, arguments.result());
           }};
 }
 

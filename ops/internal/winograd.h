@@ -1,6 +1,6 @@
-// Kernels for the 3x3 convolutions of training, by Winograd's algorithm, which oneDNN lacks on x86.
-// Each takes the request of the convolution op of that name, and declines, leaving the request as
-// it was, where oneDNN's direct kernel is expected to be faster.
+// Kernels for the 3x3 and 5x5 convolutions of training, by Winograd's algorithm, which oneDNN lacks
+// on x86. Each takes the request of the convolution op of that name, and declines, leaving the
+// request as it was, where oneDNN's direct kernel is expected to be faster.
 #pragma once
 
 #include "weft/ops/internal/kernel.h"

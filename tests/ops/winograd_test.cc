@@ -21,6 +21,7 @@ TEST(Winograd, AgreesWithTheDirectKernelsInAllThreePasses) {
     };
     const Shape x = {next(7, 9), 16 * next(1, 3), next(11, 14), next(11, 17)};
     const int64_t channels = 16 * next(1, 3);
+    const int64_t kernel = seed % 4 < 2 ? 3 : 5;
     const Window window{.padding =
                             Padding::uneven({next(0, 3), next(0, 2)}, {next(0, 1), next(0, 3)})};
     // The square makes the gradients depend on the forward pass, and smooths the relu's corner.
@@ -30,11 +31,11 @@ TEST(Winograd, AgreesWithTheDirectKernelsInAllThreePasses) {
     }};
     const auto length = [&](int axis) {
       return x[axis + 2] + window.padding.before.values[axis] + window.padding.after.values[axis] -
-             2;
+             kernel + 1;
     };
     const Shape y = {x[0], channels, length(0), length(1)};
     const std::vector<Tensor> inputs = {
-        random_floats(x, 1), random_floats({channels, x[1], 3, 3}, 2, -0.1F, 0.1F),
+        random_floats(x, 1), random_floats({channels, x[1], kernel, kernel}, 2, -0.1F, 0.1F),
         random_floats({channels}, 3, -0.1F, 0.1F), random_floats(y, 5)};
     const ComputationGraph graph = graph_of(layer, inputs);
     const Batch batch(numbered(inputs), {{"v", random_floats(y, 4, -0.1F, 0.1F)}});

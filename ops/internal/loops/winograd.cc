@@ -37,7 +37,8 @@ HWY_INLINE Vector plus(Vector sum, float factor, Vector x) {
   return hn::MulAdd(splat(factor), x, sum);
 }
 
-// The transforms along one axis. Those of the gradients are the transposes of the others.
+// The transforms along one axis. A tile is the `moments` of its planes, and its gradient goes back
+// by `evaluate`.
 
 HWY_INLINE Line<6> from_patch(const Line<6>& d) {
   const Vector even_a = plus(d[4], -kBB, d[2]);
@@ -52,46 +53,54 @@ HWY_INLINE Line<6> from_patch(const Line<6>& d) {
           plus(plus(d[5], -(kAA + kBB), d[3]), kAA * kBB, d[1])};
 }
 
-HWY_INLINE Line<6> from_weights(const Line<3>& g) {
-  const Vector even_a = plus(g[0], kAA, g[2]);
-  const Vector even_b = plus(g[0], kBB, g[2]);
-  return {times(kZeroScale, g[0]),
-          times(kAScale, plus(even_a, kA, g[1])),
-          times(kAScale, plus(even_a, -kA, g[1])),
-          times(kBScale, plus(even_b, kB, g[1])),
-          times(kBScale, plus(even_b, -kB, g[1])),
-          g[2]};
+/// The values at the six points of the polynomial with these coefficients.
+template <size_t Count>
+HWY_INLINE Line<6> evaluate(const Line<Count>& coefficients) {
+  const auto every_other = [&](size_t first, float square) HWY_ATTR {
+    Vector sum = coefficients[first];
+    float power = square;
+    for (size_t i = first + 2; i < Count; i += 2, power *= square)
+      sum = plus(sum, power, coefficients[i]);
+    return sum;
+  };
+  const Vector even_a = every_other(0, kAA);
+  const Vector odd_a = every_other(1, kAA);
+  const Vector even_b = every_other(0, kBB);
+  const Vector odd_b = every_other(1, kBB);
+  return {coefficients.front(),    plus(even_a, kA, odd_a),  plus(even_a, -kA, odd_a),
+          plus(even_b, kB, odd_b), plus(even_b, -kB, odd_b), coefficients.back()};
 }
 
-HWY_INLINE Line<4> to_tile(const Line<6>& m) {
-  const Vector even_a = hn::Add(m[1], m[2]);
-  const Vector odd_a = hn::Sub(m[1], m[2]);
-  const Vector even_b = hn::Add(m[3], m[4]);
-  const Vector odd_b = hn::Sub(m[3], m[4]);
-  return {hn::Add(hn::Add(m[0], even_a), even_b), plus(times(kA, odd_a), kB, odd_b),
-          plus(times(kAA, even_a), kBB, even_b),
-          plus(plus(m[5], kA * kAA, odd_a), kB * kBB, odd_b)};
+/// The transpose of `evaluate`.
+template <size_t Count>
+HWY_INLINE Line<Count> moments(const Line<6>& values) {
+  const Line<2> at_a = {hn::Add(values[1], values[2]), hn::Sub(values[1], values[2])};
+  const Line<2> at_b = {hn::Add(values[3], values[4]), hn::Sub(values[3], values[4])};
+  Line<Count> sums = {hn::Add(hn::Add(values[0], at_a[0]), at_b[0])};
+  float power_a = kA;
+  float power_b = kB;
+  HWY_UNROLL(4)
+  for (size_t i = 1; i < Count; ++i, power_a *= kA, power_b *= kB) {
+    const Vector start =
+        i + 1 == Count ? plus(values[5], power_a, at_a[i % 2]) : times(power_a, at_a[i % 2]);
+    sums[i] = plus(start, power_b, at_b[i % 2]);
+  }
+  return sums;
 }
 
-HWY_INLINE Line<6> from_tile_gradient(const Line<4>& y) {
-  const Vector even_a = plus(y[0], kAA, y[2]);
-  const Vector odd_a = plus(y[1], kAA, y[3]);
-  const Vector even_b = plus(y[0], kBB, y[2]);
-  const Vector odd_b = plus(y[1], kBB, y[3]);
-  return {y[0],
-          plus(even_a, kA, odd_a),
-          plus(even_a, -kA, odd_a),
-          plus(even_b, kB, odd_b),
-          plus(even_b, -kB, odd_b),
-          y[3]};
+HWY_INLINE Line<6> scale_points(const Line<6>& v) {
+  return {times(kZeroScale, v[0]), times(kAScale, v[1]), times(kAScale, v[2]),
+          times(kBScale, v[3]),    times(kBScale, v[4]), v[5]};
 }
 
-HWY_INLINE Line<3> to_weight_gradient(const Line<6>& u) {
-  const Vector even_a = times(kAScale, hn::Add(u[1], u[2]));
-  const Vector even_b = times(kBScale, hn::Add(u[3], u[4]));
-  return {plus(hn::Add(even_a, even_b), kZeroScale, u[0]),
-          plus(times(kA * kAScale, hn::Sub(u[1], u[2])), kB * kBScale, hn::Sub(u[3], u[4])),
-          plus(plus(u[5], kAA, even_a), kBB, even_b)};
+template <size_t Kernel>
+HWY_INLINE Line<6> from_weights(const Line<Kernel>& weights) {
+  return scale_points(evaluate(weights));
+}
+
+template <size_t Kernel>
+HWY_INLINE Line<Kernel> to_weight_gradient(const Line<6>& values) {
+  return moments<Kernel>(scale_points(values));
 }
 
 /// Applies a transform along both axes of a square, whose cells are numbered in row-major order.
@@ -123,8 +132,10 @@ HWY_INLINE std::array<Float*, Side * Side> locate(const WinogradShape& shape, in
   // Only patches are six cells wide, and only they lie in the input.
   const Image& image = Side == 6 ? shape.input : shape.output;
   const int64_t strip = tile / shape.tiles_across();
-  const int64_t top = strip % shape.tiles_down() * 4 - (Side == 6 ? shape.pad_top : 0);
-  const int64_t left = tile % shape.tiles_across() * 4 - (Side == 6 ? shape.pad_left : 0);
+  const int64_t top =
+      strip % shape.tiles_down() * shape.tile_side() - (Side == 6 ? shape.pad_top : 0);
+  const int64_t left =
+      tile % shape.tiles_across() * shape.tile_side() - (Side == 6 ? shape.pad_left : 0);
   const int64_t first_row = strip / shape.tiles_down() * image.height;
   std::array<Float*, Side * Side> cells;
   HWY_UNROLL(6)
@@ -227,21 +238,24 @@ HWY_INLINE void multiply(const Product product) {
 constexpr int kTileRows = kLanes == 16 ? 8 : 6;
 constexpr int kChannelRows = kLanes == 16 ? 8 : 4;
 
+template <size_t Kernel>
 void weights(const WinogradShape& shape, const float* weight, bool flipped, float* planes) {
   const int64_t count = shape.input.channels * shape.output.channels;
   const int64_t plane = shape.weight_plane_floats();
   for (WholeLanes lanes{0}; lanes.offset < count; lanes.offset += kLanes) {
-    transform_square<3, 6, from_weights>(
-        [&](size_t cell)
-            HWY_ATTR { return lanes.load(weight + (flipped ? 8 - cell : cell) * count); },
+    transform_square<Kernel, 6, from_weights<Kernel>>(
+        [&](size_t cell) HWY_ATTR {
+          return lanes.load(weight + (flipped ? Kernel * Kernel - 1 - cell : cell) * count);
+        },
         [&](size_t cell, Vector value) HWY_ATTR { lanes.store(value, planes + cell * plane); });
   }
 }
 
+template <size_t Kernel>
 void write_tile(const WinogradShape& shape, const WinogradOperands operands, int64_t tile,
                 const float* row) {
   const int64_t plane = shape.output.plane_floats();
-  const auto cells = locate<4, float>(shape, tile, operands.y, nullptr);
+  const auto cells = locate<7 - Kernel, float>(shape, tile, operands.y, nullptr);
   for (WholeLanes lanes{0}; lanes.offset < shape.output.channels; lanes.offset += kLanes) {
     const Vector bias = operands.bias != nullptr ? lanes.load(operands.bias) : splat(0);
     const auto store = [&](size_t cell, Vector value) HWY_ATTR {
@@ -252,11 +266,12 @@ void write_tile(const WinogradShape& shape, const WinogradOperands operands, int
       lanes.store(operands.relu ? hn::IfThenZeroElse(hn::Lt(value, splat(0)), value) : value,
                   cells[cell]);
     };
-    transform_square<6, 4, to_tile>(
+    transform_square<6, 7 - Kernel, moments<7 - Kernel>>(
         [&](size_t cell) HWY_ATTR { return lanes.load(row + cell * plane); }, store);
   }
 }
 
+template <size_t Kernel>
 void convolve(const WinogradShape& shape, const WinogradOperands& operands,
               const WinogradPart& part) {
   const Planes planes(shape, part.scratch);
@@ -273,10 +288,11 @@ void convolve(const WinogradShape& shape, const WinogradOperands& operands,
                                   out});
     }
     for (int64_t tile = 0; tile < count; ++tile)
-      write_tile(shape, operands, first + tile, planes.tiles + tile * out);
+      write_tile<Kernel>(shape, operands, first + tile, planes.tiles + tile * out);
   }
 }
 
+template <size_t Kernel>
 void correlate(const WinogradShape& shape, const float* x, const float* y_gradient,
                const WinogradPart& part, float* sums) {
   const Planes planes(shape, part.scratch);
@@ -285,7 +301,8 @@ void correlate(const WinogradShape& shape, const float* x, const float* y_gradie
   for (int64_t first = part.begin; first < part.end; first += WinogradShape::kBlockTiles) {
     const int64_t count = std::min(WinogradShape::kBlockTiles, part.end - first);
     fill_planes<6, from_patch>(shape, x, first, count, planes.zeros, planes.patches);
-    fill_planes<4, from_tile_gradient>(shape, y_gradient, first, count, planes.zeros, planes.tiles);
+    fill_planes<7 - Kernel, evaluate<7 - Kernel>>(shape, y_gradient, first, count, planes.zeros,
+                                                  planes.tiles);
     for (int64_t plane = 0; plane < WinogradShape::kPlanes; ++plane) {
       multiply<true, kChannelRows>({planes.patches + plane * shape.input.plane_floats(), 1, in,
                                     planes.tiles + plane * shape.output.plane_floats(),
@@ -295,6 +312,7 @@ void correlate(const WinogradShape& shape, const float* x, const float* y_gradie
   }
 }
 
+template <size_t Kernel>
 void weight_gradient(const WinogradShape& shape, const float* shares, int64_t num_shares,
                      float* gradient) {
   const int64_t count = shape.input.channels * shape.output.channels;
@@ -306,10 +324,15 @@ void weight_gradient(const WinogradShape& shape, const float* shares, int64_t nu
         sum = hn::Add(sum, lanes.load(shares + (i * WinogradShape::kPlanes + cell) * plane));
       return sum;
     };
-    transform_square<6, 3, to_weight_gradient>(total, [&](size_t cell, Vector value) HWY_ATTR {
-      lanes.store(value, gradient + cell * count);
-    });
+    transform_square<6, Kernel, to_weight_gradient<Kernel>>(
+        total,
+        [&](size_t cell, Vector value) HWY_ATTR { lanes.store(value, gradient + cell * count); });
   }
+}
+
+WinogradLoops loops_for(int64_t kernel) {
+  if (kernel == 3) return {weights<3>, convolve<3>, correlate<3>, weight_gradient<3>};
+  return {weights<5>, convolve<5>, correlate<5>, weight_gradient<5>};
 }
 
 }  // namespace
@@ -319,30 +342,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(weights);
-HWY_EXPORT(convolve);
-HWY_EXPORT(correlate);
-HWY_EXPORT(weight_gradient);
+HWY_EXPORT(loops_for);
 
-void winograd_weights(const WinogradShape& shape, const float* weight, bool flipped,
-                      float* planes) {
-  WEFT_DISPATCH(weights)(shape, weight, flipped, planes);
-}
-
-void winograd_convolve(const WinogradShape& shape, const WinogradOperands& operands,
-                       const WinogradPart& part) {
-  WEFT_DISPATCH(convolve)(shape, operands, part);
-}
-
-void winograd_correlate(const WinogradShape& shape, const float* x, const float* y_gradient,
-                        const WinogradPart& part, float* planes) {
-  WEFT_DISPATCH(correlate)(shape, x, y_gradient, part, planes);
-}
-
-void winograd_weight_gradient(const WinogradShape& shape, const float* shares, int64_t count,
-                              float* gradient) {
-  WEFT_DISPATCH(weight_gradient)(shape, shares, count, gradient);
-}
+WinogradLoops winograd_loops(int64_t kernel) { return WEFT_DISPATCH(loops_for)(kernel); }
 
 }  // namespace weft::internal
 #endif

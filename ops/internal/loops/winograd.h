@@ -1,8 +1,9 @@
-// Vector loops for Winograd's F(4x4, 3x3): a 3x3 convolution with a quarter of the multiplications.
+// Vector loops for Winograd's convolution, which needs 36 multiplications for a tile of outputs: a
+// tile of 4x4 under a 3x3 kernel, or of 2x2 under a 5x5 one.
 //
-// The output is cut into tiles of 4x4 cells, each computed from a patch of 6x6. Patches and weights
-// are transformed into 36 planes, in which the convolution is one matrix product per plane.
-// Images are channels-last, and weights [3, 3, in, out].
+// Each tile is computed from a patch of 6x6 inputs. Patches and weights are transformed into 36
+// planes, in which the convolution is one matrix product per plane. Images are channels-last, and
+// weights [kernel, kernel, in, out].
 #pragma once
 
 #include <cstdint>
@@ -25,8 +26,9 @@ struct WinogradShape {
     int64_t plane_floats() const { return kBlockTiles * channels + kChannelStep; }
   };
 
-  int64_t tiles_down() const { return (output.height + 3) / 4; }
-  int64_t tiles_across() const { return (output.width + 3) / 4; }
+  int64_t tile_side() const { return 7 - kernel; }
+  int64_t tiles_down() const { return (output.height - 1) / tile_side() + 1; }
+  int64_t tiles_across() const { return (output.width - 1) / tile_side() + 1; }
   int64_t tiles() const { return batch * tiles_down() * tiles_across(); }
   int64_t weight_plane_floats() const { return input.channels * output.channels + kChannelStep; }
   int64_t weight_floats() const { return kPlanes * weight_plane_floats(); }
@@ -36,6 +38,8 @@ struct WinogradShape {
            output.channels;
   }
 
+  /// 3 or 5.
+  int64_t kernel = 0;
   int64_t batch = 0;
   Image input;
   Image output;
@@ -52,7 +56,7 @@ struct WinogradPart {
 
 struct WinogradOperands {
   const float* x = nullptr;
-  /// As `winograd_weights` gave them.
+  /// As `WinogradLoops::weights` gave them.
   const float* weights = nullptr;
   /// Each of these two may be null.
   const float* bias = nullptr;
@@ -61,16 +65,18 @@ struct WinogradOperands {
   float* y = nullptr;
 };
 
-/// Writes `weight_floats()`. With `flipped`, the 3x3 cells are taken in reverse.
-void winograd_weights(const WinogradShape& shape, const float* weight, bool flipped, float* planes);
-void winograd_convolve(const WinogradShape& shape, const WinogradOperands& operands,
-                       const WinogradPart& part);
+struct WinogradLoops {
+  /// Writes `weight_floats()`. With `flipped`, the kernel's cells are taken in reverse.
+  void (*weights)(const WinogradShape&, const float* weight, bool flipped, float* planes);
+  void (*convolve)(const WinogradShape&, const WinogradOperands&, const WinogradPart&);
+  /// Writes a part's share of the gradient of the transformed weights: `weight_floats()`.
+  void (*correlate)(const WinogradShape&, const float* x, const float* y_gradient,
+                    const WinogradPart&, float* share);
+  /// Sums `count` such shares, which follow each other, into the gradient of the weights.
+  void (*weight_gradient)(const WinogradShape&, const float* shares, int64_t count,
+                          float* gradient);
+};
 
-/// Writes this part's share of the gradient of the transformed weights: `weight_floats()`.
-void winograd_correlate(const WinogradShape& shape, const float* x, const float* y_gradient,
-                        const WinogradPart& part, float* planes);
-/// Sums `count` such shares, which follow each other, into the gradient of the weights.
-void winograd_weight_gradient(const WinogradShape& shape, const float* shares, int64_t count,
-                              float* gradient);
+WinogradLoops winograd_loops(int64_t kernel);
 
 }  // namespace weft::internal
