@@ -28,6 +28,10 @@ std::vector<std::string> weight_names(const GraphData& graph, std::optional<bool
 
 const Tensor& find_weight(const GraphData& graph, std::string_view name) {
   const auto found = graph.weights.find(name);
+  if (const auto tied = graph.shared.find(std::string(name)); tied != graph.shared.end()) {
+    throw InvalidArgument("'", name, "' has no weight of its own, since it shares '", tied->second,
+                          "'");
+  }
   if (found == graph.weights.end()) {
     throw InvalidArgument("there is no weight '", name, "' among ",
                           internal::quoted_list(weight_names(graph, {})));
@@ -50,7 +54,9 @@ std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view
                                                const Change& change) {
   bool found = false;
   for (GraphNode& node : graph.nodes) {
-    if (!internal::matches(pattern, node.name)) continue;
+    if (!internal::matches(pattern, node.name) &&
+        !internal::matches(join_text(pattern, ".*"), node.name))
+      continue;
     change(node);
     found = true;
   }

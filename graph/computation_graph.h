@@ -71,8 +71,8 @@ class ComputationGraph {
   /// Sets all that are given, or throws and sets none.
   void set_weights(const NamedTensors& values);
 
-  // A pattern is a vertex's name in which `*` stands for any text, such as "backbone.*".
-  // One that matches nothing throws InvalidArgument.
+  // A pattern is the name of a vertex or a block, in which `*` stands for any text, such as
+  // "backbone.*". One that matches nothing throws InvalidArgument.
 
   void freeze(std::string_view pattern = "*");
   void unfreeze(std::string_view pattern = "*");

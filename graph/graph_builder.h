@@ -41,7 +41,8 @@ class GraphBuilder {
     return body(*this, arguments...);
   }
 
-  /// Makes `name` use the weights of `owner`. Both are parameters, or vertices, or blocks.
+  /// Makes `name` use the weights of `owner`. Both are full names of parameters, or of
+  /// vertices, or of blocks. Freezing either freezes the weights for both.
   void share(std::string_view name, std::string_view owner);
 
   /// Puts another vertex, in the place of `name`, with fresh weights except for those that other

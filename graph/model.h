@@ -22,8 +22,9 @@ struct ModelOptions {
 /// A graph compiled for inference, with the weights it had then. Any number of threads may use one
 /// at once, and copies share everything.
 ///
-/// An input may have another floating-point type than the graph declares, or another integer type
-/// if its values fit. Any other mismatch of name, type or shape throws InvalidArgument.
+/// An input may have another floating-point type than the graph declares, and an integer or bool
+/// input may have any type if its values fit. Any other mismatch of name, type or shape throws
+/// InvalidArgument.
 class Model {
  public:
   explicit Model(const ComputationGraph& graph, const ModelOptions& options = {});

@@ -3,7 +3,7 @@
 //   struct Gated {
 //     static constexpr std::string_view kType = "acme.Gated";
 //     int64_t units = 0;
-//     void fields(auto& visit) { visit("units", units); }  // optional; see graph/fields.h
+//     void fields(auto& visit) { visit("units", units); }  // every member; see graph/fields.h
 //     Value build(VertexContext& context, Value x) const;
 //   };
 //
@@ -119,6 +119,10 @@ void register_vertex(std::string_view type, VertexFactory factory);
 /// ops that were saved with it. Throws InvalidArgument if `V::kType` is a built-in vertex's.
 template <VertexType V>
 void register_vertex() {
+  static_assert(
+      std::is_empty_v<V> || requires(V vertex, detail::FieldWriter writer) {
+        vertex.fields(writer);
+      }, "list the vertex's members in `fields`, or it would load without them");
   detail::register_vertex(V::kType, &detail::make_vertex<V>);
 }
 

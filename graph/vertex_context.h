@@ -1,6 +1,8 @@
 // VertexContext: what a vertex's `build` may ask of the graph around it.
 #pragma once
 
+#include <array>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -10,6 +12,10 @@
 #include "weft/ops/value.h"
 
 namespace weft {
+namespace detail {
+/// Unless `result` has decided on its mask, a step is present if it is in any masked input.
+Value inherit_masks(Value result, std::span<const Value> inputs);
+}  // namespace detail
 
 /// Names are local: the parameter "weight" of the vertex "stem" is "stem.weight" in the graph.
 class VertexContext {
@@ -35,14 +41,24 @@ class VertexContext {
   /// Declares that the result would be wrong if the sequence arrived in pieces, which is refused.
   virtual void require_whole_sequence() = 0;
 
-  /// Builds another vertex as a part of this one, with its names under "`name`.". The result has
-  /// no mask unless that vertex gave it one.
+  /// Builds another vertex as a part of this one, with its names under "`name`.". Masks pass
+  /// through it as they do in a graph.
   template <typename V, typename... Inputs>
   auto nest(std::string_view name, const V& vertex, const Inputs&... inputs) {
     const std::string outer = std::exchange(prefix_, prefix_ + std::string(name) + '.');
-    auto results = vertex.build(*this, inputs...);
+    auto results = [&] {
+      if constexpr (requires { vertex.build(*this, inputs...); }) {
+        return vertex.build(*this, inputs...);
+      } else {
+        return vertex.build(*this, std::array{inputs...});
+      }
+    }();
     prefix_ = outer;
-    return results;
+    if constexpr (std::same_as<decltype(results), Value> && (std::same_as<Inputs, Value> && ...)) {
+      return detail::inherit_masks(results, std::array{inputs...});
+    } else {
+      return results;
+    }
   }
 
  protected:

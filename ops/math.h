@@ -15,6 +15,10 @@ Value operator*(const ValueOrNumber& left, const ValueOrNumber& right);
 /// Integers divide towards zero.
 Value operator/(const ValueOrNumber& left, const ValueOrNumber& right);
 Value operator-(Value x);
+inline Value& operator+=(Value& left, const ValueOrNumber& right) { return left = left + right; }
+inline Value& operator-=(Value& left, const ValueOrNumber& right) { return left = left - right; }
+inline Value& operator*=(Value& left, const ValueOrNumber& right) { return left = left * right; }
+inline Value& operator/=(Value& left, const ValueOrNumber& right) { return left = left / right; }
 Value pow(const ValueOrNumber& base, const ValueOrNumber& exponent);
 /// NaN if either is NaN. Where the two are equal, `left` gets the gradient.
 Value minimum(const ValueOrNumber& left, const ValueOrNumber& right);

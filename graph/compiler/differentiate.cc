@@ -35,7 +35,7 @@ std::vector<bool> find_dependents(const Function& function, std::span<const Valu
 
 }  // namespace
 
-Values differentiate(Value loss, std::span<const Value> sources) {
+Gradients differentiate(Value loss, std::span<const Value> sources) {
   FunctionBuilder& builder = loss.builder();
   const std::vector<bool> depends = find_dependents(builder.function(), sources);
   Gradients totals(depends.size());
@@ -58,11 +58,8 @@ Values differentiate(Value loss, std::span<const Value> sources) {
     }
   }
 
-  Values gradients;
-  for (const Value source : sources) {
-    const std::optional<Value>& total = totals[source.id()];
-    gradients.push_back(total ? *total : broadcast_to(scalar_like(source, 0), sizes_of(source)));
-  }
+  Gradients gradients;
+  for (const Value source : sources) gradients.push_back(totals[source.id()]);
   return gradients;
 }
 

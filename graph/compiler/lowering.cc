@@ -2,29 +2,23 @@
 
 #include <algorithm>
 
-#include "weft/ops/internal/shape_rules.h"
-#include "weft/ops/math.h"
+#include "weft/graph/internal/steps.h"
+#include "weft/graph/vertices/expression.h"
+#include "weft/graph/vertices/internal/layers.h"
+#include "weft/graph/vertices/internal/registry.h"
 
 namespace weft::internal {
+
 namespace {
 
-/// Whether `result` still has the batch and time axes of `input`.
-bool keeps_steps(Value result, Value input) {
-  if (result.rank() < 2) return false;
-  const Sizes before = {input.type()[0], input.type()[1]};
-  const Sizes after = {result.type()[0], result.type()[1]};
-  return before == after || (result.rank() == input.rank() && may_equal(before, after));
-}
+Value with_zero_padding(Value x) { return x.mask() ? fill_masked(x).with_mask(x.mask()) : x; }
 
-/// A step is present if it is in any input that has a mask.
-Value inherit_masks(Value result, const Values& inputs) {
-  std::optional<Value> mask;
+bool have_several_masks(const Values& inputs) {
+  std::set<ValueId> masks;
   for (const Value input : inputs) {
-    if (!input.mask() || !keeps_steps(result, input)) continue;
-    mask =
-        mask && mask->id() != input.mask()->id() ? logical_or(*mask, *input.mask()) : input.mask();
+    if (input.mask()) masks.insert(input.mask()->id());
   }
-  return result.with_mask(mask);
+  return masks.size() > 1;
 }
 
 }  // namespace
@@ -34,7 +28,23 @@ std::string describe(const GraphNode& node) {
 }
 
 Lowering::Lowering(const GraphData& graph, LoweringMode mode) : shared_(graph.shared), mode_(mode) {
+  for (const GraphNode& node : graph.nodes) {
+    for (const std::string& name : node.weights) {
+      const auto weight = graph.weights.find(name);
+      const bool is_state = weight != graph.weights.end() && !weight->second.is_parameter;
+      if (is_state && (node.frozen || node.statistics_held)) held_states_.insert(name);
+    }
+  }
   for (const NamedType& input : graph.inputs) {
+    if (mode.piece != Piece::Whole && has_steps(input.type)) {
+      const TensorType& first = timed_.empty() ? input.type : value(*timed_.begin()).type();
+      if (first[1] != input.type[1]) {
+        throw InvalidArgument(
+            "sequences can be run in pieces only on one time axis, but the inputs have '", first[1],
+            "' and '", input.type[1], "'");
+      }
+      timed_.insert(input.name);
+    }
     define(input.name,
            with_context([&] { return join_text("input '", input.name, '\''); },
                         [&] { return builder_.input(Role::Data, input.name, input.type); }));
@@ -57,6 +67,9 @@ void Lowering::output(const std::string& name, const std::string& port) {
 GraphNode Lowering::add(GraphNode node) {
   node_ = &node;
   draws_ = 0;
+  // A shared state stays as it is if any vertex that uses it says so.
+  node.statistics_held |= std::ranges::any_of(
+      node.weights, [&](const std::string& name) { return held_states_.contains(name); });
   node.outputs.clear();
   node.weights.clear();
   builder_.set_origin(describe(node));
@@ -71,19 +84,37 @@ GraphNode Lowering::add(GraphNode node) {
   with_context(place, [&] {
     for (const std::string& input : node.inputs) inputs.push_back(value(input));
     if (inputs.empty()) throw InvalidArgument("it has no inputs");
+    // A formula of the user's may not be finite at padding, and where two masks differ, one input's
+    // padding meets the other's steps. Zeros keep both harmless, forwards and backwards.
+    const bool is_formula =
+        !is_built_in(node.vertex) || node.vertex.as<ExpressionVertex>() != nullptr;
+    if (is_formula || have_several_masks(inputs))
+      std::ranges::transform(inputs, inputs.begin(), with_zero_padding);
     const VertexResults results = node.vertex.build(*this, inputs);
     if (results.empty()) throw InvalidArgument("it has no results");
     for (const auto& [result, value] : results) {
       const std::string name = node.outputs.empty() ? node.name : join_text(node.name, ':', result);
-      if (!values_.emplace(name, value.inherits_mask() ? inherit_masks(value, inputs) : value)
-               .second) {
+      const Value masked = detail::inherit_masks(value, inputs);
+      if (!values_.emplace(name, is_formula ? with_zero_padding(masked) : masked).second) {
         throw InvalidArgument("the name '", name, "' is used twice");
       }
       node.outputs.push_back({name, like(value.type())});
     }
+    if (mode_.piece != Piece::Whole) follow_time(node);
   });
   node_ = nullptr;
   return node;
+}
+
+void Lowering::follow_time(const GraphNode& node) {
+  for (const std::string& input : node.inputs) {
+    if (!timed_.contains(input)) continue;
+    for (const NamedType& output : node.outputs) {
+      // A summary of the steps so far, spread back over them, differs from one of all the steps.
+      if (!has_steps(value(input).type()) && has_steps(output.type)) require_whole_sequence();
+      timed_.insert(output.name);
+    }
+  }
 }
 
 bool Lowering::training() const {
@@ -161,8 +192,9 @@ Value Lowering::random_uniform(const SizeList& sizes) {
 
 Value Lowering::carried(std::string_view name, Value initial) {
   if (mode_.piece != Piece::Later) return initial;
-  return expect_sizes(builder_.input(Role::Carry, full_name(name), initial.type()),
-                      sizes_of(initial), join_text("the state '", name, "' from the steps before"));
+  return expect_sizes(
+      builder_.input(Role::Carry, full_name(name), initial.type()), sizes_of(initial),
+      join_text("the state '", name, "' from the steps before, which only a reset forgets,"));
 }
 
 void Lowering::carry_on(std::string_view name, Value last) {

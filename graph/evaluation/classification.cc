@@ -6,8 +6,8 @@
 
 #include "weft/graph/compiler/internal/lowering.h"
 #include "weft/graph/evaluation/internal/predictions.h"
+#include "weft/graph/internal/logits.h"
 #include "weft/graph/internal/text_table.h"
-#include "weft/ops/internal/op.h"
 
 namespace weft {
 namespace {
@@ -37,8 +37,10 @@ std::vector<double> class_numbers(const Tensor& labels, const Tensor& scores, co
   }
   const std::vector<double> hot = rows.to_vector<double>();
   std::vector<double> numbers;
-  for (auto row = hot.begin(); row != hot.end(); row += width)
-    numbers.push_back(std::max_element(row, row + width) - row);
+  for (auto row = hot.begin(); row != hot.end(); row += width) {
+    const bool is_one_class = std::abs(std::accumulate(row, row + width, 0.0) - 1) < 1e-2;
+    numbers.push_back(is_one_class ? std::max_element(row, row + width) - row : std::nan(""));
+  }
   return numbers;
 }
 
@@ -62,10 +64,9 @@ std::string percent(double share) {
 }
 
 bool ends_in_sigmoid(const ComputationGraph& graph, const std::string& output) {
-  const internal::Function function = internal::lower(graph.data(), {});
-  const std::vector results = {find_port(function.outputs, internal::Role::Data, output)->value};
-  const auto maker = std::ranges::find(function.nodes, results, &internal::Node::results);
-  return maker != function.nodes.end() && maker->op->name == "sigmoid";
+  internal::FunctionBuilder builder(internal::lower(graph.data(), {}));
+  const internal::Port* port = find_port(builder.function().outputs, internal::Role::Data, output);
+  return internal::logits_behind(builder.value(port->value), "sigmoid").has_value();
 }
 
 }  // namespace
@@ -103,9 +104,11 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
   std::vector<int64_t> new_labels;
   std::vector<float> new_scores;
   for (int64_t i = 0; i < std::ssize(numbers); ++i) {
-    if (present[i] == 0) continue;
+    if (present[i] == 0 || (ignored_label && numbers[i] == *ignored_label)) continue;
     const int64_t row = i / (std::ssize(numbers) / examples[0]);
     const std::span<const float> own(&values[i * width], width);
+    if (std::isnan(numbers[i]))
+      throw InvalidArgument("row ", row, ": the labels do not name exactly one class");
     if (!(numbers[i] >= 0 && numbers[i] < classes) || numbers[i] != std::floor(numbers[i])) {
       throw OutOfRange("row ", row, ": label ", numbers[i], " is not a class in 0..", classes - 1);
     }
@@ -253,13 +256,14 @@ std::string ClassificationMetrics::report() const {
 }
 
 ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data,
-                                          int64_t batch_size) {
+                                          const EvaluationOptions& options) {
   const ComputationGraph& graph = model.graph();
-  const std::string output = internal::labelled_output(graph, data);
+  const std::string output = internal::labelled_output(graph, data, options);
   ClassificationMetrics metrics(output == graph.outputs()[0].name ? graph.metadata().class_names
                                                                   : std::vector<std::string>());
   if (ends_in_sigmoid(graph, output)) metrics.threshold = 0.5;
-  internal::for_each_prediction(model, data, batch_size,
+  metrics.ignored_label = options.ignored_label;
+  internal::for_each_prediction(model, data, options,
                                 std::bind_front(&ClassificationMetrics::add, &metrics));
   return metrics;
 }

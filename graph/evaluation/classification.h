@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "weft/graph/evaluation/evaluation_options.h"
 #include "weft/graph/model.h"
 #include "weft/graph/training/data.h"
 
@@ -49,6 +50,8 @@ class ClassificationMetrics {
 
   /// The single score above which class 1 is predicted. Set 0.5 for probabilities.
   double threshold = 0;
+  /// A class number that marks examples to leave out.
+  std::optional<int64_t> ignored_label;
 
  private:
   struct Tally;
@@ -74,6 +77,6 @@ class ClassificationMetrics {
 /// Runs `model` over `data`, and measures the output that the labels are named for, or its only
 /// one.
 ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data,
-                                          int64_t batch_size = 256);
+                                          const EvaluationOptions& options = {});
 
 }  // namespace weft

@@ -72,9 +72,9 @@ double RegressionMetrics::r_squared(std::optional<int64_t> column) const {
 }
 
 RegressionMetrics evaluate_regression(const Model& model, const DataSource& data,
-                                      int64_t batch_size) {
+                                      const EvaluationOptions& options) {
   RegressionMetrics metrics;
-  internal::for_each_prediction(model, data, batch_size,
+  internal::for_each_prediction(model, data, options,
                                 std::bind_front(&RegressionMetrics::add, &metrics));
   return metrics;
 }

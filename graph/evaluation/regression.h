@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "weft/graph/evaluation/evaluation_options.h"
 #include "weft/graph/model.h"
 #include "weft/graph/training/data.h"
 
@@ -42,6 +43,6 @@ class RegressionMetrics {
 /// Runs `model` over `data`, and measures the output that the labels are named for, or its only
 /// one.
 RegressionMetrics evaluate_regression(const Model& model, const DataSource& data,
-                                      int64_t batch_size = 256);
+                                      const EvaluationOptions& options = {});
 
 }  // namespace weft

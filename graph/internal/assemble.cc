@@ -121,7 +121,8 @@ void type_outputs(GraphData& graph, const Lowering& lowering) {
 void check_sharing(const GraphData& graph, const Lowering& lowering) {
   for (const auto& [name, owner] : graph.shared) {
     if (!lowering.used_shares().contains(name)) {
-      throw InvalidArgument("'", name, "' is to share the weights of '", owner, "', but has none");
+      throw InvalidArgument("'", name, "' is to share the weights of '", owner,
+                            "', but nothing of that full name has any");
     }
   }
   for (const auto& [name, declaration] : lowering.declarations()) {

@@ -14,7 +14,7 @@ namespace {
 Tensor convert(const Tensor& tensor, const NamedType& input) {
   const DType dtype = input.type.dtype;
   if (tensor.dtype() == dtype) return tensor;
-  if (is_floating(tensor.dtype()) != is_floating(dtype)) {
+  if (is_floating(dtype) && !is_floating(tensor.dtype())) {
     throw InvalidArgument("input '", input.name, "' is ", describe(tensor),
                           ", but the graph takes ", input.type, "; convert it first");
   }

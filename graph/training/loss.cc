@@ -1,8 +1,8 @@
 #include "weft/graph/training/loss.h"
 
-#include <algorithm>
 #include <limits>
 
+#include "weft/graph/internal/logits.h"
 #include "weft/graph/internal/settings.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/internal/shape_rules.h"
@@ -14,15 +14,9 @@ using namespace internal;
 
 namespace {
 
-/// What `output` was before the op `squash`, if that made it. A loss that squashes by itself would
-/// otherwise do so twice, and train badly without saying why.
+/// A loss that squashes its input would otherwise do so twice, and train badly without saying why.
 Value before(std::string_view squash, Value output) {
-  const std::vector<Node>& nodes = output.builder().function().nodes;
-  const auto maker = std::ranges::find(nodes, std::vector{output.id()}, &Node::results);
-  if (maker == nodes.end() || maker->op->name != squash) return output;
-  const bool on_classes = !maker->attributes.contains("axis") ||
-                          axis_attribute(maker->attributes, output.rank()) == feature_axis(output);
-  return on_classes ? output.builder().value(maker->inputs[0]) : output;
+  return logits_behind(output, squash).value_or(output);
 }
 
 /// The labels in the type and shape of the output. Broadcasting them would hide a mistake.

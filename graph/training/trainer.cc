@@ -69,7 +69,7 @@ History read_history(const Attributes& values) {
   const OpenRun run = history.run.value_or(OpenRun{});
   if (std::min({history.updates, history.batches, history.accumulated, run.first_epoch,
                 run.next_batch}) < 0 ||
-      run.first_epoch > history.epochs() ||
+      run.first_epoch > history.epochs() || run.loss.sums.size() != run.loss.counts.size() ||
       history.watched_losses.size() != history.training_losses.size()) {
     throw InvalidArgument("the state's counts contradict each other");
   }
@@ -100,7 +100,7 @@ LossGradients Trainer::gradients(const Batch& batch) {
   Stepper& stepper = core_->stepper;
   const StepResults results =
       stepper.run(StepKind::Gradients, stepper.conform(batch), core_->settings());
-  LossGradients gradients{.loss = results.loss};
+  LossGradients gradients{.loss = results.loss.mean()};
   for (const std::string& name : trained_parameters(stepper.graph().data())) {
     gradients.parameters.set(name, results.gradients.at(name));
   }

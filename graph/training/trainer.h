@@ -35,7 +35,8 @@ struct LossGradients {
 };
 
 /// Works on its own copy of the weights. One thread at a time, except for `cancel`.
-/// A step that throws changes nothing, and the trainer stays usable.
+/// A step that throws changes nothing, and the trainer stays usable. Under truncation, each piece
+/// of a batch is a step.
 class Trainer {
  public:
   /// Throws InvalidArgument for a setting out of range or a name that the graph lacks.
@@ -45,7 +46,8 @@ class Trainer {
   Trainer& operator=(Trainer&&) noexcept;
 
   /// Trains for `options.epochs` epochs. If the last call was cut short, here or in the run that
-  /// was restored, it completes that call instead, and needs the same data and batch size.
+  /// was restored, and had as much data and no more epochs behind it, this completes that call
+  /// instead.
   FitResult fit(const DataSource& data, const FitOptions& options = {});
   /// Makes `fit` return after the current batch. Safe from any thread and from a signal handler.
   void cancel() noexcept;

@@ -54,7 +54,8 @@ struct TrainerOptions {
   std::optional<double> clip_value;
   /// Then scales all gradients down together, if their joint L2 norm exceeds this.
   std::optional<double> clip_norm;
-  /// Updates once per this many batches, as if they were one.
+  /// Updates once per this many batches, as if they were one. With several losses, the batches
+  /// are weighted by their rows, which is exact unless masks or labels leave some terms out.
   int64_t accumulate = 1;
   /// Truncated backpropagation through time: cuts sequences into pieces of this many steps, and
   /// treats each as a batch that starts from the recurrent state of the one before.

@@ -8,6 +8,8 @@ namespace weft {
 
 using namespace internal;
 
+Value ToFloat::build(VertexContext&, Value x) const { return cast(x, DType::F32); }
+
 Value Scale::build(VertexContext&, Value x) const { return x * factor; }
 
 Value Shift::build(VertexContext&, Value x) const { return x + offset; }
@@ -15,7 +17,7 @@ Value Shift::build(VertexContext&, Value x) const { return x + offset; }
 Value L2Distance::build(VertexContext& context, Value a, Value b) const {
   require_rank(a.type(), 2);
   require_epsilon({{"epsilon", epsilon}});
-  if (a.rank() == 3) context.require_whole_sequence();
+  if (has_steps(a.type())) context.require_whole_sequence();
   const Value difference =
       fill_masked(a) - expect_sizes(fill_masked(b), sizes_of(a), "the second input");
   const Value squares = unsqueeze(sum(square(difference), axes_except(a, 0)), 1);
@@ -29,7 +31,9 @@ Value L2Normalize::build(VertexContext& context, Value x) const {
   require_rank(x.type(), 2);
   require_epsilon({{"epsilon", epsilon}});
   const std::vector<int64_t> chosen = axes.empty() ? axes_except(x, 0) : axes;
-  const auto is_time = [&](int64_t axis) { return x.rank() == 3 && normalize_axis(axis, 3) == 1; };
+  const auto is_time = [&](int64_t axis) {
+    return has_steps(x.type()) && normalize_axis(axis, x.rank()) == 1;
+  };
   if (std::ranges::any_of(chosen, is_time)) context.require_whole_sequence();
   const Value present = fill_masked(x);
   return present / sqrt(maximum(sum(square(present), chosen, true), epsilon * epsilon));

@@ -9,6 +9,12 @@
 
 namespace weft {
 
+/// Converts to f32, as pixels given as bytes need before a Scale.
+struct ToFloat {
+  static constexpr std::string_view kType = "ToFloat";
+  Value build(VertexContext& context, Value x) const;
+};
+
 struct Scale {
   static constexpr std::string_view kType = "Scale";
   double factor = 1;

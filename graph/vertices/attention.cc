@@ -12,9 +12,6 @@ using namespace internal;
 
 namespace {
 
-/// Added to a score that must get no weight. It is finite so that a row of them gives no NaN.
-constexpr double kForbidden = -1e30;
-
 /// Which keys each query may see, as a bool that broadcasts to [batch, heads, queries, keys].
 std::optional<Value> visible_keys(bool causal, Value queries, Value keys, Value values) {
   std::optional<Value> visible;
@@ -62,6 +59,7 @@ Value MultiHeadAttention::build(VertexContext& context, Value queries, Value key
 Value TransformerBlock::build(VertexContext& context, Value x) const {
   require_sequence(x);
   const int64_t features = x.fixed_size(2);
+  require_count("hidden", hidden.value_or(1));
   const auto drop = [&](Value y) { return Dropout{dropout}.build(context, y); };
   const auto residual = [&](std::string_view norm, Value y, const auto& part) {
     const auto normalize = [&](Value z) { return context.nest(norm, LayerNorm{epsilon}, z); };

@@ -17,6 +17,12 @@ Value ExpressionVertex::build(VertexContext& /*context*/, std::span<const Value>
     throw InvalidArgument("the variables ", names, " need ", names.size(),
                           " inputs, but there are ", inputs.size());
   }
+  for (const Value input : inputs) {
+    if (!is_floating(input.dtype())) {
+      throw InvalidArgument("a formula would divide ", input.type(),
+                            " as integers; add a ToFloat vertex");
+    }
+  }
   Bindings<Value> bindings;
   for (size_t i = 0; i < names.size(); ++i) bindings.emplace_back(names[i], inputs[i]);
   return expression.evaluate(ValueAlgebra(inputs[0]), bindings);

@@ -103,7 +103,7 @@ Value GroupNorm::build(VertexContext& context, Value x) const {
   require_count("groups", groups);
   if (channels % groups != 0)
     throw InvalidArgument(groups, " groups do not divide ", channels, " channels");
-  if (x.rank() == 3) context.require_whole_sequence();
+  if (has_steps(x.type())) context.require_whole_sequence();
   if (x.rank() != 3) refuse_mask(x);
   const Affine affine(context, channels);
 

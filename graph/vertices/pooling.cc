@@ -30,7 +30,7 @@ Value count_present(Value x) { return sum(cast(mask_or_ones(x), x.dtype()), {1},
 template <int Axes>
 Value MaxPool<Axes>::build(VertexContext& context, Value x) const {
   if (Axes == 1) context.require_whole_sequence();
-  const Window window{stride.value_or(kernel), padding, dilation};
+  const Window window{stride.values.empty() ? kernel : stride, padding, dilation};
   const Value y = with_channels_first(fill_masked(x, kLowest), Axes, [&](Value input) {
     return max_pool(input, kernel, window, ceil_mode);
   });
@@ -42,7 +42,7 @@ template <int Axes>
 Value AveragePool<Axes>::build(VertexContext& context, Value x) const {
   if (Axes == 1) context.require_whole_sequence();
   if (ceil_mode && count_padding) refuse_mask(x);
-  const Window window{stride.value_or(kernel), padding};
+  const Window window{stride.values.empty() ? kernel : stride, padding};
   const auto pool = [&](Value values) {
     return with_channels_first(values, Axes, [&](Value input) {
       return average_pool(input, kernel, window, ceil_mode, count_padding);

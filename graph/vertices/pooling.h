@@ -3,7 +3,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <string_view>
 
 #include "weft/graph/vertex.h"
@@ -17,7 +16,7 @@ struct MaxPool {
       std::array{"MaxPool1d", "MaxPool2d", "MaxPool3d"}[Axes - 1];
   Extent kernel = 2;
   /// By default the kernel.
-  std::optional<Extent> stride;
+  Extent stride;
   Padding padding;
   Extent dilation = 1;
   /// Keeps a last window that hangs over the end.
@@ -43,7 +42,7 @@ struct AveragePool {
       std::array{"AveragePool1d", "AveragePool2d", "AveragePool3d"}[Axes - 1];
   Extent kernel = 2;
   /// By default the kernel.
-  std::optional<Extent> stride;
+  Extent stride;
   Padding padding;
   bool ceil_mode = false;
   /// Whether padded cells count in the divisor.

@@ -12,7 +12,7 @@ namespace {
 
 /// Whether a change to this axis of `x` is a change to its mask too.
 bool cuts_steps(VertexContext& context, Value x, int axis) {
-  if (axis == 1 && x.rank() == 3) context.require_whole_sequence();
+  if (axis == 1 && has_steps(x.type())) context.require_whole_sequence();
   return axis < 2;
 }
 
@@ -24,7 +24,7 @@ bool any_masked(std::span<const Value> inputs) {
 
 Value Flatten::build(VertexContext& context, Value x) const {
   require_rank(x.type(), 1);
-  if (x.rank() == 3) context.require_whole_sequence();
+  if (has_steps(x.type())) context.require_whole_sequence();
   Value features = constant(x, Tensor::scalar<int64_t>(1));
   for (int axis = 1; axis < x.rank(); ++axis) features = features * size_of(x, axis);
   return reshape(fill_masked(x), {size_of(x, 0), features}).with_mask({});
@@ -55,10 +55,11 @@ Value Subset::build(VertexContext& context, Value x) const {
 
 Value Stack::build(VertexContext& context, std::span<const Value> inputs) const {
   const auto is_as_long = [&](Value input) {
-    return input.rank() != 3 ||
+    return !has_steps(input.type()) ||
            (input.type()[1] == inputs[0].type()[1] && input.type()[1] != Size());
   };
-  if (inputs[0].rank() != 3 || std::ranges::all_of(inputs, is_as_long))
+  if (std::ranges::none_of(inputs, has_steps, &Value::type) ||
+      std::ranges::all_of(inputs, is_as_long))
     return Merge{0}.build(context, inputs);
 
   Value longest = size_of(inputs[0], 1);
@@ -89,7 +90,7 @@ Value Reshape::build(VertexContext& context, Value x) const {
     return shape[axis] == 0 || (y.type()[axis] == x.type()[axis] && y.type()[axis] != Size());
   };
   if (std::min(x.rank(), y.rank()) >= 2 && keeps(0) && keeps(1)) return y.with_mask(x.mask());
-  if (x.rank() == 3) context.require_whole_sequence();
+  if (has_steps(x.type())) context.require_whole_sequence();
   refuse_mask(x);
   return y;
 }
@@ -97,7 +98,7 @@ Value Reshape::build(VertexContext& context, Value x) const {
 Value Permute::build(VertexContext& context, Value x) const {
   const Value y = transpose(x, order);
   if (x.rank() >= 2 && order[0] == 0 && order[1] == 1) return y.with_mask(x.mask());
-  if (x.rank() == 3) context.require_whole_sequence();
+  if (has_steps(x.type())) context.require_whole_sequence();
   refuse_mask(x);
   return y;
 }

@@ -35,18 +35,23 @@ Value sinusoids(Value x) {
 
 Value Masked::build(VertexContext&, Value x, Value mask) const {
   require_rank(x.type(), 2);
-  const Value present =
-      cast(expect_sizes(mask, {size_of(x, 0), size_of(x, 1)}, "the mask"), DType::Bool);
+  Value present = cast(expect_sizes(mask, {size_of(x, 0), size_of(x, 1)}, "the mask"), DType::Bool);
+  if (x.mask()) present = logical_and(present, *x.mask());
   return fill_masked(x.with_mask(present)).with_mask(present);
 }
 
 Value DropMask::build(VertexContext&, Value x) const { return fill_masked(x).with_mask({}); }
 
-Value LastTimeStep::build(VertexContext&, Value x) const {
+Value LastTimeStep::build(VertexContext& context, Value x) const {
   require_sequence(x);
   if (!x.mask()) return squeeze(slice(x, 1, -1), 1);
   const Value last = max(where(mask_or_ones(x), iota(size_of(x, 1)), 0), {1}, true);
-  return squeeze(take_steps(fill_masked(x), last), 1).with_mask({});
+  const Value any_present = max(cast(mask_or_ones(x), DType::I64), {1}, true) > 0;
+  const Value zeros = broadcast_to(scalar_like(x, 0), {size_of(x, 0), size_of(x, 2)});
+  const Value result =
+      where(any_present, squeeze(take_steps(x, last), 1), context.carried("last", zeros));
+  context.carry_on("last", result);
+  return result.with_mask({});
 }
 
 Value DuplicateToTimeSeries::build(VertexContext&, Value x, Value sequence) const {
@@ -77,7 +82,7 @@ Value PositionalEncoding::build(VertexContext& context, Value x) const {
     const Value weight = context.parameter("weight", {*learned_length, x.fixed_size(2)},
                                            Initializer::normal(0, 0.02));
     return expect_sizes(slice(weight, 0, 0, size_of(x, 1)), {size_of(x, 1), size_of(x, 2)},
-                        "the table of learned positions");
+                        "the table of positions, which has only learned_length rows,");
   };
   const Value table = learned_length ? learned() : sinusoids(x);
   if (!x.mask()) return x + table;

@@ -10,7 +10,7 @@ namespace weft {
 
 /// Takes a padded sequence and a mask [batch, time] that is non-zero at the steps which are
 /// present. The mask then travels with the sequence, and later vertices and losses ignore the
-/// other steps, which may hold anything.
+/// other steps, which may hold anything. Steps that were masked already stay so.
 struct Masked {
   static constexpr std::string_view kType = "Masked";
   Value build(VertexContext& context, Value x, Value mask) const;

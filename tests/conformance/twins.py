@@ -105,6 +105,7 @@ WITHOUT_WEIGHTS = {
     "stack": lambda *x: torch.cat(x),
     "stack_unequal": lambda a, b: torch.cat([a, f.pad(b, (0, 0, 0, 2))]),
     "unstack": lambda x: x.chunk(3)[1],
+    "to_float": lambda x: x.float(),
     "scale": lambda x: x * -2.5,
     "shift": lambda x: x + 0.75,
     "l2_distance": lambda a, b: (a - b).flatten(1).norm(dim=1, keepdim=True),

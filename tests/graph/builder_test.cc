@@ -75,6 +75,7 @@ TEST(Vertices, RefuseWrongInputsAndSettings) {
       {Conv2d{.channels = 3, .kernel = 3, .groups = 2}, {image}, "2 groups do not divide"},
       {Conv2d{.channels = 3, .kernel = 3}, {sequence}, "it takes [batch,channels,height,width]"},
       {MaxPool2d{.padding = 2}, {image}, "would fill a whole window"},
+      {ExpressionVertex{"x / 255"}, {random_classes({2, 4}, 3)}, "add a ToFloat vertex"},
       {Dropout{1}, {rows}, "rate must be at least 0 and below 1"},
       {BatchNorm{.epsilon = 0}, {rows}, "epsilon must be above 0"},
       {Merge{}, {image, random_floats({2, 4, 5, 6})}, "may differ only on axis 1"},
@@ -84,7 +85,7 @@ TEST(Vertices, RefuseWrongInputsAndSettings) {
       {Pad{5, 0, Pad::Mode::Reflect}, {image}, "what there is to reflect"},
       {SpaceToDepth{2}, {image}, "cannot be reshaped"},
       {MultiHeadAttention{3}, {sequence}, "3 heads do not divide 4 features"},
-      {PositionalEncoding{4}, {sequence}, "the table of learned positions is f32[4,4], but [5,4]"},
+      {PositionalEncoding{4}, {sequence}, "only learned_length rows, is f32[4,4], but [5,4]"},
       {Masked{}, {sequence, random_floats({5, 2})}, "the mask is f32[5,2], but [2,5] was expected"},
       {Lstm{.units = 2, .dropout = 2}, {sequence}, "dropout must be at least 0 and below 1"},
       {ActivationVertex{Activation::Relu, 0.5}, {rows}, "take an alpha"},
@@ -148,8 +149,9 @@ TEST_F(Building, RefusesSharingThatCannotWork) {
   };
   EXPECT_THAT(sharing("b", "a"),
               HasSubstr("needs 'weight' of shape [3,4], but the shared 'a.weight' is [4,4]"));
-  EXPECT_THAT(sharing("typo", "a"),
-              HasSubstr("'typo' is to share the weights of 'a', but has none"));
+  EXPECT_THAT(
+      sharing("typo", "a"),
+      HasSubstr("'typo' is to share the weights of 'a', but nothing of that full name has any"));
   EXPECT_THAT(sharing("b", "typo"), HasSubstr("there is no such weight"));
   EXPECT_THAT(sharing("b", "b"), HasSubstr("goes round in a circle"));
 }

@@ -150,8 +150,7 @@ TEST(TrainingPlan, UpdatesParametersInPlaceAfterOneGuard) {
   EXPECT_EQ(count_steps(plan, "matmul+relu"), 2);
   EXPECT_EQ(count_steps(plan, "require_finite"), 1);
   EXPECT_EQ(count_steps(plan, "reorder"), 0);
-  // The one copy is of the constant number of rows, which goes out beside the loss.
-  EXPECT_EQ(count_steps(plan, "store"), 1);
+  EXPECT_EQ(count_steps(plan, "store"), 0);
 }
 
 TEST(TrainingPlan, SpendsNothingOnTheGradientsOfFrozenVertices) {

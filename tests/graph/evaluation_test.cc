@@ -52,6 +52,8 @@ TEST(ClassificationMetrics, RefusesBadRowsAndKeepsNoneOfTheirBatch) {
             "row 1: label 3 is not a class in 0..2");
   EXPECT_EQ(refusal([&] { metrics.add(floats({1, 2}, {0, NAN}), integers({1}, {0})); }),
             "row 0: a score is NaN");
+  EXPECT_EQ(refusal([&] { metrics.add(random_floats({1, 3}), floats({1, 3}, {0, 1, 1})); }),
+            "row 0: the labels do not name exactly one class");
   EXPECT_EQ(metrics.count(), 0);
 }
 
@@ -73,7 +75,7 @@ TEST(RegressionMetrics, MeasuresEachColumn) {
   const Model model(g.build({g.add("y", Shift{1e6}, g.input("x", {"batch", 2}))}));
   const Dataset data(floats({3, 2}, {2, 0, 3, 0, 3, 0}),
                      floats({3, 2}, {1e6 + 1, 1e6, 1e6 + 3, 1e6, 1e6 + 5, 1e6}));
-  const RegressionMetrics metrics = evaluate_regression(model, data, 2);
+  const RegressionMetrics metrics = evaluate_regression(model, data, {.batch_size = 2});
   EXPECT_DOUBLE_EQ(metrics.mean_squared_error(0), 5.0 / 3);
   EXPECT_DOUBLE_EQ(metrics.mean_absolute_error(), (3.0 / 3 + 0) / 2);
   EXPECT_DOUBLE_EQ(metrics.r_squared(0), 1 - 5.0 / 8);

@@ -1,4 +1,5 @@
 // The training loop: batches, listeners, stopping and resuming.
+#include <cmath>
 #include <set>
 #include <thread>
 
@@ -238,6 +239,50 @@ TEST(ReduceOnPlateau, CutsTheRateAfterItsPatienceAndThenWaitsAgain) {
         .factor = 0.5, .patience = 1}({.epoch_losses = std::span(losses).first(epochs)}));
   }
   EXPECT_THAT(factors, ElementsAre(1, 1, 1, 0.5, 0.5, 0.25, 0.25, 0.25));
+}
+
+TEST(Fit, StartsAnewWhenTheRunThatWasCutShortCannotBeMeant) {
+  const auto epochs_after_three = [](int64_t rows, int64_t epochs) {
+    Trainer trainer(classifier(), {.loss = CrossEntropy{}});
+    const Listener stopper{.on_epoch = [](Trainer& running, const EpochReport& report) {
+      if (report.epoch == 3) running.cancel();
+    }};
+    trainer.fit(quadrants(20), {.epochs = 10, .listeners = {stopper}, .progress = false});
+    return trainer.fit(quadrants(rows), {.epochs = epochs, .progress = false}).epochs.size();
+  };
+  EXPECT_EQ(epochs_after_three(20, 5), 2);
+  EXPECT_EQ(epochs_after_three(30, 5), 5);
+  EXPECT_EQ(epochs_after_three(20, 2), 2);
+}
+
+TEST(Fit, RefusesToRunInsideItselfOrOnANanValidation) {
+  Trainer trainer(identity(), {.loss = MeanSquaredError{}});
+  const Dataset data(floats({1, 1}, {1}), floats({1}, {1}));
+  const Listener again{.on_step = [&](Trainer& running, const StepReport&) { running.fit(data); }};
+  EXPECT_THAT(refusal([&] { trainer.fit(data, {.listeners = {again}, .progress = false}); }),
+              HasSubstr("while it runs"));
+  const Dataset spoiled(floats({1, 1}, {NAN}), floats({1}, {1}));
+  EXPECT_THAT(
+      refusal<NotFinite>([&] { trainer.fit(data, {.validation = &spoiled, .progress = false}); }),
+      HasSubstr("the validation loss"));
+}
+
+TEST(Evaluate, AveragesEachLossOverItsOwnTerms) {
+  // The logits are equal, so each of the two labelled rows costs log 2. The errors are 1, 2, 3, 6.
+  GraphBuilder g;
+  g.add("class", Merge{}, g.add("value", Scale{1}, g.input("x", {"batch", 1})), "value");
+  Trainer trainer(
+      g.build({"class", "value"}),
+      {.losses = {{"class", CrossEntropy{.ignored_label = -1}}, {"value", MeanAbsoluteError{}}}});
+  const Dataset data(
+      {{"x", floats({4, 1}, {1, 2, 3, 6})}},
+      {{"class", integers({4}, {-1, -1, 0, 1})}, {"value", floats({4}, {0, 0, 0, 0})}});
+  for (const int64_t batch_size : {1, 2, 4})
+    EXPECT_NEAR(trainer.evaluate(data, batch_size), std::log(2) + 3, 1e-6);
+  EXPECT_EQ(
+      evaluate_classifier(Model(trainer.graph()), data, {.output = "class", .ignored_label = -1})
+          .accuracy(),
+      0.5);
 }
 
 }  // namespace

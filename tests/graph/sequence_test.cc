@@ -102,7 +102,7 @@ TEST(Runner, PiecesGiveWhatTheWholeSequenceDoes) {
     runner.set_state(saved);
     EXPECT_EQ(difference(runner.step(steps(x, 3, 6)), steps(whole, 3, 6)), "");
     EXPECT_THAT(refusal([&] { runner.step(x.rows(0, 1)); }),
-                HasSubstr("from the steps before is f32[2,4], but [1,4] was expected"));
+                HasSubstr("only a reset forgets, is f32[2,4], but [1,4] was expected"));
   }
 }
 
@@ -143,6 +143,66 @@ TEST(Truncation, RefusesLabelsOfAnotherLength) {
   Trainer trainer(tagger(Lstm{4}), {.loss = CrossEntropy{}, .truncate = 3});
   EXPECT_THAT(refusal([&] { trainer.step(random_floats({2, 7, 2}), random_classes({2, 6}, 3)); }),
               HasSubstr("need 7 steps, but 'y' is i64[2,6]"));
+}
+
+struct ScaledMean {
+  static constexpr std::string_view kType = "test.ScaledMean";
+  static Value build(VertexContext& context, Value x) {
+    return context.nest("mean", GlobalAveragePool{}, context.nest("scale", Scale{2}, x));
+  }
+};
+
+TEST(Masks, PassThroughNestedVerticesAndCombineWithLaterOnes) {
+  EXPECT_THAT(run_masked(ScaledMean{}, floats({1, 2, 1}, {3, 9}), integers({1, 2}, {1, 0})),
+              ElementsAre(6));
+  GraphBuilder g;
+  g.add("once", Masked{}, g.input("x", {1, 3}), g.input("first", {1, 3}, DType::Bool));
+  g.add("twice", Masked{}, "once", g.input("second", {1, 3}, DType::Bool));
+  const Model model(g.build({g.add("y", ActivationVertex{Activation::Softmax}, "twice")}));
+  const NamedTensors inputs = {{"x", floats({1, 3}, {1, 2, 3})},
+                               {"first", floats({1, 3}, {1, 1, 0})},
+                               {"second", floats({1, 3}, {0, 1, 1})}};
+  EXPECT_THAT(model.run(inputs).at("y").to_vector<float>(), ElementsAre(0, 1, 0));
+}
+
+TEST(Masks, AreNotGuessedAtWhenStepsAndFeaturesAreAsMany) {
+  GraphBuilder g;
+  g.add("masked", Masked{}, g.input("x", {"batch", 4, 4}), g.input("mask", {"batch", 4}));
+  g.add("sum", Formula{[](Inputs x) { return sum(x[0], {1}); }}, "masked");
+  EXPECT_THAT(refusal([&] { g.build({"sum"}); }), HasSubstr("could be steps or features"));
+}
+
+TEST(Runner, RemembersTheLastStepThroughAPieceOfPadding) {
+  GraphBuilder g(tagger(Gru{3}, true));
+  Runner runner{Model(g.build({g.add("last", LastTimeStep{}, "rnn")}))};
+  const Tensor x = random_floats({1, 2, 2});
+  const NamedTensors first = runner.step({{"x", x}, {"mask", integers({1, 2}, {1, 0})}});
+  EXPECT_EQ(difference(runner.step({{"x", x}, {"mask", integers({1, 2}, {0, 0})}}), first), "");
+}
+
+TEST(Runner, RefusesADecoderAndASecondTimeAxis) {
+  GraphBuilder g(tagger(Lstm{3}));
+  const ComputationGraph decoder =
+      g.build({g.add("spread", DuplicateToTimeSeries{}, "rnn:last", "x")});
+  EXPECT_THAT(refusal([&] { Runner{Model(decoder)}; }),
+              testing::ContainsRegex("vertex 'spread'.*needs the whole sequence"));
+  const ComputationGraph two = g.build({"y", g.input("other", {"batch", "length", 2})});
+  EXPECT_THAT(refusal([&] { Runner{Model(two)}; }),
+              HasSubstr("the inputs have 'time' and 'length'"));
+}
+
+TEST(Masks, KeepAFormulaFiniteAtPaddingAndPaddingOutOfSums) {
+  GraphBuilder g;
+  g.add("a", Masked{}, g.input("x", {1, 2, 1}), g.input("first", {1, 2}));
+  g.add("b", Masked{}, "x", g.input("second", {1, 2}));
+  g.add("sum", ElementWiseVertex{},
+        g.add("shift", Shift{7}, g.add("log", ExpressionVertex{"log(a)"}, "a")), "b");
+  const NamedTensors inputs = {{"x", floats({1, 2, 1}, {1, 5})},
+                               {"first", floats({1, 2}, {1, 0})},
+                               {"second", floats({1, 2}, {1, 1})}};
+  const NamedTensors outputs = Model(g.build({"log", "sum"})).run(inputs);
+  EXPECT_THAT(outputs.at("log").to_vector<float>(), ElementsAre(0, 0));
+  EXPECT_THAT(outputs.at("sum").to_vector<float>(), ElementsAre(7 + 1, 5));
 }
 
 }  // namespace

@@ -204,13 +204,13 @@ TEST(Transfer, FrozenWeightsAndHeldStatisticsNeverChange) {
     }
     return names;
   };
-  EXPECT_THAT(changed([](ComputationGraph& graph) { graph.freeze("body.*"); }),
+  EXPECT_THAT(changed([](ComputationGraph& graph) { graph.freeze("body"); }),
               ElementsAre("logits.weight", "logits.bias"));
   EXPECT_THAT(changed([](ComputationGraph& graph) { graph.hold_statistics(); }),
               ElementsAre("body.dense.weight", "body.dense.bias", "body.norm.weight",
                           "body.norm.bias", "logits.weight", "logits.bias"));
-  EXPECT_THAT(refusal([] { normalized_network().freeze("body"); }),
-              HasSubstr("'body' matches none of the vertices 'body.dense'"));
+  EXPECT_THAT(refusal([] { normalized_network().freeze("bod"); }),
+              HasSubstr("'bod' matches none of the vertices 'body.dense'"));
 }
 
 TEST(Dropout, DropsItsShareAfreshEachStepOnAnyNumberOfThreads) {
@@ -236,6 +236,69 @@ TEST(Trainer, FlushesDenormalsOnlyDuringItsStep) {
   EXPECT_THAT(trainer.graph().weight("y.weight").to_vector<float>(), ElementsAre(0, 0));
   const volatile float tiny = 1e-40F;
   EXPECT_GT(tiny * 2, 0);
+}
+
+TEST(Losses, FindTheLogitsBehindRearrangedProbabilities) {
+  const auto loss = [](Activation squash, const Vertex& after, const Loss& kind,
+                       const Tensor& labels) {
+    GraphBuilder g;
+    g.add("after", after, g.add("squash", ActivationVertex{squash}, g.input("x", {1, 2, 2})));
+    return Trainer(g.build({"after"}), {.loss = kind})
+        .step(floats({1, 2, 2}, {0, 0, 200, -200}), labels);
+  };
+  EXPECT_EQ(loss(Activation::Softmax, LastTimeStep{}, CrossEntropy{}, integers({1}, {1})), 400);
+  EXPECT_NEAR(
+      loss(Activation::Sigmoid, Flatten{}, BinaryCrossEntropy{}, floats({1, 4}, {1, 1, 1, 1})),
+      (2 * std::log(2) + 200) / 4, 1e-4);
+}
+
+TEST(Transfer, AFrozenVertexKeepsTheStatisticsThatItShares) {
+  GraphBuilder g;
+  g.add("b", BatchNorm{}, g.add("a", BatchNorm{}, g.input("x", {"batch", 1})));
+  g.share("b", "a");
+  ComputationGraph graph = g.build({"b"});
+  graph.freeze("a");
+  Trainer trainer(graph, {.loss = MeanSquaredError{}});
+  trainer.step(floats({2, 1}, {4, 6}), floats({2}, {0, 0}));
+  EXPECT_EQ(difference(trainer.graph().weights(), graph.weights(), 0), "");
+}
+
+TEST(Trainer, RefusesToClipByANormThatOverflows) {
+  Trainer trainer(dot_product(), {.loss = Upstream{}, .clip_norm = 1});
+  EXPECT_THAT(
+      refusal<NotFinite>([&] { trainer.step(floats({1, 2}, {1e20F, 0}), floats({1, 1}, {1})); }),
+      HasSubstr("norm of the gradients"));
+}
+
+TEST(Trainer, LeavesAHeadWithoutALossAloneAndRefusesToFitNothing) {
+  GraphBuilder g(dot_product());
+  ComputationGraph graph = g.build({"y", g.add("idle", Dense{1}, "x")});
+  const TrainerOptions options{.losses = {{"y", MeanSquaredError{}}},
+                               .updater = AdamW{.weight_decay = 1}};
+  const Batch batch(random_floats({2, 2}), random_floats({2}));
+  Trainer trainer(graph, options);
+  trainer.step(batch);
+  EXPECT_TRUE(identical(trainer.graph().weight("idle.weight"), graph.weight("idle.weight")));
+  graph.freeze();
+  EXPECT_THAT(refusal([&] { Trainer(graph, options).fit(Dataset(batch)); }),
+              HasSubstr("every parameter is frozen"));
+}
+
+struct OwnMean {
+  static LossTerms build(Value output, Value labels) { return mean(output - labels); }
+};
+
+struct Differences {
+  static LossTerms build(Value output, Value labels) { return output - labels; }
+};
+
+TEST(CustomLoss, CountsItsRowsAndMayNotBroadcast) {
+  const Tensor zeros = Tensor::zeros(DType::F32, {3, 1});
+  const Tensor x = floats({3, 2}, {1, 0, 1, 0, 4, 0});  // The outputs are 3, 3 and 12.
+  EXPECT_EQ(Trainer(dot_product(), {.loss = OwnMean{}}).evaluate(Dataset(x, zeros), 2), 6);
+  EXPECT_THAT(
+      refusal([&] { Trainer(dot_product(), {.loss = Differences{}}).step(x, zeros.reshape({3})); }),
+      HasSubstr("were broadcast to f32[3,3]"));
 }
 
 }  // namespace

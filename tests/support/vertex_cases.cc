@@ -30,6 +30,7 @@ Cases graph_vertex_cases() {
       {"stack", Stack{}, {kRows, kRows}},
       {"stack_unequal", Stack{}, {kSequence, {3, 5, 4}}},
       {"unstack", Unstack{1, 3}, {{6, 2}}},
+      {"to_float", ToFloat{}, {kRows}},
       {"scale", Scale{-2.5}, {kRows}},
       {"shift", Shift{0.75}, {kRows}},
       {"l2_distance", L2Distance{}, {kImage, kImage}},

@@ -34,7 +34,7 @@ struct Declaration {
 
 class Lowering final : private VertexContext {
  public:
-  /// Adds the graph's inputs. It reads nothing else of `graph` but what is shared.
+  /// Adds the graph's inputs, but not yet its nodes.
   Lowering(const GraphData& graph, LoweringMode mode);
 
   /// Lowers a node whose inputs have been added, and returns it with its outputs and weights.
@@ -62,6 +62,8 @@ class Lowering final : private VertexContext {
   void carry_on(std::string_view name, Value last) override;
   void require_whole_sequence() override;
 
+  /// Refuses a node that makes a sequence depend on steps that may not have arrived.
+  void follow_time(const GraphNode& node);
   std::string full_name(std::string_view name) const;
   std::string resolve_sharing(std::string name);
   Value declare(std::string_view name, Declaration declaration);
@@ -74,6 +76,9 @@ class Lowering final : private VertexContext {
   /// The vertex behind each weight's name before sharing.
   std::map<std::string, std::string> askers_;
   std::set<std::string> used_shares_;
+  std::set<std::string> held_states_;
+  /// The values that depend on a sequence which arrives in pieces.
+  std::set<std::string> timed_;
   GraphNode* node_ = nullptr;
   int draws_ = 0;
 };

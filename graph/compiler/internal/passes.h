@@ -36,8 +36,9 @@ Function simplify(const Function& function, const CompileOptions& options);
 Function decompose(const Function& function, const std::function<bool(const Op&)>& unwanted);
 
 /// Appends the gradient of the scalar `loss` with respect to each of `sources`, and returns those.
+/// One that the loss does not depend on has none.
 /// All sizes must be numbers, and every op on the way must have a gradient rule.
-Values differentiate(Value loss, std::span<const Value> sources);
+Gradients differentiate(Value loss, std::span<const Value> sources);
 
 /// Moves a constant scale or shift per channel into the constant weights of the op before it.
 /// The new weights are left for `simplify` to compute.

@@ -10,38 +10,41 @@
 
 namespace weft::internal {
 
-std::string labelled_output(const ComputationGraph& graph, const DataSource& data) {
+std::string labelled_output(const ComputationGraph& graph, const DataSource& data,
+                            const EvaluationOptions& options) {
   if (data.size() <= 0) throw InvalidArgument("there are no examples to evaluate on");
   const int64_t first = 0;
   const NamedTensors labels = read_rows(data, {&first, 1}, Random(0)).labels;
-  if (labels.size() != 1) {
-    throw InvalidArgument("one set of labels can be measured at a time, but the data has ",
-                          quoted_list(labels.names()));
-  }
   const std::vector<std::string> outputs = names_of(graph.outputs());
-  const std::string& name = labels.begin()->name;
-  if (name.empty() && outputs.size() == 1) return outputs[0];
-  if (std::ranges::count(outputs, name) == 0) {
-    throw InvalidArgument("name the labels for one of the outputs ", quoted_list(outputs));
+  const bool is_only = labels.size() == 1;
+  if (is_only && labels.begin()->name.empty() && outputs.size() == 1 && options.output.empty())
+    return outputs[0];
+  std::string name = options.output.empty() && is_only ? labels.begin()->name : options.output;
+  if (std::ranges::count(outputs, name) == 0 || (!is_only && labels.find(name) == nullptr)) {
+    throw InvalidArgument("set `output` to one of ", quoted_list(outputs),
+                          " that has labels among ", quoted_list(labels.names()));
   }
   return name;
 }
 
-void for_each_prediction(const Model& model, const DataSource& data, int64_t batch_size,
-                         const PredictionVisitor& visit) {
+void for_each_prediction(const Model& model, const DataSource& data,
+                         const EvaluationOptions& options, const PredictionVisitor& visit) {
+  const int64_t batch_size = options.batch_size;
   require_at_least("batch_size", batch_size, 1);
-  const std::string output = labelled_output(model.graph(), data);
+  const std::string output = labelled_output(model.graph(), data, options);
   for (int64_t first = 0; first < data.size(); first += batch_size) {
     std::vector<int64_t> rows(std::min(batch_size, data.size() - first));
     std::iota(rows.begin(), rows.end(), first);
-    with_context([&] { return join_text("the batch that starts at row ", first); },
-                 [&] {
-                   const Batch batch = read_rows(data, rows, Random(0).fork(first));
-                   const Model::MaskedOutputs results = model.run_with_masks(batch.inputs);
-                   const Tensor* mask = results.masks.find(output);
-                   visit(results.outputs.at(output), batch.labels.begin()->tensor,
-                         mask ? std::optional(*mask) : std::nullopt);
-                 });
+    with_context(
+        [&] { return join_text("the batch that starts at row ", first); },
+        [&] {
+          const Batch batch = read_rows(data, rows, Random(0).fork(first));
+          const Model::MaskedOutputs results = model.run_with_masks(batch.inputs);
+          const Tensor* mask = results.masks.find(output);
+          visit(results.outputs.at(output),
+                batch.labels.size() == 1 ? batch.labels.begin()->tensor : batch.labels.at(output),
+                mask ? std::optional(*mask) : std::nullopt);
+        });
   }
 }
 

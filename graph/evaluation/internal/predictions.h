@@ -5,20 +5,22 @@
 #include <optional>
 #include <vector>
 
+#include "weft/graph/evaluation/evaluation_options.h"
 #include "weft/graph/model.h"
 #include "weft/graph/training/data.h"
 
 namespace weft::internal {
 
 /// The output that the labels of `data` belong to.
-std::string labelled_output(const ComputationGraph& graph, const DataSource& data);
+std::string labelled_output(const ComputationGraph& graph, const DataSource& data,
+                            const EvaluationOptions& options);
 
 using PredictionVisitor = std::function<void(const Tensor& output, const Tensor& labels,
                                              const std::optional<Tensor>& mask)>;
 
 /// Calls `visit` for each batch, with the mask that the output carries in the graph.
-void for_each_prediction(const Model& model, const DataSource& data, int64_t batch_size,
-                         const PredictionVisitor& visit);
+void for_each_prediction(const Model& model, const DataSource& data,
+                         const EvaluationOptions& options, const PredictionVisitor& visit);
 
 /// For each of the examples of shape `examples`, whether it counts.
 std::vector<uint8_t> presence(const std::optional<Tensor>& mask, const Shape& examples);

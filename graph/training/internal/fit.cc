@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "weft/core/internal/thread_scope.h"
+#include "weft/core/logging.h"
 #include "weft/graph/internal/settings.h"
 #include "weft/graph/training/internal/progress_bar.h"
 #include "weft/graph/training/internal/trainer_core.h"
@@ -65,16 +66,24 @@ void check_options(const DataSource& data, const FitOptions& options) {
 }
 
 /// The run that was cut short, if this call can go on with it, else a new one.
-OpenRun& open_run(TrainerCore& core, int64_t data_size, int64_t batch_size) {
+OpenRun& open_run(TrainerCore& core, int64_t data_size, const FitOptions& options) {
+  const int64_t batch_size = options.batch_size;
   std::optional<OpenRun>& run = core.history.run;
-  if (run && run->next_batch > 0 &&
-      (run->data_size != data_size || run->batch_size != batch_size)) {
-    if (core.is_restored) {
+  if (run) {
+    const bool is_within_epoch = run->next_batch > 0;
+    const bool differs =
+        run->data_size != data_size || (is_within_epoch && run->batch_size != batch_size);
+    if (differs && is_within_epoch && core.is_restored) {
       throw InvalidArgument("the restored run stopped within an epoch of ", run->data_size,
                             " examples in batches of ", run->batch_size, ", and cannot go on with ",
                             data_size, " in batches of ", batch_size);
     }
-    run.reset();
+    const int64_t done = core.history.epochs() - run->first_epoch;
+    if (differs || done + (is_within_epoch ? 1 : 0) > options.epochs) {
+      run.reset();
+    } else if (done == options.epochs) {
+      log_message(LogLevel::Warning, "the run being resumed has already had its ", done, " epochs");
+    }
   }
   if (!run) {
     run.emplace().first_epoch = core.history.epochs();
@@ -93,7 +102,7 @@ class Fit {
         core_(core),
         data_(data),
         options_(options),
-        run_(open_run(core, data.size(), options.batch_size)),
+        run_(open_run(core, data.size(), options)),
         batches_(divide_up(data.size(), options.batch_size)),
         bar_(options.progress, position()) {
     tell_schedule();
@@ -142,11 +151,10 @@ class Fit {
       const double rate = trainer_.learning_rate();
       const LossMean loss =
           core_.train(reader.read(run_.next_batch), rows, run_.next_batch + 1 == batches_);
-      run_.loss_sum += loss.sum;
-      run_.loss_count += loss.count;
+      run_.loss.add(loss);
       ++run_.next_batch;
       tell_schedule();
-      bar_.advance(position(), std::ssize(rows), epoch_loss(), rate);
+      bar_.advance(position(), std::ssize(rows), run_.loss.mean(), rate);
       const StepReport report{core_.history.updates, core_.history.epochs(), loss.mean(), rate};
       for (const Listener& listener : options_.listeners) {
         if (listener.on_step) listener.on_step(trainer_, report);
@@ -155,22 +163,22 @@ class Fit {
     return true;
   }
 
-  double epoch_loss() const { return LossMean{run_.loss_sum, run_.loss_count}.mean(); }
-
   EpochReport finish_epoch(std::chrono::steady_clock::time_point start) {
     History& history = core_.history;
-    EpochReport report{.epoch = history.epochs() + 1, .loss = epoch_loss()};
+    EpochReport report{.epoch = history.epochs() + 1, .loss = run_.loss.mean()};
     if (options_.validation != nullptr) {
       report.validation_loss =
           with_context([] { return "validation"; },
                        [&] { return core_.evaluate(*options_.validation, options_.batch_size); });
     }
+    if (!std::isfinite(report.validation_loss.value_or(0)))
+      throw NotFinite("the validation loss is NaN or infinite");
     report.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     history.training_losses.push_back(report.loss);
     history.watched_losses.push_back(report.validation_loss.value_or(report.loss));
     run_.next_batch = 0;
-    run_.loss_sum = run_.loss_count = 0;
+    run_.loss = {};
     if (options_.early_stopping) watch(*options_.early_stopping, history.watched_losses.back());
     tell_schedule();
 
@@ -183,9 +191,7 @@ class Fit {
 
   void watch(const EarlyStopping& stopping, double loss) {
     ++run_.epochs_since_best;
-    if (!std::isfinite(loss) ||
-        (run_.best_loss && loss >= *run_.best_loss - stopping.min_improvement))
-      return;
+    if (run_.best_loss && loss >= *run_.best_loss - stopping.min_improvement) return;
     run_.best_loss = loss;
     run_.epochs_since_best = 0;
     if (stopping.restore_best) core_.best_weights = core_.copy_weights();
@@ -204,7 +210,12 @@ class Fit {
 
 FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data,
               const FitOptions& options) {
+  if (core.fit_steps > 0) throw InvalidArgument("`fit` cannot be called while it runs");
   check_options(data, options);
+  if (const ComputationGraph& graph = core.stepper.graph();
+      graph.num_parameters() > 0 && graph.num_trained_parameters() == 0) {
+    throw InvalidArgument("every parameter is frozen, so there is nothing to train");
+  }
   const ThreadScope threads(core.options().threads);
   return Fit(trainer, core, data, options).run();
 }

@@ -7,6 +7,32 @@
 
 namespace weft::internal {
 
+/// The mean loss over several batches: for each loss, the sum and the number of its terms.
+struct LossMean {
+  void fields(auto& visit) {
+    visit("sums", sums);
+    visit("counts", counts);
+  }
+
+  void add(const LossMean& other) {
+    sums.resize(other.sums.size());
+    counts.resize(other.sums.size());
+    for (size_t i = 0; i < sums.size(); ++i) {
+      sums[i] += other.sums[i];
+      counts[i] += other.counts[i];
+    }
+  }
+
+  double mean() const {
+    double total = 0;
+    for (size_t i = 0; i < sums.size(); ++i) total += sums[i] / (counts[i] > 0 ? counts[i] : 1);
+    return total;
+  }
+
+  std::vector<double> sums;
+  std::vector<double> counts;
+};
+
 /// A call of `fit` that has not come to its end.
 struct OpenRun {
   void fields(auto& visit) {
@@ -14,8 +40,7 @@ struct OpenRun {
     visit("next_batch", next_batch);
     visit("data_size", data_size);
     visit("batch_size", batch_size);
-    visit("loss_sum", loss_sum);
-    visit("loss_count", loss_count);
+    visit("loss", loss);
     visit("best_loss", best_loss);
     visit("epochs_since_best", epochs_since_best);
   }
@@ -26,8 +51,7 @@ struct OpenRun {
   int64_t next_batch = 0;
   int64_t data_size = 0;
   int64_t batch_size = 0;
-  double loss_sum = 0;
-  double loss_count = 0;
+  LossMean loss;
   // Early stopping.
   std::optional<double> best_loss;
   int64_t epochs_since_best = 0;

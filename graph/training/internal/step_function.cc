@@ -11,6 +11,12 @@
 namespace weft::internal {
 namespace {
 
+// Two f32 scalars that are outputs until the step is complete: the sum of the losses, and the
+// weight of this batch among accumulated ones.
+const std::string kLossOutput = "loss";
+const std::string kCountOutput = "count";
+const std::string kPartsOutput = "parts";
+
 /// Stops the step at the first of `values` that is not finite, calling it by its subject.
 void require_finite(const Values& values, const std::vector<std::string>& subjects) {
   emit_all("require_finite", values, {{"subjects", subjects}});
@@ -25,6 +31,13 @@ Function lower_guarded(const GraphData& graph, Piece piece) {
     }
   }
   return lowering.builder().finish();
+}
+
+Function without_totals(Function function) {
+  std::erase_if(function.outputs, [](const Port& port) {
+    return port.role == Role::Data && port.name != kPartsOutput;
+  });
+  return function;
 }
 
 Function bind_data(const Function& function, const StepData& data) {
@@ -55,6 +68,15 @@ MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
   require_f32({terms.values.type()});
 
   Value values = terms.values;
+  const auto elements = [](Value x) { return shape_of(x).num_elements(); };
+  if (elements(values) > std::max(elements(output), elements(labels))) {
+    throw InvalidArgument("the output ", output.type(), " and the labels ", labels.type(),
+                          " were broadcast to ", values.type(),
+                          "; give the labels the output's shape");
+  }
+  // A loss that has taken its own mean stands for all the rows.
+  if (values.rank() == 0 && !terms.counts && output.rank() > 0)
+    values = broadcast_to(values, {size_of(output, 0)});
   Value counts = broadcast_to(terms.counts.value_or(scalar_like(values, 1)), sizes_of(values));
   if (mask) {
     if (!has_steps(values))
@@ -66,11 +88,12 @@ MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
   return {sum(values) / where(count > 0, count, 1), count};
 }
 
-/// Replaces the graph's outputs by the loss and its count, which is the first loss's.
+/// Replaces the graph's outputs by those of the losses.
 Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
                      const NamedTensors& labels) {
   FunctionBuilder builder(std::move(forward));
   std::optional<MeanLoss> total;
+  Values parts;
   for (const WeightedLoss& term : losses) {
     builder.set_origin(join_text("the loss of '", term.output, '\''));
     const Value output = find_output(builder, Role::Data, term.output)
@@ -80,19 +103,27 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
     MeanLoss loss = with_context([&] { return builder.origin(); },
                                  [&] { return mean_loss(term.loss, output, given); });
     if (term.weight != 1) loss.mean = loss.mean * term.weight;
-    total = total ? MeanLoss{total->mean + loss.mean, total->count} : loss;
+    parts.insert(parts.end(), {unsqueeze(loss.mean, 0), unsqueeze(loss.count, 0)});
+    // Different losses count different things, so together they count rows.
+    const auto rows = [&] {
+      return scalar_like(loss.mean, output.rank() == 0 ? 1 : output.fixed_size(0));
+    };
+    total = total ? MeanLoss{total->mean + loss.mean, rows()} : loss;
   }
+  const Value all_parts = concatenate(parts, 0);
   Function function = builder.finish();
   std::erase_if(function.outputs, [](const Port& port) {
     return port.role == Role::Data || port.role == Role::Mask;
   });
   function.outputs.push_back({Role::Data, kLossOutput, total->mean.id()});
   function.outputs.push_back({Role::Data, kCountOutput, total->count.id()});
+  function.outputs.push_back({Role::Data, kPartsOutput, all_parts.id()});
   return function;
 }
 
+/// With `everything`, also the inputs, and zeros for what the loss does not depend on.
 std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
-                                                    const GraphData& graph, bool inputs_too) {
+                                                    const GraphData& graph, bool everything) {
   std::vector<std::string> names = trained_parameters(graph);
   Values sources;
   for (const std::string& name : names) {
@@ -100,15 +131,21 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
         builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
   }
   for (const NamedType& input : graph.inputs) {
-    if (!inputs_too || !is_floating(input.type.dtype)) continue;
+    if (!everything || !is_floating(input.type.dtype)) continue;
     names.push_back(input_gradient_port(input.name));
     sources.push_back(builder.input(Role::Data, input.name, input.type));
   }
-  const Values gradients = differentiate(*find_output(builder, Role::Data, kLossOutput), sources);
+  const Gradients gradients =
+      differentiate(*find_output(builder, Role::Data, kLossOutput), sources);
+  // As in PyTorch, a parameter that no loss depends on is not updated, so it does not decay either.
   std::vector<TrainedParameter> parameters;
-  parameters.reserve(names.size());
-  for (size_t i = 0; i < names.size(); ++i)
-    parameters.push_back({names[i], sources[i], gradients[i]});
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto zeros = [&] {
+      return broadcast_to(scalar_like(sources[i], 0), sizes_of(sources[i]));
+    };
+    if (gradients[i] || everything)
+      parameters.push_back({names[i], sources[i], gradients[i] ? *gradients[i] : zeros()});
+  }
   return parameters;
 }
 
@@ -141,7 +178,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   Function function = lower(graph, {.training = kind != StepKind::Evaluate, .piece = data.piece});
   dump(options.compile, "lower", function);
   function = with_losses(bind_data(function, data), options.losses, data.labels);
-  if (kind == StepKind::Evaluate) return function;
+  if (kind == StepKind::Evaluate) return without_totals(std::move(function));
   if (kind == StepKind::Gradients) {
     std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
   }
@@ -160,7 +197,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
     if (kind == StepKind::Update) append_update(parameters, count, options);
   }
   dump(options.compile, "differentiate", builder.function());
-  return builder.finish();
+  return without_totals(builder.finish());
 }
 
 }  // namespace weft::internal

@@ -15,10 +15,6 @@ enum class StepKind : uint8_t {
                ///< subject.
 };
 
-/// The Data outputs, both f32 scalars: the loss, and the number of terms that it is the mean of.
-inline const std::string kLossOutput = "loss";
-inline const std::string kCountOutput = "count";
-
 /// The Gradient output of an input of the graph, whose name a parameter might share.
 inline std::string input_gradient_port(const std::string& input) { return "/" + input; }
 
@@ -31,7 +27,8 @@ struct StepData {
   Piece piece = Piece::Whole;
 };
 
-/// `options.losses` must be complete, with the name of each one's labels.
+/// `options.losses` must be complete, with the name of each one's labels. The one Data output holds
+/// two f32 for each loss: its weighted mean, and the number of terms in that.
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
                             const StepData& data);
 

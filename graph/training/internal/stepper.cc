@@ -109,11 +109,10 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
   std::ranges::transform(plan.inputs, std::back_inserter(externals), address_of);
 
   StepResults results;
-  float loss = 0;
-  float count = 0;
+  std::vector<float> parts(2 * options_.losses.size());
   for (const Plan::External& output : plan.outputs) {
     if (output.role == Role::Data) {
-      externals.push_back(output.name == kLossOutput ? &loss : &count);
+      externals.push_back(parts.data());
       continue;
     }
     const Tensor tensor = Tensor::uninitialized(output.dtype, output.shape);
@@ -122,8 +121,10 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
   }
   const FlushDenormalsScope flush;
   workspace_.run(plan, externals, settings.row_numbers);
-  results.loss = loss;
-  results.count = count;
+  for (size_t i = 0; i < parts.size(); i += 2) {
+    results.loss.sums.push_back(double{parts[i]} * (parts[i + 1] > 0 ? parts[i + 1] : 1));
+    results.loss.counts.push_back(parts[i + 1]);
+  }
   return results;
 }
 

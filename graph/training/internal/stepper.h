@@ -6,6 +6,7 @@
 #include <string>
 
 #include "weft/graph/compiler/internal/plan_cache.h"
+#include "weft/graph/training/internal/history.h"
 #include "weft/graph/training/internal/step_function.h"
 
 namespace weft::internal {
@@ -20,8 +21,7 @@ struct StepSettings {
 };
 
 struct StepResults {
-  double loss = 0;
-  double count = 0;
+  LossMean loss;
   NamedTensors carried;
   NamedTensors gradients;
 };

@@ -43,10 +43,15 @@ LossMean TrainerCore::train(const Batch& batch, std::span<const int64_t> row_num
     StepSettings next = settings(row_numbers);
     next.rate_factor = rate_factor();
     piece.carried = std::move(carried);
-    StepResults results =
-        stepper.run(updates ? StepKind::Update : StepKind::Accumulate, piece, next);
+    const auto run = [&] {
+      return stepper.run(updates ? StepKind::Update : StepKind::Accumulate, piece, next);
+    };
+    const auto place = [&] {
+      return join_text("after training on ", &piece - pieces.data(), " pieces of the batch");
+    };
+    StepResults results = piece.piece == Piece::Later ? with_context(place, run) : run();
     carried = std::move(results.carried);
-    loss.add(results.loss, results.count);
+    loss.add(results.loss);
     ++history.batches;
     history.updates += updates ? 1 : 0;
     history.accumulated = updates ? 0 : history.accumulated + 1;
@@ -63,7 +68,7 @@ double TrainerCore::evaluate(const DataSource& data, int64_t batch_size) {
     std::iota(rows.begin(), rows.end(), first);
     const StepData batch = stepper.conform(read_rows(data, rows, random("evaluation").fork(first)));
     const StepResults results = stepper.run(StepKind::Evaluate, batch, settings(rows));
-    loss.add(results.loss, results.count);
+    loss.add(results.loss);
   }
   return loss.mean();
 }

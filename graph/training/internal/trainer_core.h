@@ -9,18 +9,6 @@
 
 namespace weft::internal {
 
-/// A mean of batch losses, each weighted by its number of terms.
-struct LossMean {
-  void add(double loss, double terms) {
-    sum += loss * terms;
-    count += terms;
-  }
-  double mean() const { return count > 0 ? sum / count : 0; }
-
-  double sum = 0;
-  double count = 0;
-};
-
 struct TrainerCore {
   TrainerCore(const ComputationGraph& graph, TrainerOptions options);
 

@@ -113,6 +113,8 @@ void clip_by_norm(std::vector<TrainedParameter>& parameters, double limit) {
   Value squares = scalar_like(parameters[0].gradient, 0);
   for (const TrainedParameter& parameter : parameters)
     squares = squares + sum(square(parameter.gradient));
+  emit_all("require_finite", {squares},
+           {{"subjects", std::vector<std::string>{"the squared norm of the gradients"}}});
   const Value scale = minimum(limit / (sqrt(squares) + 1e-6), 1);
   for (TrainedParameter& parameter : parameters) parameter.gradient = parameter.gradient * scale;
 }

@@ -29,6 +29,13 @@ std::optional<Value> declare_bias(VertexContext& context, bool wanted, int64_t c
 }
 
 Value apply_activation(VertexContext& context, Value x, Activation activation) {
+  const bool spans_features =
+      activation == Activation::Softmax || activation == Activation::LogSoftmax;
+  if (spans_features && x.rank() == 2 && (has_steps(x.type()) || x.mask())) {
+    // With one number per step, the features are the steps.
+    context.require_whole_sequence();
+    return fill_masked(activate(fill_masked(x, kForbidden), activation).with_mask(x.mask()));
+  }
   if (activation != Activation::RandomizedRelu || !context.training())
     return activate(x, activation);
   const Value slope = context.random_uniform(sizes_of(x)) * (1.0 / 3 - 1.0 / 8) + 1.0 / 8;

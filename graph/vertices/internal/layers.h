@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "weft/graph/internal/settings.h"
+#include "weft/graph/internal/steps.h"
 #include "weft/graph/vertex_context.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/internal/shape_rules.h"
@@ -13,6 +14,9 @@
 #include "weft/ops/neural.h"
 
 namespace weft::internal {
+
+/// A score that gets no weight in a softmax. It is finite so that a row of them gives no NaN.
+inline constexpr double kForbidden = -1e30;
 
 /// Throws InvalidArgument unless the setting is a count that an axis could have.
 void require_count(std::string_view setting, int64_t value);

@@ -74,7 +74,7 @@ MemoryDesc arrange(Layout& operand, const Shape& shape, bool transposed, bool fo
   if (force_row_major || !operand.reshaped(shape) || !is_readable(*operand.reshaped(shape))) {
     operand = operand.as_row_major();
   }
-  const MemoryDesc desc = desc_of(*operand.reshaped(shape));
+  MemoryDesc desc = desc_of(*operand.reshaped(shape));
   if (!transposed) return desc;
   std::vector<int> order(shape.rank());
   std::iota(order.begin(), order.end(), 0);

@@ -27,6 +27,7 @@ Values unroll(const Values& inputs, const Attributes& attributes) {
   const Function& body = *attributes.get<FunctionPointer>("body");
   const int64_t length = inputs[0].fixed_size(0);
   std::vector<Values> sequences;
+  sequences.reserve(attributes.integer("sequences"));
   for (int64_t i = 0; i < attributes.integer("sequences"); ++i)
     sequences.push_back(split(inputs[i], 0, length));
 
