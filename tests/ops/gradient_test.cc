@@ -26,6 +26,7 @@ struct OpCase {
 
   std::vector<Tensor> inputs() const {
     std::vector<Tensor> tensors;
+    tensors.reserve(shapes.size());
     for (const Shape& shape : shapes)
       tensors.push_back(random_floats(shape, tensors.size(), low, high));
     return tensors;
@@ -191,6 +192,7 @@ TEST_P(EveryOp, GivesTheSameResultWhenFoldedAsAConstant) {
   const std::vector<Tensor> inputs = GetParam().inputs();
   const Formula of_constants{[&](Inputs x) {
     std::vector<Value> constants;
+    constants.reserve(inputs.size());
     for (const Tensor& input : inputs) constants.push_back(constant(x[0], input));
     return GetParam().compute(constants);
   }};

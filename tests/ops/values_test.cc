@@ -101,7 +101,7 @@ TEST(BatchNorm, CombinesTheStatisticsOfManyBlocksOfRows) {
         batch_norm_training(v[0], v[1], v[1], {v[1], v[1]}, 1, 1e-5).running;
     return concatenate({running.mean, running.variance}, 0);
   });
-  const float variance = kRows * (kRows + 1) / 12.0F;
+  const float variance = static_cast<float>(kRows * (kRows + 1) / 12.0);
   EXPECT_EQ(
       difference(statistics, floats({6}, {16000, 16000, 16000, variance, variance, variance})), "");
 }
