@@ -20,7 +20,8 @@ std::optional<Value> search(Value value, std::string_view squash, bool is_output
     return std::ranges::count(node.results, value.id()) > 0;
   });
   if (found == builder.function().nodes.end()) return std::nullopt;
-  const Node node = *found;  // A copy, since emitting appends nodes.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): emitting moves the nodes.
+  const Node node = *found;
   Values inputs = builder.values(node.inputs);
 
   if (node.op->name == squash) {
