@@ -4,11 +4,13 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - onednn=3.13.*=omp*
   - libprotobuf=7.35.*
+  - libonnx=1.22.*
   - spdlog=1.17.*
   - libhwy=1.4.*
   - cli11=2.7.*
   - nlohmann_json=3.12.*
   - libpng=1.6.*
+  - libjpeg-turbo=3.*
   - zlib=1.3.*
   - libzip=1.12.*
   - xxhash=0.8.*
@@ -21,4 +23,3 @@ dependencies:
   - cmake=4.4.*
   - ninja=1.13.*
   - ccache=4.*
-  - pkg-config

@@ -1,6 +1,5 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
 include(GoogleTest)
 
 # The work is done inside the library, so optimising the tests would only slow their build.

@@ -1,5 +1,4 @@
 find_package(CLI11 CONFIG REQUIRED)
-find_package(nlohmann_json CONFIG REQUIRED)
 
 weft_sources(sources .)
 add_executable(weft_cli ${sources})

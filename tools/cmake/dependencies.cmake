@@ -10,8 +10,10 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 # One header. The CMake package that conda-forge ships with it names a folder that does not exist.
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(libzip 1.10 CONFIG REQUIRED)
 # xxHash has no CMake package, and conda's pkg-config fails under a path with a space.
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -24,6 +26,7 @@ find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
   find_package(Protobuf 3.21 MODULE REQUIRED)
 endif()
+find_package(ONNX 1.17 CONFIG REQUIRED)
 
 # oneDNN may come with a newer C++ runtime than the compiler's, kept in the same folder. Whatever
 # links weft must then find that one first, when it links and when it starts.

@@ -6,3 +6,11 @@ dependencies:
   - numpy=2
   - pytorch=2.14.*=cpu_mkl*
   - pytest
+  - pandas
+  - pip
+  # conda-forge builds these against another protobuf than PyTorch's.
+  - pip:
+      - onnx==1.21.0  # holds the node tests
+      - onnxruntime==1.30.*
+      - onnxscript
+      - safetensors

@@ -3,7 +3,7 @@
 
 # What environment.yml lists, under Debian's names. libzip's CMake files need its three programs.
 debian_packages=(
-  g++ cmake ninja-build ccache pkgconf
+  g++ cmake ninja-build ccache pkgconf libonnx-dev libjpeg-dev
   libdnnl-dev libprotobuf-dev protobuf-compiler libspdlog-dev libhwy-dev libcli11-dev
   nlohmann-json3-dev libpng-dev zlib1g-dev libzip-dev zipcmp zipmerge ziptool libxxhash-dev
   libfast-float-dev libdlpack-dev libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev

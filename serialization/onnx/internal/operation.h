@@ -1,0 +1,53 @@
+// Operation: one ONNX node, free of protobuf. An imported vertex computes with the ops that it was
+// converted to, and keeps this in its attributes so that it can be exported as it came.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/graph/computation_graph.h"
+
+namespace weft::internal {
+
+struct Operand {
+  enum class Kind : uint8_t {
+    Absent,     ///< An optional input that was left out.
+    Data,       ///< An input of the vertex.
+    Constant,   ///< Held by the vertex.
+    Parameter,  ///< A weight of the graph, which holds it as f32.
+    State,      ///< Likewise.
+  };
+
+  Kind kind = Kind::Absent;
+  /// The tensor's name, which for a weight is also its name in the graph.
+  std::string name;
+  /// Set for a constant.
+  Tensor tensor;
+  /// For a weight, the element type that the node takes it in.
+  DType dtype = DType::F32;
+};
+
+struct Operation {
+  /// An operator of the standard domain, such as "Conv".
+  std::string type;
+  /// The node's own name, which may be empty.
+  std::string name;
+  int opset = 0;
+  /// Those that the node gave. Floats are held as doubles.
+  Attributes attributes;
+  std::vector<Operand> inputs;
+  /// An output that was left out has an empty name. The others are the vertex's results, in order.
+  std::vector<std::string> outputs;
+};
+
+/// The type of the vertex for an operation, such as "onnx.Conv", and its attributes.
+std::string vertex_type(const Operation& operation);
+Attributes vertex_attributes(const Operation& operation);
+
+/// What an imported vertex was made from, with the names that its inputs and outputs have now.
+/// Empty for any other vertex.
+std::optional<Operation> operation_of(const GraphNode& node);
+
+}  // namespace weft::internal

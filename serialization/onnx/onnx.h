@@ -1,0 +1,54 @@
+// ONNX models in and out. docs/onnx.md says what is supported.
+//
+// An imported node is a vertex with the name of its first output, so `with_outputs` and a
+// GraphBuilder know every tensor by its ONNX name. Weights have the names of their initializers.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weft/graph/computation_graph.h"
+
+namespace weft {
+
+struct OnnxLoadOptions {
+  /// Where external data lies. By default beside the model; one in memory has no default.
+  std::optional<std::filesystem::path> data_folder;
+  /// Initializers to train, and to keep fixed, where their use would suggest otherwise. `*` stands
+  /// for any text, and a pattern that matches nothing is an error.
+  std::vector<std::string> parameters;
+  std::vector<std::string> constants;
+  /// For a model that was exported in training mode: its dropouts and batch norms then train in a
+  /// Trainer and infer in a Model, like any others.
+  bool ignore_training_mode = false;
+};
+
+/// Throws IoError, FormatError for a damaged or invalid model, and Unsupported with a list of every
+/// node that cannot be imported.
+ComputationGraph load_onnx(const std::filesystem::path& path, const OnnxLoadOptions& options = {});
+ComputationGraph load_onnx(std::span<const std::byte> bytes, const OnnxLoadOptions& options = {});
+
+struct OnnxSaveOptions {
+  /// 0 means that of the imported nodes, or 17 if there are none.
+  int opset = 0;
+  /// Past this many bytes of tensors, they go into a file "NAME.data" beside the model. A model
+  /// that would not fit into protobuf's 2 GiB does so whatever this says.
+  int64_t external_data_above = int64_t{1} << 31;
+};
+
+/// Writes the graph as it runs in inference, atomically. Throws Unsupported, naming the vertices,
+/// if the opset cannot express them.
+void save_onnx(const ComputationGraph& graph, const std::filesystem::path& path,
+               const OnnxSaveOptions& options = {});
+
+/// The graph with the open size "batch" on each input whose first axis is fixed at 1, and in the
+/// imported nodes that had that 1 written into them. Throws Unsupported unless a trial batch then
+/// gives what its rows gave alone.
+ComputationGraph lift_batch(const ComputationGraph& graph);
+
+}  // namespace weft
