@@ -1,6 +1,9 @@
 // Metadata: what a saved model says about its inputs and outputs, beyond their types.
+//
+// It is plain data. The readers in serialization/data/ apply it; docs/data.md gives the rules.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,25 +11,91 @@
 
 namespace weft {
 
-/// How a picture becomes the model's input: (pixel * scale - mean) / deviation, for pixels in
-/// 0..255. Arrays are never preprocessed.
+/// How a picture becomes the model's input: it is brought to the input's size, and then each pixel
+/// in 0..255 becomes (pixel * scale - mean) / deviation. Arrays are never preprocessed.
 struct ImagePreprocessing {
+  /// What happens to a picture whose proportions are not the input's.
+  enum class Fit : uint8_t {
+    Refuse,
+    Stretch,
+    /// Resizes it in proportion, and keeps the centre.
+    Crop,
+  };
+  /// Each gives the same pixels as Pillow's `Image.resize` with the filter of that name.
+  enum class Filter : uint8_t { Bilinear, Bicubic, Nearest };
+
   double scale = 1.0 / 255;
-  /// Each is empty, or holds one number for all channels, or one per channel.
+  /// Each is empty, or holds one number for all channels, or one per channel of the input.
   std::vector<double> mean;
   std::vector<double> deviation;
 
+  Fit fit = Fit::Refuse;
+  /// For Crop, the length that the shorter side is resized to, such as 256 for a crop of 224.
+  /// With 0 the picture is resized to just cover the input.
+  int64_t shorter_side = 0;
+  Filter filter = Filter::Bilinear;
+  /// The size to use where the input's type leaves it open. With 0 a picture keeps its own.
+  int64_t height = 0;
+  int64_t width = 0;
+  /// The input's channels are blue, green, red.
+  bool bgr = false;
+
   friend bool operator==(const ImagePreprocessing&, const ImagePreprocessing&) = default;
+};
+
+/// A column of a table and the features that it gives.
+struct TableColumn {
+  /// It matches a header whatever its letter case and spacing.
+  std::string name;
+  /// If there are any, the column gives one feature for each: 1 for the cell's, 0 for the others.
+  /// If not, it holds numbers, and gives (number - mean) / deviation.
+  std::vector<std::string> categories;
+  double mean = 0;
+  double deviation = 1;
+  /// One more feature follows, which is 1 where the cell is missing and 0 elsewhere.
+  bool marks_missing = false;
+
+  friend bool operator==(const TableColumn&, const TableColumn&) = default;
+};
+
+/// How a row of a table becomes the model's input: the features of each column, side by side.
+struct TablePreprocessing {
+  /// What a missing cell gives, or one that holds none of its column's categories.
+  enum class Gap : uint8_t {
+    /// Zeros, which for a number is the mean. A warning is logged once for the column.
+    Fill,
+    Refuse,
+  };
+
+  std::vector<TableColumn> columns;
+  Gap missing = Gap::Fill;
+  Gap unknown_category = Gap::Fill;
+
+  /// The column that the model predicts, if known. It holds classes if the model names any.
+  std::string target;
+  /// If it holds numbers, the prediction is output * target_deviation + target_mean.
+  double target_mean = 0;
+  double target_deviation = 1;
+
+  /// The width of the model's input.
+  int64_t num_features() const;
+
+  friend bool operator==(const TablePreprocessing&, const TablePreprocessing&) = default;
 };
 
 struct Metadata {
   /// What the positions on the class axis of the first output stand for.
   std::vector<std::string> class_names;
   std::optional<ImagePreprocessing> image;
+  std::optional<TablePreprocessing> table;
   /// Anything else, such as a description or a licence.
   std::map<std::string, std::string> properties;
 
   friend bool operator==(const Metadata&, const Metadata&) = default;
 };
+
+/// What torchvision's ImageNet classifiers expect: the shorter side resized to 256, the centre 224
+/// by 224 kept, and ImageNet's mean and deviation.
+ImagePreprocessing imagenet_preprocessing();
 
 }  // namespace weft

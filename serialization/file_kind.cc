@@ -1,7 +1,6 @@
 #include "weft/serialization/file_kind.h"
 
 #include "weft/serialization/internal/input.h"
-#include "weft/serialization/internal/signatures.h"
 
 namespace weft {
 
@@ -10,10 +9,35 @@ FileKind file_kind(const std::filesystem::path& path) {
 }
 
 std::string_view to_string(FileKind kind) {
-  for (const auto& signature : internal::kSignatures) {
-    if (signature.kind == kind) return signature.description;
+  switch (kind) {
+    case FileKind::Empty:
+      return "empty";
+    case FileKind::Weft:
+      return "a .weft model";
+    case FileKind::Onnx:
+      return "an ONNX model";
+    case FileKind::Safetensors:
+      return "a safetensors file";
+    case FileKind::Npy:
+      return "an .npy array";
+    case FileKind::Idx:
+      return "an IDX array";
+    case FileKind::Zip:
+      return "a zip or .npz archive";
+    case FileKind::Gzip:
+      return "compressed with gzip";
+    case FileKind::Png:
+      return "a PNG picture";
+    case FileKind::Jpeg:
+      return "a JPEG picture";
+    case FileKind::OtherPicture:
+      return "a picture in a format other than PNG and JPEG";
+    case FileKind::GitLfsPointer:
+      return "a Git LFS pointer (run `git lfs pull`)";
+    case FileKind::Unknown:
+      break;
   }
-  return kind == FileKind::Empty ? "empty" : "of an unknown format";
+  return "of an unknown format";
 }
 
 }  // namespace weft

@@ -7,7 +7,23 @@
 
 namespace weft {
 
-enum class FileKind : uint8_t { Unknown, Empty, Weft, Npy, Zip, Gzip, Png, Jpeg, GitLfsPointer };
+enum class FileKind : uint8_t {
+  Unknown,
+  Empty,
+  Weft,
+  /// ONNX has no signature, so this means that the file starts as an ONNX model does.
+  Onnx,
+  Safetensors,
+  Npy,
+  Idx,
+  Zip,
+  Gzip,
+  Png,
+  Jpeg,
+  /// GIF, WebP, TIFF, HEIC and others that weft does not read.
+  OtherPicture,
+  GitLfsPointer,
+};
 
 /// Throws IoError if the file cannot be read.
 FileKind file_kind(const std::filesystem::path& path);

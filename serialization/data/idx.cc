@@ -64,7 +64,7 @@ Tensor load_idx(const std::filesystem::path& path) {
   return internal::about_file(path, [&] {
     internal::InputFile file(path);
     const FileKind kind = file.kind();
-    if (kind == FileKind::Unknown) return read_idx(file);
+    if (kind == FileKind::Idx || kind == FileKind::Unknown) return read_idx(file);
     if (kind != FileKind::Gzip) throw FormatError("expected an IDX file, but the file is ", kind);
     GzipInput content(path, file.size());
     return read_idx(content);

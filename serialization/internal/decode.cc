@@ -5,6 +5,7 @@
 #include "weft/ops/internal/op.h"
 #include "weft/proto/model_file.pb.h"
 #include "weft/serialization/internal/description.h"
+#include "weft/serialization/internal/metadata_message.h"
 
 namespace weft::internal {
 namespace {
@@ -49,20 +50,6 @@ TensorType read_type(const proto::TensorType& stored) {
     }
   }
   return type;
-}
-
-Metadata read_metadata(const proto::Metadata& stored) {
-  Metadata metadata = {.class_names = to_vector(stored.class_names())};
-  if (stored.has_image()) {
-    metadata.image = {.scale = stored.image().scale(),
-                      .mean = to_vector(stored.image().mean()),
-                      .deviation = to_vector(stored.image().deviation())};
-  }
-  for (const auto& property : stored.properties()) {
-    const bool is_new = metadata.properties.emplace(property.name(), property.value()).second;
-    require_new(is_new, "property", property.name());
-  }
-  return metadata;
 }
 
 /// Reads the messages that refer to tensors.

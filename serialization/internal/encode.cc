@@ -5,6 +5,7 @@
 #include "weft/ops/internal/op.h"
 #include "weft/proto/model_file.pb.h"
 #include "weft/serialization/internal/description.h"
+#include "weft/serialization/internal/metadata_message.h"
 
 namespace weft::internal {
 namespace {
@@ -31,26 +32,12 @@ void write(const TensorType& type, proto::TensorType* out) {
   if (type.contents) write(*type.contents, out->mutable_contents()->mutable_elements());
 }
 
-void write(const Metadata& metadata, proto::Metadata* out) {
-  copy_all(metadata.class_names, out->mutable_class_names());
-  if (metadata.image) {
-    out->mutable_image()->set_scale(metadata.image->scale);
-    copy_all(metadata.image->mean, out->mutable_image()->mutable_mean());
-    copy_all(metadata.image->deviation, out->mutable_image()->mutable_deviation());
-  }
-  for (const auto& [name, value] : metadata.properties) {
-    auto* property = out->add_properties();
-    property->set_name(name);
-    property->set_value(value);
-  }
-}
-
 /// Fills the messages that refer to tensors, and lists those tensors.
 class Encoder {
  public:
   Description run(const ModelContent& content) {
     write_graph(content.graph, file_.mutable_graph());
-    write(content.graph.metadata(), file_.mutable_metadata());
+    write_metadata(content.graph.metadata(), file_.mutable_metadata());
     if (content.training) {
       proto::TrainingState* out = file_.mutable_training();
       for (const auto& [name, tensor] : content.training->tensors) {

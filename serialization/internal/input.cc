@@ -81,14 +81,10 @@ InputFile::InputFile(const std::filesystem::path& path)
 }
 
 FileKind InputFile::kind() const {
-  std::array<char, 32> buffer{};
+  std::array<char, kSignatureBytes> buffer{};
   const ssize_t count = ::pread(file_.number(), buffer.data(), buffer.size(), 0);
   if (count < 0) throw_system_error("read the file");
-  const std::string_view start(buffer.data(), count);
-  for (const Signature& signature : kSignatures) {
-    if (start.starts_with(signature.start)) return signature.kind;
-  }
-  return start.empty() ? FileKind::Empty : FileKind::Unknown;
+  return kind_of(std::string_view(buffer.data(), count));
 }
 
 void InputFile::require_kind(FileKind expected) const {

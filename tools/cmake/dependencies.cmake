@@ -11,6 +11,7 @@ find_package(hwy CONFIG REQUIRED)
 # One header. The CMake package that conda-forge ships with it names a folder that does not exist.
 find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
+find_package(FastFloat CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)

@@ -1,0 +1,124 @@
+// Labelled examples in users' files, for training and evaluation.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/graph/computation_graph.h"
+#include "weft/graph/training/data.h"
+#include "weft/serialization/data/input_reader.h"
+
+namespace weft {
+namespace internal {
+class ExampleStore;
+}
+
+enum class Task : uint8_t { Classification, Regression };
+
+struct ExampleOptions {
+  /// --target: a table's column of labels, or the array of an .npz file that holds them.
+  std::string target;
+  /// --labels: the labels of an .npy or IDX file. Those of "train-images-idx3-ubyte" and its like
+  /// are found by name.
+  std::filesystem::path labels;
+  /// --task. If unset, a table's target holds classes if it is text, or at most 20 distinct whole
+  /// numbers that each occur twice on average; an array does if its type is an integer.
+  std::optional<Task> task;
+  TableFormat table;
+  /// --id: the column that names each row. It is never a feature.
+  std::string id_column;
+  /// With one, every picture is decoded once at the start, so that bad ones can be left out.
+  SkipHandler on_skip;
+};
+
+/// Which columns of a table become features, and how. By default all but the target and the id do:
+/// as numbers if all their cells are, and otherwise as categories. Columns that only name the rows
+/// are left out with a warning, and one of numbers with a few stray words is refused.
+struct ColumnOptions {
+  /// --ignore, --categorical and --numeric.
+  std::vector<std::string> ignored;
+  std::vector<std::string> categorical;
+  std::vector<std::string> numeric;
+  TablePreprocessing::Gap missing = TablePreprocessing::Gap::Fill;
+  TablePreprocessing::Gap unknown_category = TablePreprocessing::Gap::Fill;
+};
+
+/// Random changes to pictures in training.
+struct Augmentation {
+  /// Mirrors half of them, left to right.
+  bool flip = false;
+  /// Takes the crop of Fit::Crop from anywhere in the resized picture, instead of its centre.
+  bool crop = false;
+  /// Moves the crop by up to this many pixels each way. What lies outside the picture is black.
+  int64_t shift = 0;
+};
+
+/// What `Trainer::fit` and the evaluations read.
+class ExampleSource : public DataSource {
+ public:
+  /// The row's path, id, line or position, as in InputBatch.
+  virtual std::string id(int64_t row) const = 0;
+};
+
+/// A folder with one subfolder of pictures per class, a table with a target column, an .npz file of
+/// inputs and labels, or an .npy or IDX file with another of labels.
+///
+/// Memory holds a few numbers for each example. Pictures are read when they are needed, and tables
+/// and arrays past 64 MiB are kept in a temporary file. Copies are cheap.
+class Examples {
+ public:
+  /// Throws if there is no example.
+  explicit Examples(const std::filesystem::path& path, const ExampleOptions& options = {});
+  /// The same for a model that exists: an unset target and task are those that it was trained for,
+  /// and the arrays of an .npz file are told apart by the names of its inputs and outputs.
+  Examples(const std::filesystem::path& path, const ComputationGraph& graph,
+           const ExampleOptions& options = {});
+
+  DataKind kind() const;
+  Task task() const;
+  int64_t size() const { return std::ssize(*rows_); }
+  /// The classes of the whole file or folder, sorted: by value if all are numbers. Those of an
+  /// array are "0", "1"... up to its largest label. Empty for a regression.
+  const std::vector<std::string>& class_names() const;
+
+  struct Split;
+  /// Holds out that share of the examples, at random: of each class if there are classes, while
+  /// leaving each at least one to train on. Throws InvalidArgument if either part would be empty.
+  Split split(double held_out, uint64_t seed = 0) const;
+
+  /// The metadata for a new model, fitted on these examples alone: class names, and a table's
+  /// columns and target, or for pictures Fit::Crop with each channel's mean and deviation.
+  Metadata fit_metadata(const ColumnOptions& options = {}) const;
+  /// The shapes of one example for such a model. A table's input is [features]; that of pictures is
+  /// [channels, height, width], their own size if they share one of at most 224, or else a square.
+  /// The output is [classes], or the shape of a regression's label.
+  Shape input_shape(const Metadata& metadata) const;
+  Shape output_shape() const;
+
+  /// The examples as the graph takes them, in this order, by its metadata. Classes are matched to
+  /// its class names, whatever their letter case and spacing; if it has none, they must be numbers,
+  /// which are positions. Labels are i64, or f32 scaled as the metadata says. They go under the
+  /// name of the first output, unless an .npz file names others.
+  ///
+  /// Throws, saying what the model expects, for an unknown class, a missing column or a wrong
+  /// shape. A table's bad rows are found here, and thrown or passed to `on_skip`.
+  std::unique_ptr<ExampleSource> source(const ComputationGraph& graph,
+                                        const Augmentation& augmentation = {}) const;
+
+ private:
+  Examples(std::shared_ptr<const internal::ExampleStore> store, std::vector<int64_t> rows);
+
+  std::shared_ptr<const internal::ExampleStore> store_;
+  std::shared_ptr<const std::vector<int64_t>> rows_;
+};
+
+struct Examples::Split {
+  Examples training;
+  Examples held_out;
+};
+
+}  // namespace weft

@@ -1,0 +1,100 @@
+// Tables of text, such as CSV and TSV, as spreadsheets and scripts save them.
+//
+// Neither reading nor writing depends on the process's locale. docs/data.md gives the rules.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <iosfwd>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "weft/core/error.h"
+
+namespace weft {
+
+/// The most bytes that a row may take.
+inline constexpr int64_t kMaxTableRowBytes = int64_t{1} << 22;
+
+/// A fault in one row of a table, which leaves the other rows readable.
+class BadRow : public FormatError {
+ public:
+  using FormatError::FormatError;
+};
+
+/// What is left unset is told from the file. Where the file does not tell, the error names the
+/// command line's flag for the setting, which is given with each.
+struct TableFormat {
+  /// --separator: such as ',', ';', '\t' or '|'.
+  char separator = 0;
+  /// --decimal: '.' or ','. The other may then separate thousands.
+  char decimal = 0;
+  /// --encoding: a name that iconv knows, such as "windows-1251" or "shift_jis".
+  std::string encoding;
+  /// --header-line: the line that names the columns, counting from 1, or 0 if none does.
+  std::optional<int64_t> header_line;
+  /// --na: the cells that count as missing besides an empty one, in place of the usual spellings.
+  std::optional<std::vector<std::string>> missing;
+};
+
+/// Reads a table row by row, in bounded memory. Errors are IoError or FormatError, and give the
+/// file, the line and the column. Columns count from 0.
+class TableReader {
+ public:
+  /// The path "-" is standard input. A pipe or a gzipped file will do too.
+  explicit TableReader(const std::filesystem::path& path, const TableFormat& format = {});
+  TableReader(TableReader&&) noexcept;
+  TableReader& operator=(TableReader&&) noexcept;
+  ~TableReader();
+
+  bool has_header() const;
+  /// In UTF-8, as is all text from here. A column without a name is "column 1", "column 2"...
+  const std::vector<std::string>& columns() const;
+  /// The column of that name, whatever its letter case and spacing. Throws if there are two.
+  std::optional<size_t> find(std::string_view name) const;
+
+  /// Moves to the next row that is not blank, and returns false at the end. Throws BadRow if the
+  /// row has too many or too few cells; reading can then go on.
+  bool next();
+  /// The line on which the row starts, counting from 1.
+  int64_t line() const;
+  /// The cell without its quotes and the spaces round it. It is valid until `next`.
+  std::string_view text(size_t column) const;
+  bool is_missing(size_t column) const;
+  /// Nothing if the cell is missing. True and false are 1 and 0. Throws BadRow for any other cell
+  /// that is not a finite number.
+  std::optional<double> number(size_t column);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Writes CSV in UTF-8, cell by cell, to a stream that must outlive it.
+class TableWriter {
+ public:
+  explicit TableWriter(std::ostream& out, char separator = ',');
+
+  /// Text that a spreadsheet would run as a formula gets an apostrophe before it.
+  TableWriter& text(std::string_view cell);
+  /// The shortest digits that read back as the same number.
+  TableWriter& number(double cell);
+  TableWriter& number(float cell);
+  TableWriter& number(int64_t cell);
+  /// Hands the row to the stream.
+  void end_row();
+
+ private:
+  void start_cell();
+
+  std::ostream& out_;
+  char separator_;
+  std::string row_;
+  bool is_row_started_ = false;
+};
+
+}  // namespace weft
