@@ -5,6 +5,7 @@
 
 #include "weft/graph/internal/graph_data.h"
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/op_vertex.h"
 #include "weft/graph/internal/text_table.h"
 
 namespace weft {
@@ -52,11 +53,14 @@ int64_t count_elements(const GraphData& graph, const std::vector<std::string>& n
 template <typename Change>
 std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view pattern,
                                                const Change& change) {
+  const auto fits = [&](const std::string& name) {
+    return internal::matches(pattern, name) || internal::matches(join_text(pattern, ".*"), name);
+  };
   bool found = false;
   for (GraphNode& node : graph.nodes) {
-    if (!internal::matches(pattern, node.name) &&
-        !internal::matches(join_text(pattern, ".*"), node.name))
-      continue;
+    const bool by_weights = internal::as_imported(node.vertex) != nullptr &&
+                            !node.weights.empty() && std::ranges::all_of(node.weights, fits);
+    if (!by_weights && !fits(node.name)) continue;
     change(node);
     found = true;
   }
@@ -104,8 +108,11 @@ void internal::set_outputs(GraphData& graph, const std::vector<std::string>& nam
   if (!graph.outputs.empty() && !names.empty() && names[0] != graph.outputs[0].name) {
     graph.metadata.class_names.clear();
   }
-  graph.outputs.clear();
-  for (const std::string& name : names) graph.outputs.push_back({name});
+  const std::vector<NamedType> before = std::exchange(graph.outputs, {});
+  for (const std::string& name : names) {
+    const auto kept = std::ranges::find(before, name, &NamedType::name);
+    graph.outputs.push_back(kept == before.end() ? NamedType{name} : *kept);
+  }
 }
 
 std::vector<std::string> ComputationGraph::parameter_names() const {

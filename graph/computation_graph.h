@@ -72,7 +72,8 @@ class ComputationGraph {
   void set_weights(const NamedTensors& values);
 
   // A pattern is the name of a vertex or a block, in which `*` stands for any text, such as
-  // "backbone.*". One that matches nothing throws InvalidArgument.
+  // "backbone.*". An imported vertex also matches if the names of all its weights do. A pattern
+  // that matches nothing throws InvalidArgument.
 
   void freeze(std::string_view pattern = "*");
   void unfreeze(std::string_view pattern = "*");

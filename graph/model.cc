@@ -73,6 +73,7 @@ struct Model::Shared {
     internal::PlanCache::Key key = {static_cast<int64_t>(piece)};
     internal::PlanCache::extend(key, inputs);
     internal::PlanCache::extend(key, carried);
+    internal::PlanCache::extend(key, inputs, graph.data().deciding_inputs);
     const auto find = [&] {
       const std::lock_guard lock(mutex);
       return plans.find(key);
@@ -83,7 +84,8 @@ struct Model::Shared {
 
     const Function bound =
         internal::bind(function(piece), [&](const Port& port, const TensorType&) {
-          return TensorType::of((port.role == Role::Carry ? carried : inputs).at(port.name));
+          return internal::bind_input(port.name, port.role == Role::Carry ? carried : inputs,
+                                      graph.data().deciding_inputs);
         });
     Plan compiled = compile(bound, options.compile, constants);
     const std::lock_guard lock(mutex);

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "weft/core/internal/loops.h"
-#include "weft/core/internal/strides.h"
 #include "weft/core/internal/thread_scope.h"
-#include "weft/core/threads.h"
+#include "weft/ops/internal/loops/plain_product.h"
 #include "weft/ops/internal/onednn.h"
 
 namespace weft {
@@ -56,47 +54,11 @@ Tensor multiply_floats(const Tensor& left, const Tensor& right, const Shape& sha
   return result;
 }
 
-/// Adds `factors[k]` times row k of `matrix` to `out`, four rows to each pass over it.
-template <typename T>
-void add_scaled_rows(const T* factors, const T* matrix, int64_t depth, std::span<T> out) {
-  const int64_t width = std::ssize(out);
-  T* const sums = out.data();
-  int64_t k = 0;
-  for (; k + 4 <= depth; k += 4) {
-    const T* const rows = matrix + k * width;
-#pragma omp simd
-    for (int64_t j = 0; j < width; ++j) {
-      sums[j] += (factors[k] * rows[j] + factors[k + 1] * rows[width + j]) +
-                 (factors[k + 2] * rows[2 * width + j] + factors[k + 3] * rows[3 * width + j]);
-    }
-  }
-  for (; k < depth; ++k) {
-    for (int64_t j = 0; j < width; ++j) sums[j] += factors[k] * matrix[k * width + j];
-  }
-}
-
-template <typename T>
-Tensor multiply_plainly(const Tensor& any_left, const Tensor& any_right, const Shape& shape) {
-  const Tensor left = any_left.cast(dtype_of<T>()).contiguous();
-  const Tensor right = any_right.cast(dtype_of<T>()).contiguous();
-  Tensor result = Tensor::zeros(dtype_of<T>(), shape);
-  const std::span<T> sums = result.mutable_values<T>();
-  const int64_t depth = left.shape()[-1];
-  const int64_t width = shape[-1];
-  const Shape rows = shape.with_size(-1, 1);
-  const Strides left_strides =
-      internal::broadcast_strides(left.shape().with_size(-1, 1), left.strides(), rows);
-  const Strides right_strides = internal::broadcast_strides(
-      right.shape().with_size(-1, 1).with_size(-2, 1), right.strides(), rows);
-  constexpr int64_t kGrain = 1 << 16;
-  parallel_for(rows.num_elements(), kGrain / (depth * width), [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      const AxisVector at = internal::coordinates_of(row, rows.sizes());
-      add_scaled_rows(static_cast<const T*>(left.data()) + internal::offset_of(at, left_strides),
-                      static_cast<const T*>(right.data()) + internal::offset_of(at, right_strides),
-                      depth, sums.subspan(row * width, width));
-    }
-  });
+Tensor multiply_in(DType dtype, const Tensor& left, const Tensor& right, const Shape& shape) {
+  Tensor result = Tensor::uninitialized(dtype, shape);
+  const internal::PlainProduct product{dtype, left.shape(), right.shape(), shape};
+  product.run(left.cast(dtype).contiguous().data(), right.cast(dtype).contiguous().data(),
+              result.mutable_data());
   return result;
 }
 
@@ -105,9 +67,9 @@ Tensor multiply(const Tensor& left, const Tensor& right, const Shape& shape) {
   // oneDNN would leave the result of an empty sum unwritten.
   if (left.num_elements() == 0 || right.num_elements() == 0)
     return Tensor::zeros(left.dtype(), shape);
-  if (left.dtype() == DType::F64) return multiply_plainly<double>(left, right, shape);
-  // Unsigned arithmetic wraps, and narrows to the bits that any other integer would have.
-  if (!is_floating(left.dtype())) return multiply_plainly<uint64_t>(left, right, shape);
+  if (left.dtype() == DType::F64) return multiply_in(DType::F64, left, right, shape);
+  // These narrow to the bits that any other integer would have.
+  if (!is_floating(left.dtype())) return multiply_in(DType::I64, left, right, shape);
   try {
     return multiply_floats(readable(left.cast(DType::F32)), readable(right.cast(DType::F32)),
                            shape);

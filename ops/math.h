@@ -56,7 +56,7 @@ Value sigmoid(Value x);
 Value softplus(Value x);
 Value relu(Value x);
 
-// Comparisons give bool, which the logical functions take.
+// Comparisons give bool. The logical functions take that, or work on the bits of integers.
 Value operator<(const ValueOrNumber& left, const ValueOrNumber& right);
 Value operator<=(const ValueOrNumber& left, const ValueOrNumber& right);
 Value operator>(const ValueOrNumber& left, const ValueOrNumber& right);

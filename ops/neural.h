@@ -10,7 +10,7 @@
 
 namespace weft {
 
-/// NumPy's matrix product, for operands of two or more axes.
+/// NumPy's matrix product, for operands of two or more axes. It also takes f64 and i64, slowly.
 Value matmul(Value left, Value right);
 /// `x` [..., in] times the transpose of `weight` [out, in], plus `bias` [out].
 Value linear(Value x, Value weight, std::optional<Value> bias = {});

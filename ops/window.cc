@@ -30,7 +30,8 @@ Padding Padding::uneven(Extent before, Extent after) {
 }
 
 std::span<const std::string_view> enum_names(Padding::Mode) {
-  static constexpr std::array<std::string_view, 3> kNames = {"Valid", "Same", "Causal"};
+  static constexpr std::array<std::string_view, 4> kNames = {"Valid", "Same", "Causal",
+                                                             "SameLower"};
   return kNames;
 }
 

@@ -27,9 +27,10 @@ struct Extent {
 /// `Padding::uneven(before, after)`.
 struct Padding {
   enum Mode : uint8_t {
-    Valid,   ///< Only the given cells, by default none.
-    Same,    ///< As many as give ceil(input / stride) outputs. An odd cell goes at the end.
-    Causal,  ///< All at the start, so that no output depends on a later input.
+    Valid,      ///< Only the given cells, by default none.
+    Same,       ///< As many as give ceil(input / stride) outputs. An odd cell goes at the end.
+    Causal,     ///< All at the start, so that no output depends on a later input.
+    SameLower,  ///< As Same, but an odd cell goes at the start.
   };
 
   Padding(Mode rule = Valid) : mode(rule) {}

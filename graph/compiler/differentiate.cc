@@ -1,8 +1,10 @@
 // Reverse-mode differentiation. The rules belong to the ops; this sums the gradients of a value
 // that is read more than once, undoes broadcasting, and skips what no source feeds.
 #include <algorithm>
+#include <ranges>
 
 #include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/internal/text_table.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"
 
@@ -34,6 +36,25 @@ std::vector<bool> find_dependents(const Function& function, std::span<const Valu
 }
 
 }  // namespace
+
+void require_gradients(std::span<const Value> results, std::span<const Value> sources) {
+  const Function& function = results[0].builder().function();
+  const std::vector<bool> depends = find_dependents(function, sources);
+  std::vector<bool> needed(depends.size());
+  for (const Value result : results) needed[result.id()] = depends[result.id()];
+  std::vector<std::string> problems;
+  for (const Node& node : function.nodes | std::views::reverse) {
+    if (std::ranges::none_of(node.results, [&](ValueId result) { return needed[result]; }))
+      continue;
+    for (const ValueId input : node.inputs) needed[input] = depends[input];
+    if (!node.op->gradient && !node.op->decompose)
+      problems.push_back(join_text(node.origin, ": ", node.op->name));
+  }
+  if (problems.empty()) return;
+  std::ranges::reverse(problems);
+  throw Unsupported("training needs gradients that weft lacks; freeze what comes before them:",
+                    indented_list(problems));
+}
 
 Gradients differentiate(Value loss, std::span<const Value> sources) {
   FunctionBuilder& builder = loss.builder();

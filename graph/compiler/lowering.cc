@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/graph/internal/op_vertex.h"
 #include "weft/graph/internal/steps.h"
 #include "weft/graph/vertices/expression.h"
 #include "weft/graph/vertices/internal/layers.h"
@@ -83,7 +84,7 @@ GraphNode Lowering::add(GraphNode node) {
   };
   with_context(place, [&] {
     for (const std::string& input : node.inputs) inputs.push_back(value(input));
-    if (inputs.empty()) throw InvalidArgument("it has no inputs");
+    if (inputs.empty() && !has_full_names()) throw InvalidArgument("it has no inputs");
     // A formula of the user's may not be finite at padding, and where two masks differ, one input's
     // padding meets the other's steps. Zeros keep both harmless, forwards and backwards.
     const bool is_formula =
@@ -93,7 +94,9 @@ GraphNode Lowering::add(GraphNode node) {
     const VertexResults results = node.vertex.build(*this, inputs);
     if (results.empty()) throw InvalidArgument("it has no results");
     for (const auto& [result, value] : results) {
-      const std::string name = node.outputs.empty() ? node.name : join_text(node.name, ':', result);
+      const std::string name = node.outputs.empty() ? node.name
+                               : has_full_names()   ? result
+                                                    : join_text(node.name, ':', result);
       const Value masked = detail::inherit_masks(value, inputs);
       if (!values_.emplace(name, is_formula ? with_zero_padding(masked) : masked).second) {
         throw InvalidArgument("the name '", name, "' is used twice");
@@ -122,8 +125,10 @@ bool Lowering::training() const {
 }
 
 std::string Lowering::full_name(std::string_view name) const {
-  return join_text(node_->name, '.', prefix_, name);
+  return has_full_names() ? std::string(name) : join_text(node_->name, '.', prefix_, name);
 }
+
+bool Lowering::has_full_names() const { return as_imported(node_->vertex) != nullptr; }
 
 std::string Lowering::resolve_sharing(std::string name) {
   for (size_t hops = 0; hops <= shared_.size(); ++hops) {
@@ -140,9 +145,10 @@ std::string Lowering::resolve_sharing(std::string name) {
 
 Value Lowering::declare(std::string_view name, Declaration declaration) {
   const std::string own = full_name(name);
-  if (const std::string& asker = askers_.emplace(own, node_->name).first->second;
-      asker != node_->name) {
-    throw InvalidArgument("its weight '", own, "' has the name of one of vertex '", asker, "'");
+  const Asker& first = askers_.emplace(own, Asker{node_->name, has_full_names()}).first->second;
+  if (first.vertex != node_->name && !(first.by_full_name && has_full_names())) {
+    throw InvalidArgument("its weight '", own, "' has the name of one of vertex '", first.vertex,
+                          "'");
   }
   const std::string resolved = resolve_sharing(own);
   Declaration& known = declarations_.emplace(resolved, declaration).first->second;

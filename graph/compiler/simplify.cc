@@ -3,8 +3,8 @@
 #include <map>
 #include <ranges>
 
-#include "weft/graph/compiler/internal/constants.h"
 #include "weft/graph/compiler/internal/passes.h"
+#include "weft/ops/internal/evaluate.h"
 
 namespace weft::internal {
 namespace {

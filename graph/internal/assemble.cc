@@ -2,9 +2,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "weft/graph/compiler/internal/lowering.h"
+#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/internal/op_vertex.h"
 
 namespace weft::internal {
 namespace {
@@ -19,7 +22,13 @@ class Wiring {
         throw InvalidArgument("the name '", name, "' is used twice");
     };
     for (const NamedType& input : graph.inputs) claim(input.name, std::nullopt);
-    for (size_t i = 0; i < nodes_.size(); ++i) claim(nodes_[i].name, i);
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      claim(nodes_[i].name, i);
+      const OpVertex* imported = as_imported(nodes_[i].vertex);
+      if (imported == nullptr) continue;
+      for (const Port& result : imported->inference->outputs | std::views::drop(1))
+        claim(result.name, i);
+    }
   }
 
   /// The node behind "vertex" or "vertex:result"; empty for an input of the graph.
@@ -112,9 +121,15 @@ void type_outputs(GraphData& graph, const Lowering& lowering) {
   for (NamedType& output : graph.outputs) {
     if (!seen.insert(output.name).second)
       throw InvalidArgument("the output '", output.name, "' is listed twice");
+    const Sizes declared = output.type.sizes;
     output.type = with_context([] { return "the graph's outputs"; },
                                [&] { return lowering.value(output.name).type(); });
     output.type.contents.reset();
+    if (declared.size() != output.type.sizes.size()) continue;
+    for (size_t axis = 0; axis < declared.size(); ++axis) {
+      Size& size = output.type.sizes[axis];
+      if (size == Size() && declared[axis].is_name()) size = declared[axis];
+    }
   }
 }
 
@@ -181,7 +196,7 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed) {
     type_outputs(data, everything);
     check_sharing(data, everything);
   }
-  drop_unneeded(data);
+  if (seed) drop_unneeded(data);
 
   Lowering training(data, {.training = true});
   Lowering inference(data, {});
@@ -193,6 +208,7 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed) {
     node.weights = lowered.weights;
   }
   check_same_weights(training, inference);
+  data.deciding_inputs = find_deciding_inputs(inference.builder().function());
   settle_weights(data, training.declarations(), seed);
   std::erase_if(data.shared,
                 [&](const auto& share) { return !training.used_shares().contains(share.first); });

@@ -26,12 +26,16 @@ struct GraphData {
   std::map<std::string, std::string> shared;
   std::map<std::string, Weight, std::less<>> weights;
   Metadata metadata;
+  /// The inputs whose elements decide a size, so that each new value of them needs its own plan.
+  std::vector<std::string> deciding_inputs;
 };
 
 /// Checks a description and makes it a graph. It works out the order of the nodes, their `outputs`
 /// and `weights`, the outputs' types and which weights are parameters, so a caller need not.
-/// With a seed, it drops unused weights and initialises missing ones. Without, it refuses both,
-/// and allocates no weight. Throws InvalidArgument, naming the vertex.
+/// An output's given type only names the sizes that turn out to be unknown.
+/// With a seed, it drops what no output needs and initialises missing weights. Without, it keeps
+/// every input and vertex, and refuses a missing or unused weight. Throws InvalidArgument, naming
+/// the vertex.
 ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed = {});
 
 /// Names new outputs. The class names go if the first output changes, since they were its.

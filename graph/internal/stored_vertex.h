@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "weft/graph/computation_graph.h"
+#include "weft/graph/internal/op_vertex.h"
 
 namespace weft::internal {
 
@@ -12,9 +13,8 @@ struct StoredVertex {
   std::string type;
   Attributes attributes;
   /// The ops of a vertex that is not built in, so that a program without its code can run it.
-  /// Both are null for a built-in one.
-  FunctionPointer inference;
-  FunctionPointer training;
+  /// A built-in one has none.
+  OpVertex ops;
 };
 
 /// One per node of the graph, in order.

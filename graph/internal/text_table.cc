@@ -41,4 +41,12 @@ std::string quoted_list(const std::vector<std::string>& items) {
   return items.size() > kShown ? join_text(text, " and ", items.size() - kShown, " more") : text;
 }
 
+std::string indented_list(const std::vector<std::string>& items) {
+  std::string text;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (i == 0 || items[i] != items[i - 1]) text += "\n  " + items[i];
+  }
+  return text;
+}
+
 }  // namespace weft::internal

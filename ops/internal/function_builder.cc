@@ -36,7 +36,7 @@ bool is_known(const TensorType& type) {
 Tensor contents_of(const TensorType& type) {
   std::vector<int64_t> numbers;
   for (const Size& element : *type.contents) numbers.push_back(element.number());
-  return Tensor::of(type.shape(), numbers);
+  return Tensor::of(type.shape(), numbers).cast(type.dtype);
 }
 
 }  // namespace
@@ -98,6 +98,10 @@ Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs, Attrib
   };
   Types types = with_context([&] { return op.name; }, infer);
 
+  if (op.shortcut) {
+    if (const std::optional<Value> simpler = op.shortcut(inputs, node.attributes))
+      return {*simpler};
+  }
   Values results;
   if (!types.empty() && std::ranges::all_of(types, is_known)) {
     for (const TensorType& type : types) results.push_back(constant(contents_of(type)));
@@ -131,9 +135,14 @@ Values FunctionBuilder::call(const Function& body, std::span<const Value> argume
   return outputs;
 }
 
+bool can_have_contents(const TensorType& type) {
+  return (type.dtype == DType::I64 || type.dtype == DType::I32 || type.dtype == DType::Bool) &&
+         type.rank() <= 1 && type.is_concrete() && type.shape().num_elements() <= kSmall;
+}
+
 TensorType constant_type(const Tensor& tensor) {
   TensorType type = TensorType::of(tensor);
-  if (tensor.dtype() == DType::I64 && tensor.rank() <= 1 && tensor.num_elements() <= kSmall) {
+  if (can_have_contents(type)) {
     const std::vector<int64_t> numbers = tensor.to_vector<int64_t>();
     type.contents.emplace(numbers.begin(), numbers.end());
   }

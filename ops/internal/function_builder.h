@@ -52,7 +52,9 @@ class FunctionBuilder {
   std::unordered_map<std::string, ValueId> small_constants_;
 };
 
-/// The type of `tensor`, with its contents if it could be a list of sizes.
+/// Whether such a tensor could be a list of sizes, or a step in working one out.
+bool can_have_contents(const TensorType& type);
+/// The type of `tensor`, with its contents if it can have them.
 TensorType constant_type(const Tensor& tensor);
 
 /// Null unless `value` is a constant.

@@ -58,6 +58,9 @@ struct Op {
   std::function<Kernel(KernelRequest&)> prepare;
   /// The same results from simpler ops. All sizes are numbers by then.
   std::function<Values(const Values&, const Attributes&)> decompose;
+  /// A value that can stand for the node, given what is known of its inputs by now. It is asked
+  /// each time that the node is emitted.
+  std::function<std::optional<Value>(std::span<const Value>, const Attributes&)> shortcut;
 
   // Traits, which passes ask for.
 
@@ -71,6 +74,10 @@ struct Op {
   std::function<std::optional<ChannelAxes>(const Types&, const Attributes&)> channel_axes;
   /// A guard has no results and throws to stop the plan. No state is written before it.
   bool is_guard = false;
+  /// Its input must be a constant once the function is bound, so the plan depends on its elements.
+  bool decides_sizes = false;
+  /// It reads its input's type and none of its elements.
+  bool reads_type_only = false;
   /// Only the compiler emits it, so it is never saved and no file may name it.
   bool compiler_only = false;
 };
@@ -89,6 +96,9 @@ std::vector<Op> reduction_ops();
 std::vector<Op> shape_ops();
 std::vector<Op> slicing_ops();
 std::vector<Op> gather_ops();
+std::vector<Op> scatter_ops();
+std::vector<Op> ordering_ops();
+std::vector<Op> binding_ops();
 std::vector<Op> matmul_ops();
 std::vector<Op> convolution_ops();
 std::vector<Op> pooling_ops();

@@ -93,11 +93,29 @@ Value pack_sizes(FunctionBuilder& builder, const SizeList& sizes) {
 }
 
 const Sizes& unpack_sizes(const TensorType& packed) {
-  if (!packed.contents) {
+  if (!packed.contents || packed.dtype != DType::I64) {
     throw InvalidArgument("sizes must be i64 and follow from the shapes of the inputs, but ",
                           packed, " does not");
   }
   return *packed.contents;
+}
+
+Op with_contents(Op op, Size (*rule)(std::span<const Size> elements)) {
+  op.infer = [infer = op.infer, rule](const Types& inputs, const Attributes& attributes) {
+    Types results = infer(inputs, attributes);
+    const auto has_contents = [](const TensorType& input) { return input.contents.has_value(); };
+    if (!can_have_contents(results[0]) || !std::ranges::all_of(inputs, has_contents))
+      return results;
+    Sizes& contents = results[0].contents.emplace();
+    for (int64_t i = 0; i < results[0].shape().num_elements(); ++i) {
+      Sizes elements;
+      for (const TensorType& input : inputs)
+        elements.push_back((*input.contents)[i % input.contents->size()]);
+      contents.push_back(rule(elements));
+    }
+    return results;
+  };
+  return op;
 }
 
 std::vector<int64_t> axes_except(Value x, int64_t kept) {

@@ -35,12 +35,20 @@ void require_vector(const TensorType& vector, const Size& size, std::string_view
 /// The "epsilon" attribute must be positive.
 void require_epsilon(const Attributes& attributes);
 
+/// Whether an optional attribute is there, and is not 0.
+inline bool is_set(const Attributes& attributes, std::string_view name) {
+  return attributes.contains(name) && attributes.integer(name) != 0;
+}
 /// The "axis" attribute, in 0..rank-1.
 int axis_attribute(const Attributes& attributes, int rank);
 
 /// Packs sizes into the i64 vector that an op takes them as, and reads them back out.
 Value pack_sizes(FunctionBuilder& builder, const SizeList& sizes);
 const Sizes& unpack_sizes(const TensorType& packed);
+
+/// Lets an element-wise op work on sizes while the graph is built. `rule` gives an element of the
+/// result from one of each input, as far as it is known.
+Op with_contents(Op op, Size (*rule)(std::span<const Size> elements));
 
 inline SizeList to_size_list(const Shape& shape) { return {shape.begin(), shape.end()}; }
 inline Shape shape_of(Value value) { return value.type().shape(); }

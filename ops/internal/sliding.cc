@@ -46,7 +46,7 @@ void apply_mode(SlidingAxis& axis, Padding::Mode mode) {
   const int64_t input = axis.input.is_number() ? axis.input.number() : 1;
   const int64_t covered = input == 0 ? axis.stride : (input - 1) % axis.stride + 1;
   const int64_t total = std::max<int64_t>(axis.span() - covered, 0);
-  axis.before = total / 2;
+  axis.before = mode == Padding::Same ? total / 2 : total - total / 2;
   axis.after = total - axis.before;
 }
 
@@ -78,7 +78,7 @@ Attributes window_attributes(const Window& window, Value x) {
 
 std::vector<SlidingAxis> slide(const Sizes& input, const std::vector<int64_t>& kernel,
                                const Attributes& attributes) {
-  const bool ceil_mode = attributes.contains("ceil_mode") && attributes.integer("ceil_mode") != 0;
+  const bool ceil_mode = is_set(attributes, "ceil_mode");
   std::vector<SlidingAxis> axes = read_axes(std::ssize(input) - 2, kernel, attributes);
   for (size_t i = 0; i < axes.size(); ++i) {
     axes[i].input = input[i + 2];
@@ -98,14 +98,14 @@ std::vector<SlidingAxis> slide_back(const Sizes& output, const std::vector<int64
   for (int i = 0; i < count; ++i) {
     SlidingAxis& axis = axes[i];
     if (mode == Padding::Causal) throw InvalidArgument("a transposed window cannot be Causal");
-    if (extra[i] >= (mode == Padding::Same ? 1 : axis.stride)) {
+    if (extra[i] >= (mode == Padding::Valid ? axis.stride : 1)) {
       throw InvalidArgument("output_padding must be below the stride, and 0 with Same padding");
     }
     axis.output = output[i + 2];
     axis.input = {};
     if (!axis.output.is_number()) continue;
     const int64_t reach =
-        mode == Padding::Same ? axis.stride : axis.span() - axis.before - axis.after + extra[i];
+        mode == Padding::Valid ? axis.span() - axis.before - axis.after + extra[i] : axis.stride;
     int64_t start = 0;
     if (__builtin_mul_overflow(axis.output.number() - 1, axis.stride, &start) || start < 0 ||
         add_sizes(start, reach).number() < 1) {

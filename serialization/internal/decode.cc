@@ -77,7 +77,9 @@ class Decoder {
       const auto place = [&] { return join_text("vertex '", vertex.name(), "'"); };
       data.nodes.push_back(with_context(place, [&] { return read_vertex(vertex); }));
     }
-    for (const std::string& name : stored.outputs()) data.outputs.push_back({.name = name});
+    for (const proto::Graph::Port& output : stored.outputs()) {
+      data.outputs.push_back({output.name(), read_type(output.type())});
+    }
     for (const proto::NamedTensor& weight : stored.weights()) {
       const Weight value = {.tensor = tensor(weight.tensor())};
       require_new(data.weights.emplace(weight.name(), value).second, "weight", weight.name());
@@ -93,8 +95,9 @@ class Decoder {
     const StoredVertex vertex = {
         .type = stored.type(),
         .attributes = read_attributes(stored.attributes()),
-        .inference = stored.has_inference() ? read_function(stored.inference()) : nullptr,
-        .training = stored.has_training() ? read_function(stored.training()) : nullptr};
+        .ops = {stored.has_inference() ? read_function(stored.inference()) : nullptr,
+                stored.has_training() ? read_function(stored.training()) : nullptr,
+                stored.full_names()}};
     return {.name = stored.name(),
             .vertex = restore_vertex(vertex),
             .inputs = to_vector(stored.inputs()),

@@ -1,4 +1,5 @@
 #include <limits>
+#include <map>
 
 #include "weft/graph/internal/graph_data.h"
 #include "weft/graph/internal/stored_vertex.h"
@@ -32,6 +33,14 @@ void write(const TensorType& type, proto::TensorType* out) {
   if (type.contents) write(*type.contents, out->mutable_contents()->mutable_elements());
 }
 
+void write(const NamedType& port, proto::Graph::Port* out) {
+  out->set_name(port.name);
+  write(port.type, out->mutable_type());
+}
+
+/// A function merges equal small constants, so which of them share memory changes on loading.
+constexpr int64_t kSmallestShared = 256;
+
 /// Fills the messages that refer to tensors, and lists those tensors.
 class Encoder {
  public:
@@ -60,6 +69,14 @@ class Encoder {
     return tensors_.size() - 1;
   }
 
+  /// For constants, which several vertices may hold, each in its attributes and in its ops.
+  uint32_t list_once(const Tensor& tensor) {
+    if (!tensor.is_contiguous() || tensor.num_bytes() < kSmallestShared) return list(tensor);
+    const auto [entry, is_new] = constants_.try_emplace({tensor.data(), describe(tensor)});
+    if (is_new) entry->second = list(tensor);
+    return entry->second;
+  }
+
   void write_named(const std::string& name, const Tensor& tensor, proto::NamedTensor* out) {
     out->set_name(name);
     out->set_tensor(list(tensor));
@@ -69,18 +86,14 @@ class Encoder {
     for (const auto& [name, weight] : graph.data().weights) {
       write_named(name, weight.tensor, out->add_weights());
     }
-    for (const auto& [name, type] : graph.inputs()) {
-      auto* input = out->add_inputs();
-      input->set_name(name);
-      write(type, input->mutable_type());
-    }
+    for (const NamedType& input : graph.inputs()) write(input, out->add_inputs());
     const std::vector<StoredVertex> stored = store_vertices(graph);
     for (size_t index = 0; index < stored.size(); ++index) {
       const GraphNode& node = graph.nodes()[index];
       with_context([&] { return join_text("vertex '", node.name, "'"); },
                    [&] { write_vertex(node, stored[index], out->add_vertices()); });
     }
-    for (const NamedType& output : graph.outputs()) out->add_outputs(output.name);
+    for (const NamedType& output : graph.outputs()) write(output, out->add_outputs());
     for (const auto& [name, owner] : graph.data().shared) {
       auto* sharing = out->add_shared();
       sharing->set_name(name);
@@ -95,8 +108,9 @@ class Encoder {
     write_attributes(stored.attributes, out->mutable_attributes());
     if (node.frozen) out->set_frozen(true);
     if (node.statistics_held) out->set_statistics_held(true);
-    if (stored.inference) write_function(*stored.inference, out->mutable_inference());
-    if (stored.training) write_function(*stored.training, out->mutable_training());
+    if (stored.ops.inference) write_function(*stored.ops.inference, out->mutable_inference());
+    if (stored.ops.training) write_function(*stored.ops.training, out->mutable_training());
+    if (stored.ops.has_full_names) out->set_full_names(true);
   }
 
   void write_attributes(const Attributes& attributes, Repeated<proto::Attribute>* out) {
@@ -119,7 +133,7 @@ class Encoder {
   static void set(proto::Attribute& out, const std::vector<std::string>& values) {
     copy_all(values, out.mutable_texts()->mutable_values());
   }
-  void set(proto::Attribute& out, const Tensor& tensor) { out.set_tensor(list(tensor)); }
+  void set(proto::Attribute& out, const Tensor& tensor) { out.set_tensor(list_once(tensor)); }
   void set(proto::Attribute& out, const FunctionPointer& function) {
     if (!function) throw InvalidArgument("the attribute '", out.name(), "' holds no function");
     write_function(*function, out.mutable_function());
@@ -139,7 +153,7 @@ class Encoder {
     for (size_t value = 0; value < function.values.size(); ++value) {
       if (!function.values[value].constant || uses[value] == 0) continue;
       numbers[value] = next++;
-      out->add_constants(list(*function.values[value].constant));
+      out->add_constants(list_once(*function.values[value].constant));
     }
     for (const Node& node : function.nodes) {
       if (node.op->compiler_only) throw Unsupported("the op '", node.op->name, "' is never saved");
@@ -165,6 +179,7 @@ class Encoder {
 
   proto::ModelFile file_;
   std::vector<Tensor> tensors_;
+  std::map<std::pair<const void*, std::string>, uint32_t> constants_;
   int depth_ = 0;
 };
 

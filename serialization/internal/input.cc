@@ -87,6 +87,12 @@ FileKind InputFile::kind() const {
   return kind_of(std::string_view(buffer.data(), count));
 }
 
+void InputFile::skip(int64_t count, std::string_view what) {
+  require(count, what);
+  if (::lseek(file_.number(), count, SEEK_CUR) < 0) throw_system_error("read the file");
+  advance(count);
+}
+
 void InputFile::require_kind(FileKind expected) const {
   if (const FileKind found = kind(); found != expected) {
     throw FormatError("expected ", expected, ", but the file is ", found);

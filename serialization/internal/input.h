@@ -39,6 +39,7 @@ class Input {
  protected:
   Input() = default;
   void set_bound(int64_t bytes) { bound_ = bytes; }
+  void advance(int64_t bytes) { position_ += bytes; }
 
  private:
   /// Reads up to `count` bytes, which is at most 1 GiB. Returns 0 at the end.
@@ -55,6 +56,7 @@ class InputFile final : public Input {
 
   int64_t size() const { return size_; }
   FileKind kind() const;
+  void skip(int64_t count, std::string_view what);
   /// Throws FormatError, saying what the file is instead.
   void require_kind(FileKind expected) const;
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,8 @@ namespace weft {
 struct OnnxLoadOptions {
   /// Where external data lies. By default beside the model; one in memory has no default.
   std::optional<std::filesystem::path> data_folder;
+  /// Sizes to use in place of those that the model declares for these inputs.
+  std::map<std::string, Sizes> input_sizes;
   /// Initializers to train, and to keep fixed, where their use would suggest otherwise. `*` stands
   /// for any text, and a pattern that matches nothing is an error.
   std::vector<std::string> parameters;

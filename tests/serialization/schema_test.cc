@@ -25,7 +25,7 @@ constexpr std::string_view kForeignModel = R"(
       inference { FUNCTION }
       training { FUNCTION }
     }
-    outputs: "y"
+    outputs { name: "y" type { dtype: "f32" } }
   }
   tensors { dtype: "f32" shape: 2 })";
 constexpr std::string_view kForeignFunction = R"(
@@ -128,9 +128,9 @@ TEST_F(Schema, AWrongDescriptionIsRefusedByItsCause) {
       {"shape: 2", "shape: -2", "-2"},
       {"shape: 2", "shape: [1000000, 1000000]", "no room"},
       {"number: 2", "number: -5", "-5"},
-      {"outputs: \"y\"", "outputs: \"z\"", "'z'"},
+      {"outputs { name: \"y\"", "outputs { name: \"z\"", "'z'"},
       {"inputs: \"x\"", "inputs: \"y\"", "cycle"},
-      {"outputs: \"y\"", "outputs: \"y\" weights { name: \"stray\" }", "stray"},
+      {"outputs { name", "weights { name: \"stray\" } outputs { name", "stray"},
   };
   for (const auto& edit : cases) {
     EXPECT_THAT([&] { load_text(replace_all(foreign_, edit[0], edit[1])); },

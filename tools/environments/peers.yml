@@ -7,6 +7,7 @@ dependencies:
   - pytorch=2.14.*=cpu_mkl*
   - pytest
   - pandas
+  - pillow
   - pip
   # conda-forge builds these against another protobuf than PyTorch's.
   - pip:

@@ -1,18 +1,12 @@
-// Computing with constants while a plan is made.
+// ConstantCache: the constants of plans.
 #pragma once
 
 #include <map>
 #include <memory>
-#include <optional>
-#include <vector>
 
-#include "weft/ops/internal/op.h"
+#include "weft/ops/internal/evaluate.h"
 
 namespace weft::internal {
-
-/// Runs one op now. A view's result shares its input's memory. Empty if the op has no kernel.
-std::optional<std::vector<Tensor>> evaluate(const Op& op, const std::vector<Tensor>& inputs,
-                                            const Attributes& attributes);
 
 /// Constants in the layouts that kernels ask for. Plans that ask for the same one share it, and it
 /// is freed with the last of them. One thread at a time.

@@ -32,7 +32,8 @@ struct Declaration {
   bool has_owner = false;
 };
 
-class Lowering final : private VertexContext {
+/// The only VertexContext.
+class Lowering final : public VertexContext {
  public:
   /// Adds the graph's inputs, but not yet its nodes.
   Lowering(const GraphData& graph, LoweringMode mode);
@@ -52,6 +53,11 @@ class Lowering final : private VertexContext {
   const std::set<std::string>& used_shares() const { return used_shares_; }
 
  private:
+  struct Asker {
+    std::string vertex;
+    bool by_full_name = false;
+  };
+
   bool training() const override;
   Value parameter(std::string_view name, const Shape& shape,
                   const Initializer& initializer) override;
@@ -65,6 +71,7 @@ class Lowering final : private VertexContext {
   /// Refuses a node that makes a sequence depend on steps that may not have arrived.
   void follow_time(const GraphNode& node);
   std::string full_name(std::string_view name) const;
+  bool has_full_names() const;
   std::string resolve_sharing(std::string name);
   Value declare(std::string_view name, Declaration declaration);
 
@@ -74,7 +81,7 @@ class Lowering final : private VertexContext {
   std::map<std::string, Value> values_;
   std::map<std::string, Declaration> declarations_;
   /// The vertex behind each weight's name before sharing.
-  std::map<std::string, std::string> askers_;
+  std::map<std::string, Asker> askers_;
   std::set<std::string> used_shares_;
   std::set<std::string> held_states_;
   /// The values that depend on a sequence which arrives in pieces.

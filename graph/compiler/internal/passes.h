@@ -5,6 +5,7 @@
 #include <span>
 #include <variant>
 
+#include "weft/core/named_tensors.h"
 #include "weft/graph/compile_options.h"
 #include "weft/ops/internal/op.h"
 
@@ -26,6 +27,14 @@ inline Function bind(const Function& function, const InputRewrite& inputs) {
   return rewrite(function, {}, inputs);
 }
 
+/// The Data inputs that `bind` must give values, because their elements decide a size. Throws
+/// Unsupported, listing the nodes, where a size depends on more than a few elements.
+std::vector<std::string> find_deciding_inputs(const Function& function);
+
+/// Binds a Data input to the type of its tensor among `inputs`, or to a copy if it is deciding.
+InputBinding bind_input(const std::string& name, const NamedTensors& inputs,
+                        const std::vector<std::string>& deciding);
+
 /// Drops the nodes that no output and no guard needs.
 Function remove_dead_code(const Function& function);
 
@@ -39,6 +48,10 @@ Function decompose(const Function& function, const std::function<bool(const Op&)
 /// One that the loss does not depend on has none.
 /// All sizes must be numbers, and every op on the way must have a gradient rule.
 Gradients differentiate(Value loss, std::span<const Value> sources);
+
+/// Throws Unsupported, listing the nodes, if some op between a source and one of `results` has
+/// neither a gradient rule nor a decomposition. Sizes need not be numbers.
+void require_gradients(std::span<const Value> results, std::span<const Value> sources);
 
 /// Moves a constant scale or shift per channel into the constant weights of the op before it.
 /// The new weights are left for `simplify` to compute.

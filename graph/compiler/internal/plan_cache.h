@@ -25,6 +25,14 @@ class PlanCache {
     }
   }
 
+  /// Adds the elements of the contiguous tensors with these names.
+  static void extend(Key& key, const NamedTensors& tensors, const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      const auto* bytes = static_cast<const uint8_t*>(tensors.at(name).data());
+      key.insert(key.end(), bytes, bytes + tensors.at(name).num_bytes());
+    }
+  }
+
   explicit PlanCache(size_t capacity) : capacity_(capacity) {}
 
   /// Null if there is none.

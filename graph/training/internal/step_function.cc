@@ -40,9 +40,9 @@ Function without_totals(Function function) {
   return function;
 }
 
-Function bind_data(const Function& function, const StepData& data) {
-  return bind(function, [&](const Port& port, const TensorType& type) {
-    if (port.role == Role::Data) return TensorType::of(data.inputs.at(port.name));
+Function bind_data(const Function& function, const GraphData& graph, const StepData& data) {
+  return bind(function, [&](const Port& port, const TensorType& type) -> InputBinding {
+    if (port.role == Role::Data) return bind_input(port.name, data.inputs, graph.deciding_inputs);
     return port.role == Role::Carry ? TensorType::of(data.carried.at(port.name)) : type;
   });
 }
@@ -121,17 +121,24 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
   return function;
 }
 
+Values parameter_values(FunctionBuilder& builder, const GraphData& graph,
+                        const std::vector<std::string>& names) {
+  Values values;
+  for (const std::string& name : names) {
+    values.push_back(
+        builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
+  }
+  return values;
+}
+
 /// With `everything`, also the inputs, and zeros for what the loss does not depend on.
 std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
                                                     const GraphData& graph, bool everything) {
   std::vector<std::string> names = trained_parameters(graph);
-  Values sources;
-  for (const std::string& name : names) {
-    sources.push_back(
-        builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
-  }
+  Values sources = parameter_values(builder, graph, names);
   for (const NamedType& input : graph.inputs) {
-    if (!everything || !is_floating(input.type.dtype)) continue;
+    const bool is_bound = std::ranges::count(graph.deciding_inputs, input.name) > 0;
+    if (!everything || is_bound || !is_floating(input.type.dtype)) continue;
     names.push_back(input_gradient_port(input.name));
     sources.push_back(builder.input(Role::Data, input.name, input.type));
   }
@@ -168,16 +175,24 @@ void guard_step(FunctionBuilder& builder, const std::vector<TrainedParameter>& p
 
 }  // namespace
 
+void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses) {
+  FunctionBuilder builder(lower(graph, {.training = true}));
+  Values outputs;
+  for (const WeightedLoss& term : losses)
+    outputs.push_back(*find_output(builder, Role::Data, term.output));
+  require_gradients(outputs, parameter_values(builder, graph, trained_parameters(graph)));
+}
+
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
                             const StepData& data) {
   if (kind == StepKind::Diagnose) {
-    Function function = bind_data(lower_guarded(graph, data.piece), data);
+    Function function = bind_data(lower_guarded(graph, data.piece), graph, data);
     function.outputs.clear();
     return function;
   }
   Function function = lower(graph, {.training = kind != StepKind::Evaluate, .piece = data.piece});
   dump(options.compile, "lower", function);
-  function = with_losses(bind_data(function, data), options.losses, data.labels);
+  function = with_losses(bind_data(function, graph, data), options.losses, data.labels);
   if (kind == StepKind::Evaluate) return without_totals(std::move(function));
   if (kind == StepKind::Gradients) {
     std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });

@@ -32,4 +32,7 @@ struct StepData {
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
                             const StepData& data);
 
+/// Throws Unsupported, listing the vertices, if a gradient on the way to the losses is missing.
+void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses);
+
 }  // namespace weft::internal

@@ -60,6 +60,7 @@ Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
   for (const WeightedLoss& term : options_.losses) {
     if (std::ranges::count(label_names_, term.labels) == 0) label_names_.push_back(term.labels);
   }
+  require_trainable(graph_.data(), options_.losses);
   update_state_ = initial_update_state(graph_.data(), options_);
   for (const auto& [name, weight] : graph_.data().weights)
     weights_.emplace(name, weight.tensor.clone());
@@ -77,6 +78,7 @@ std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
   PlanCache::Key key = {static_cast<int64_t>(kind), static_cast<int64_t>(data.piece)};
   for (const NamedTensors* tensors : {&data.inputs, &data.labels, &data.carried})
     PlanCache::extend(key, *tensors);
+  PlanCache::extend(key, data.inputs, graph_.data().deciding_inputs);
   if (auto known = plans_.find(key)) return known;
   const Function function = make_step_function(graph_.data(), options_, kind, data);
   return plans_.add(std::move(key), compile(function, options_.compile, constants_));

@@ -62,7 +62,8 @@ std::optional<Value> slide_mask(Value x, Value y, const Extent& kernel, const Wi
   if (!x.mask()) return std::nullopt;
   if (x.rank() != 3) refuse_mask(x);
   const int64_t stride = window.stride.values[0];
-  if (window.padding.mode == Padding::Same && stride > 1) {
+  if ((window.padding.mode == Padding::Same || window.padding.mode == Padding::SameLower) &&
+      stride > 1) {
     throw Unsupported(
         "Same padding with a stride depends on each sequence's length; give the padding in cells");
   }

@@ -1,4 +1,8 @@
 // Element-wise ops of two inputs, and the choice between two.
+#include <algorithm>
+#include <cmath>
+
+#include "weft/core/internal/blocks.h"
 #include "weft/ops/internal/element_wise.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
@@ -15,6 +19,8 @@ Size combine(BinaryOp kind, const Size& left, const Size& right) {
   if (kind == Add) return add_sizes(left, right);
   if (left == right && (kind == Min || kind == Max)) return left;
   if (left == right && kind == Subtract && left.is_name()) return 0;
+  if (kind == Max && left.is_name() && right == 0) return left;
+  if (kind == Multiply && left == 1) return right;
   if (right == (kind == Subtract ? 0 : 1) && kind != Min && kind != Max) return left;
   if (!left.is_number() || !right.is_number()) return {};
   const int64_t a = left.number();
@@ -28,20 +34,19 @@ Size combine(BinaryOp kind, const Size& left, const Size& right) {
   return kind == Divide ? a / b : result;
 }
 
-/// Makes arithmetic on sizes happen while the graph is built.
-Op with_contents(Op op, BinaryOp kind) {
-  op.infer = [infer = op.infer, kind](const Types& inputs, const Attributes& attributes) {
-    Types results = infer(inputs, attributes);
-    const auto& left = inputs[0].contents;
-    const auto& right = inputs[1].contents;
-    if (!left || !right) return results;
-    Sizes& contents = results[0].contents.emplace();
-    for (int64_t i = 0; i < results[0].shape().num_elements(); ++i) {
-      contents.push_back(combine(kind, (*left)[i % left->size()], (*right)[i % right->size()]));
-    }
-    return results;
-  };
-  return op;
+/// A name stands for a size, so it is never negative.
+Size compare_equal(std::span<const Size> pair) {
+  const auto is_negative = [](const Size& size) { return size.is_number() && size.number() < 0; };
+  if (std::ranges::count(pair, Size()) > 0) return {};
+  if (pair[0] == pair[1]) return 1;
+  const bool differ =
+      std::ranges::all_of(pair, &Size::is_number) || std::ranges::any_of(pair, is_negative);
+  return differ ? 0 : Size();
+}
+
+Size choose(std::span<const Size> operands) {
+  if (operands[0].is_number()) return operands[operands[0] == 0 ? 2 : 1];
+  return operands[1] == operands[2] ? operands[1] : Size();
 }
 
 Op binary(std::string_view name, BinaryOp kind, Rule rule, std::optional<DType> result = {}) {
@@ -59,9 +64,11 @@ Op binary(std::string_view name, BinaryOp kind, Rule rule, std::optional<DType> 
   });
 }
 
-Op arithmetic(std::string_view name, BinaryOp kind, Rule rule,
-              std::optional<PostOp::Kind> post_op = {}) {
-  Op op = with_contents(binary(name, kind, rule), kind);
+template <BinaryOp kKind>
+Op arithmetic(std::string_view name, Rule rule, std::optional<PostOp::Kind> post_op = {}) {
+  Op op = with_contents(binary(name, kKind, rule), [](std::span<const Size> pair) {
+    return combine(kKind, pair[0], pair[1]);
+  });
   op.post_op = post_op;
   return op;
 }
@@ -73,6 +80,33 @@ Op predicate(std::string_view name, BinaryOp kind) {
 Gradients pow_gradients(Value a, Value b, Value y, Value g) {
   // The guards keep 0 * infinity out where the exponent or the base is zero.
   return {where(equal(b, 0), 0, g * b * pow(a, b - 1)), where(equal(a, 0), 0, g * y * log(a))};
+}
+
+struct Remainder {
+  template <typename T>
+  T operator()(T left, T right) const {
+    return std::fmod(left, right);
+  }
+};
+
+/// The remainder of floats, with the sign of the first.
+Op fmod_op() {
+  return element_wise(
+      {.name = "fmod",
+       .inputs = {2},
+       .gradient =
+           [](const Backward& node) {
+             const Value quotient = round((node.inputs[0] - node.results[0]) / node.inputs[1]);
+             return Gradients{node.gradient(), -node.gradient() * quotient};
+           },
+       .loop = [](const Types&, DType type) -> BlockFunction {
+         if (type == DType::F32) return plain_loop<Remainder, float, float, float>;
+         return type == DType::F64 ? plain_loop<Remainder, double, double, double> : nullptr;
+       }},
+      [](const Types& inputs, const Attributes&) {
+        require_same_dtype(inputs[0], inputs[1]);
+        return inputs[0].dtype;
+      });
 }
 
 Gradients route(Value to_first, Value g) { return {where(to_first, g, 0), where(to_first, 0, g)}; }
@@ -116,24 +150,25 @@ std::vector<Op> binary_ops() {
   Op gate = binary("gate", Gate, nullptr);
   gate.compiler_only = true;
   return {
-      arithmetic(
-          "add", Add, [](V, V, V, V g) { return G{g, g}; }, PostOp::Kind::Add),
-      arithmetic("subtract", Subtract, [](V, V, V, V g) { return G{g, -g}; }),
-      arithmetic(
-          "multiply", Multiply, [](V a, V b, V, V g) { return G{g * b, g * a}; },
-          PostOp::Kind::Multiply),
-      arithmetic("divide", Divide, [](V, V b, V y, V g) { return G{g / b, -(g / b * y)}; }),
-      arithmetic("minimum", Min, [](V a, V b, V, V g) { return route(a <= b, g); }),
-      arithmetic("maximum", Max, [](V a, V b, V, V g) { return route(a >= b, g); }),
+      arithmetic<Add>(
+          "add", [](V, V, V, V g) { return G{g, g}; }, PostOp::Kind::Add),
+      arithmetic<Subtract>("subtract", [](V, V, V, V g) { return G{g, -g}; }),
+      arithmetic<Multiply>(
+          "multiply", [](V a, V b, V, V g) { return G{g * b, g * a}; }, PostOp::Kind::Multiply),
+      arithmetic<Divide>("divide", [](V, V b, V y, V g) { return G{g / b, -(g / b * y)}; }),
+      arithmetic<Min>("minimum", [](V a, V b, V, V g) { return route(a <= b, g); }),
+      arithmetic<Max>("maximum", [](V a, V b, V, V g) { return route(a >= b, g); }),
       binary("pow", Pow, pow_gradients),
       gate,
-      predicate("equal", Equal),
+      fmod_op(),
+      with_contents(predicate("equal", Equal), compare_equal),
       predicate("not_equal", NotEqual),
       predicate("less", Less),
       predicate("less_equal", LessEqual),
-      predicate("and", And),
-      predicate("or", Or),
-      where_op(),
+      binary("and", And, nullptr),
+      binary("or", Or, nullptr),
+      binary("xor", Xor, nullptr),
+      with_contents(where_op(), choose),
   };
 }
 

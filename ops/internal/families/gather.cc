@@ -1,4 +1,5 @@
-// Ops that read at positions given by another tensor, and their gradients.
+// Ops that read at positions given by another tensor, and their gradients. With the attribute
+// "wraps", a negative position counts from the end.
 #include <algorithm>
 #include <cstring>
 
@@ -14,12 +15,32 @@ namespace {
 /// `take` has one index per pick; `take_along` has one per picked element.
 class Picking {
  public:
-  Picking(const KernelRequest& request, const Shape& source, bool per_element)
-      : per_element_(per_element), indices_(request.inputs[1].shape) {
+  /// Also chooses the layouts. A list of indices picks from the axes in the order they lie in.
+  Picking(KernelRequest& request, bool is_backward, bool per_element)
+      : per_element_(per_element),
+        wraps_(is_set(*request.attributes, "wraps")),
+        indices_(request.inputs[1].shape) {
+    Layout& x = request.inputs[0];
+    Layout& result = request.results[0];
+    const bool keeps_order = indices_.rank() == 1 && x.is_dense();
+    const AxisVector order = x.order();
+    request.require_row_major();
+    if (keeps_order) {
+      x = Layout::ordered(x.dtype, x.shape, order);
+      result = Layout::ordered(result.dtype, result.shape, order);
+    }
     const Attributes& attributes = *request.attributes;
+    const Shape& source = is_backward ? result.shape : x.shape;
     const int axis = axis_attribute(attributes, source.rank());
-    for (int i = 0; i < source.rank(); ++i)
-      (i < axis ? outer_ : i == axis ? size_ : inner_) *= source[i];
+    size_ = source[axis];
+    for (int64_t i = 0, *side = &outer_; i < source.rank(); ++i) {
+      const int64_t next = keeps_order ? order[i] : i;
+      if (next == axis) {
+        side = &inner_;
+      } else {
+        *side *= source[next];
+      }
+    }
     picks_ = per_element ? indices_[axis] : indices_.num_elements();
     noun_ = attributes.contains("noun") ? attributes.text("noun") : "index";
   }
@@ -27,9 +48,10 @@ class Picking {
   void check(const int64_t* indices) const {
     const int64_t count = indices_.num_elements();
     for (int64_t i = 0; i < count; ++i) {
-      if (indices[i] >= 0 && indices[i] < size_) continue;
+      if (position(indices[i]) >= 0 && indices[i] < size_) continue;
       const int64_t row = indices_.rank() == 0 ? 0 : i / (count / indices_[0]);
-      throw BadRow(row, noun_, ' ', indices[i], " is outside 0..", size_ - 1);
+      throw BadRow(row, noun_, ' ', indices[i], " is outside ", wraps_ ? -size_ : 0, "..",
+                   size_ - 1);
     }
   }
 
@@ -42,17 +64,20 @@ class Picking {
     for (int64_t pick = begin; pick < end; ++pick) {
       const int64_t first = pick / picks_ * size_;
       if (!per_element_) {
-        move((first + indices[pick % picks_]) * inner_, pick * inner_, inner_);
+        move((first + position(indices[pick % picks_])) * inner_, pick * inner_, inner_);
         continue;
       }
       for (int64_t i = 0; i < inner_; ++i) {
-        move((first + indices[pick * inner_ + i]) * inner_ + i, pick * inner_ + i, 1);
+        move((first + position(indices[pick * inner_ + i])) * inner_ + i, pick * inner_ + i, 1);
       }
     }
   }
 
  private:
+  int64_t position(int64_t index) const { return wraps_ && index < 0 ? index + size_ : index; }
+
   bool per_element_;
+  bool wraps_;
   Shape indices_;
   int64_t outer_ = 1;
   int64_t size_ = 1;
@@ -70,6 +95,15 @@ Types infer_take(const Types& inputs, const Attributes& attributes) {
   TensorType result = like(inputs[0]);
   const auto axis = result.sizes.begin() + axis_attribute(attributes, result.rank());
   result.sizes.insert(result.sizes.erase(axis), inputs[1].sizes.begin(), inputs[1].sizes.end());
+  if (!inputs[0].contents || !inputs[1].contents) return {result};
+  const int64_t size = std::ssize(*inputs[0].contents);
+  Sizes contents;
+  for (const Size& index : *inputs[1].contents) {
+    const int64_t least = is_set(attributes, "wraps") ? -size : 0;
+    if (!index.is_number() || index.number() < least || index.number() >= size) return {result};
+    contents.push_back((*inputs[0].contents)[(index.number() + size) % size]);
+  }
+  result.contents = contents;
   return {result};
 }
 
@@ -86,8 +120,7 @@ Types infer_take_along(const Types& inputs, const Attributes& attributes) {
 }
 
 Kernel prepare_gather(KernelRequest& request, bool per_element) {
-  request.require_row_major();
-  const Picking picking(request, request.inputs[0].shape, per_element);
+  const Picking picking(request, false, per_element);
   const int64_t bytes = element_bytes(request.inputs[0].dtype);
   return {"weft:gather", [picking, bytes](const KernelArguments& arguments) {
             const auto* indices = arguments.input<int64_t>(1);
@@ -109,10 +142,9 @@ Types infer_scatter(const Types& inputs, const Attributes&) {
 }
 
 Kernel prepare_scatter(KernelRequest& request, bool per_element) {
-  request.require_row_major();
-  const Shape& source = request.results[0].shape;
-  return {"weft:scatter", [picking = Picking(request, source, per_element),
-                           count = source.num_elements()](const KernelArguments& arguments) {
+  const int64_t count = request.results[0].shape.num_elements();
+  return {"weft:scatter",
+          [picking = Picking(request, true, per_element), count](const KernelArguments& arguments) {
             const auto* indices = arguments.input<int64_t>(1);
             const float* gradient = arguments.input(0);
             float* sums = arguments.result();
@@ -132,8 +164,9 @@ std::vector<Op> gather_and_scatter(std::string_view name, std::string_view backw
   const auto gradient = [backward_name](const Backward& node) {
     const Value x = node.inputs[0];
     const Value sizes = pack_sizes(x.builder(), sizes_of(x));
+    const Value g = cast(node.gradient(), DType::F32);
     return Gradients{
-        emit(backward_name, {node.gradient(), node.inputs[1], sizes}, node.attributes)};
+        cast(emit(backward_name, {g, node.inputs[1], sizes}, node.attributes), x.dtype())};
   };
   return {{name,
            {2},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "weft/ops/internal/loops/plain_product.h"
 #include "weft/ops/internal/onednn.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
@@ -21,8 +22,10 @@ Value product(const Values& inputs, bool transpose_right) {
 }
 
 Types infer_matmul(const Types& inputs, const Attributes& attributes) {
-  require_f32(inputs);
   const TensorType& left = inputs[0];
+  require_same_dtype(left, inputs[1]);
+  if ((left.dtype != DType::F64 && left.dtype != DType::I64) || inputs.size() > 2)
+    require_f32(inputs);
   TensorType right = inputs[1];
   require_rank(left, 2);
   require_rank(right, 2);
@@ -35,7 +38,7 @@ Types infer_matmul(const Types& inputs, const Attributes& attributes) {
   Sizes sizes = broadcast_sizes({left.sizes.begin(), left.sizes.end() - 2},
                                 {right.sizes.begin(), right.sizes.end() - 2});
   sizes.insert(sizes.end(), {left[-2], right[-1]});
-  return {{DType::F32, sizes}};
+  return {{left.dtype, sizes}};
 }
 
 Shape as_matrix(const Shape& shape) { return {shape.with_size(-1, 1).num_elements(), shape[-1]}; }
@@ -122,10 +125,25 @@ Kernel prepare_product(KernelRequest& request, bool force_row_major) {
   return make_kernel(request, descriptor, std::move(bindings));
 }
 
+Kernel prepare_plain(KernelRequest& request) {
+  if (!request.epilogue.empty()) return {};
+  request.require_row_major();
+  Layout& right = request.inputs[1];
+  PlainProduct product{right.dtype, request.inputs[0].shape, right.shape, request.results[0].shape};
+  if (is_transposed(*request.attributes)) {
+    product.right = right.shape.with_size(-1, right.shape[-2]).with_size(-2, right.shape[-1]);
+    right = right.with_innermost(-2);
+  }
+  return {"weft:matmul", [product](const KernelArguments& arguments) {
+            product.run(arguments.inputs[0], arguments.inputs[1], arguments.results[0]);
+          }};
+}
+
 Kernel prepare_matmul(KernelRequest& request) {
   // oneDNN would leave the result of an empty sum unwritten.
   if (request.inputs[0].shape[-1] == 0) return {};
-  return prepare_product(request, false);
+  return request.inputs[0].dtype == DType::F32 ? prepare_product(request, false)
+                                               : prepare_plain(request);
 }
 
 Values decompose_empty_sum(const Values& inputs, const Attributes& attributes) {
@@ -147,7 +165,7 @@ std::vector<Op> matmul_ops() {
       .takes_epilogue = fits_post_ops,
       .channel_axes =
           [](const Types& inputs, const Attributes& attributes) {
-            return inputs[1].rank() == 2
+            return inputs[1].rank() == 2 && inputs[1].dtype == DType::F32
                        ? std::optional(ChannelAxes{-1, is_transposed(attributes) ? 0 : 1})
                        : std::nullopt;
           },

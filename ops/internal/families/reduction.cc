@@ -1,4 +1,4 @@
-// Sums, means and extremes over axes. The ops keep the reduced axes, with size 1.
+// Sums, products, means and extremes over axes. The ops keep the reduced axes, with size 1.
 #include "weft/core/internal/reduction.h"
 
 #include <algorithm>
@@ -23,10 +23,20 @@ Types infer_reduction(const Types& inputs, const Attributes& attributes) {
   return {result};
 }
 
+/// An integer type saturates an infinity to its own limit.
+double neutral_element(ReduceOp kind) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (kind == ReduceOp::Min || kind == ReduceOp::Max)
+    return kind == ReduceOp::Min ? kInfinity : -kInfinity;
+  return kind == ReduceOp::Product ? 1 : 0;
+}
+
+/// The extreme of no elements is an error, unless the attribute "takes_empty" is set.
 Op reduction(std::string_view name, ReduceOp kind, Gradients (*gradient)(const Backward&)) {
   const auto prepare = [kind](KernelRequest& request) -> Kernel {
     const Layout& source = request.inputs[0];
     Layout& result = request.results[0];
+    if (source.bytes() == 0 && is_set(*request.attributes, "takes_empty")) return {};
     result = Layout::ordered(result.dtype, result.shape, source.order());
     const Reduction reduce(kind, source.dtype, source.shape, source.strides, result.shape,
                            result.strides);
@@ -35,7 +45,12 @@ Op reduction(std::string_view name, ReduceOp kind, Gradients (*gradient)(const B
               reduce.run(arguments.inputs[0], arguments.results[0], arguments.scratch);
             }};
   };
-  return {.name = name, .infer = infer_reduction, .gradient = gradient, .prepare = prepare};
+  const auto of_nothing = [kind](const Values& inputs, const Attributes& attributes) {
+    const TensorType type = infer_reduction({inputs[0].type()}, attributes)[0];
+    const Tensor start = Tensor::full(type.dtype, {}, neutral_element(kind));
+    return Values{broadcast_to(constant(inputs[0], start), to_size_list(type.shape()))};
+  };
+  return {name, {1}, infer_reduction, gradient, prepare, of_nothing};
 }
 
 Gradients sum_gradient(const Backward& node) {
@@ -46,6 +61,17 @@ Gradients extreme_gradient(const Backward& node) {
   const Value x = node.inputs[0];
   const Value hits = cast(equal(x, node.results[0]), x.dtype());
   return {hits * (node.gradient() / emit("sum", {hits}, node.attributes))};
+}
+
+/// Each element gets the product of the others. Dividing by it would fail at zero.
+Gradients product_gradient(const Backward& node) {
+  const Value x = node.inputs[0];
+  const Value is_zero = equal(x, 0);
+  const Value own_zero = cast(is_zero, x.dtype());
+  const Value others_are_nonzero = equal(emit("sum", {own_zero}, node.attributes), own_zero);
+  const Value factors = where(is_zero, 1, x);
+  const Value others = emit("product", {factors}, node.attributes) / factors;
+  return {where(others_are_nonzero, others * node.gradient(), 0)};
 }
 
 Values decompose_mean(const Values& inputs, const Attributes& attributes) {
@@ -73,6 +99,7 @@ Value reduce(std::string_view op, Value x, std::vector<int64_t> axes, bool keep_
 std::vector<Op> reduction_ops() {
   return {
       reduction("sum", ReduceOp::Sum, sum_gradient),
+      reduction("product", ReduceOp::Product, product_gradient),
       reduction("max", ReduceOp::Max, extreme_gradient),
       reduction("min", ReduceOp::Min, extreme_gradient),
       {.name = "mean", .infer = infer_reduction, .decompose = decompose_mean},

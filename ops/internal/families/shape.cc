@@ -39,9 +39,15 @@ void cancel_names(Product& left, Product& right) {
   });
 }
 
-Types infer_reshape(const Types& inputs, const Attributes&) {
+/// With the attribute "zero_copies", a size of 0 stands for that of the same axis of the input.
+Types infer_reshape(const Types& inputs, const Attributes& attributes) {
   const TensorType& x = inputs[0];
   TensorType result{x.dtype, unpack_sizes(inputs[1])};
+  if (is_set(attributes, "zero_copies")) {
+    for (int axis = 0; axis < result.rank(); ++axis) {
+      if (result[axis] == 0) result.sizes[axis] = x[axis];
+    }
+  }
   const auto refusal = [&] { return InvalidArgument(x, " cannot be reshaped to ", result.sizes); };
   Product have;
   Product want;
@@ -127,8 +133,13 @@ Op broadcast_op() {
       .inputs = {2},
       .infer =
           [](const Types& inputs, const Attributes&) {
-            return Types{
-                {inputs[0].dtype, broadcast_sizes(inputs[0].sizes, unpack_sizes(inputs[1]))}};
+            TensorType result{inputs[0].dtype,
+                              broadcast_sizes(inputs[0].sizes, unpack_sizes(inputs[1]))};
+            if (inputs[0].contents && inputs[0].contents->size() == 1 &&
+                can_have_contents(result)) {
+              result.contents.emplace(result.shape().num_elements(), inputs[0].contents->front());
+            }
+            return Types{result};
           },
       .gradient = [](const Backward& node) { return Gradients{node.gradient()}; },
       .prepare =
@@ -166,9 +177,12 @@ Op expect_sizes_op() {
 
 /// It needs no kernel: once the size is a number, the builder makes the result a constant.
 Op size_op() {
-  return {.name = "size", .infer = [](const Types& inputs, const Attributes& attributes) {
-            return Types{{DType::I64, {}, Sizes{inputs[0][attributes.integer("axis")]}}};
-          }};
+  return {.name = "size",
+          .infer =
+              [](const Types& inputs, const Attributes& attributes) {
+                return Types{{DType::I64, {}, Sizes{inputs[0][attributes.integer("axis")]}}};
+              },
+          .reads_type_only = true};
 }
 
 Op iota_op() {

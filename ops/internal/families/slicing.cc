@@ -31,7 +31,13 @@ Types infer_slice(const Types& inputs, const Attributes& attributes) {
   const int64_t step = attributes.integer("step");
   if (step < 1) throw InvalidArgument("the step must be at least 1, not ", step);
   if (size.is_number() && begin.is_number() && end.is_number()) {
-    size = clamp_slice(size.number(), begin.number(), end.number(), step).count;
+    const Run run = clamp_slice(size.number(), begin.number(), end.number(), step);
+    size = run.count;
+    if (const std::optional<Sizes>& contents = inputs[0].contents) {
+      result.contents.emplace();
+      for (int64_t i = 0; i < run.count; ++i)
+        result.contents->push_back((*contents)[run.begin + i * step]);
+    }
   } else if (begin != 0 || end != kToEnd || step != 1) {
     size = {};
   }

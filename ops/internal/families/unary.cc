@@ -1,6 +1,8 @@
 // Element-wise ops of one input.
 #include <numbers>
+#include <ranges>
 
+#include "weft/core/internal/blocks.h"
 #include "weft/ops/internal/element_wise.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
@@ -26,17 +28,52 @@ Op unary(std::string_view name, UnaryOp kind, Rule rule, std::optional<PostOp::K
       [](const Types& inputs, const Attributes&) { return inputs[0].dtype; });
 }
 
+DType target_type(const Types&, const Attributes& attributes) {
+  return parse_dtype(attributes.text("to"));
+}
+
 Op cast_op() {
-  return element_wise({.name = "cast",
-                       .gradient =
-                           [](const Backward& node) {
-                             return Gradients{cast(node.gradient(), node.inputs[0].dtype())};
-                           },
-                       .loop = [](const Types& inputs,
-                                  DType result) { return find_copy(result, inputs[0].dtype); }},
-                      [](const Types&, const Attributes& attributes) {
-                        return parse_dtype(attributes.text("to"));
-                      });
+  Op op = element_wise({.name = "cast",
+                        .gradient =
+                            [](const Backward& node) {
+                              return Gradients{cast(node.gradient(), node.inputs[0].dtype())};
+                            },
+                        .loop = [](const Types& inputs,
+                                   DType result) { return find_copy(result, inputs[0].dtype); }},
+                       target_type);
+  op.infer = [infer = op.infer](const Types& inputs, const Attributes& attributes) {
+    Types results = infer(inputs, attributes);
+    if (results[0].dtype == DType::I64 || results[0].dtype == DType::I32)
+      results[0].contents = inputs[0].contents;
+    return results;
+  };
+  // An "optional" narrowing need not round, so widening its result gives its input back.
+  op.shortcut = [](std::span<const Value> inputs,
+                   const Attributes& attributes) -> std::optional<Value> {
+    if (computed_type(inputs[0].dtype()) == inputs[0].dtype() || attributes.text("to") != "f32")
+      return std::nullopt;
+    FunctionBuilder& builder = inputs[0].builder();
+    for (const Node& node : builder.function().nodes | std::views::reverse) {
+      if (node.op->name != "cast" || node.results[0] != inputs[0].id()) continue;
+      const Value wide = builder.value(node.inputs[0]);
+      if (is_set(node.attributes, "optional") && wide.dtype() == DType::F32) return wide;
+    }
+    return std::nullopt;
+  };
+  return op;
+}
+
+/// The same bits under another type of the same width.
+Op bit_cast_op() {
+  return element_wise({.name = "bit_cast",
+                       .loop =
+                           [](const Types& inputs, DType result) {
+                             const bool fits =
+                                 element_bytes(result) == element_bytes(inputs[0].dtype) &&
+                                 result != DType::Bool;
+                             return fits ? find_copy(result, result) : nullptr;
+                           }},
+                      target_type);
 }
 
 }  // namespace
@@ -80,6 +117,7 @@ std::vector<Op> unary_ops() {
           "relu", Relu, [](V, V y, V g) { return emit("gate", {g, y}); }, PostOp::Kind::Relu),
       unary("not", Not, nullptr),
       cast_op(),
+      bit_cast_op(),
   };
 }
 

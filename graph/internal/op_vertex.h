@@ -1,0 +1,32 @@
+// OpVertex: a vertex given by its ops rather than by code. An imported node is one, and so is a
+// saved vertex whose type the program has not registered.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "weft/graph/vertex.h"
+
+namespace weft::internal {
+
+/// The functions' Data and Mask inputs are named by their position: "0", "1" and so on. Their other
+/// inputs are weights, and their Data outputs the vertex's results.
+struct OpVertex {
+  VertexResults build(VertexContext& context, std::span<const Value> inputs) const;
+
+  /// Whether the ops are right for these, being like those that they were recorded on.
+  bool accepts(std::span<const Value> inputs) const;
+
+  FunctionPointer inference;
+  /// Null if it is the same.
+  FunctionPointer training;
+  /// Whether its weights and further results have the names of their ports in the graph, with
+  /// nothing of the vertex's own name. Several such vertices may then use one weight.
+  bool has_full_names = false;
+};
+
+/// Null unless `vertex` is an OpVertex with full names.
+const OpVertex* as_imported(const Vertex& vertex);
+
+}  // namespace weft::internal
