@@ -4,6 +4,7 @@
 #include "tests/serialization/graphs.h"
 #include "weft/serialization/data/image.h"
 #include "weft/serialization/data/npy.h"
+#include "weft/serialization/data/safetensors.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {
@@ -22,6 +23,7 @@ Tensor picture() { return Tensor::full(DType::U8, {1, 8, 8}, 7); }
 const Writer kWriters[] = {
     {"npy", [](const fs::path& path) { save_npy(path, picture()); }},
     {"npz", [](const fs::path& path) { save_npz(path, {{"x", picture()}}); }},
+    {"safetensors", [](const fs::path& path) { save_safetensors(path, {{"x", picture()}}); }},
     {"weft", [](const fs::path& path) { save(one_dense_layer(), path); }},
     {"png", [](const fs::path& path) { save_png(path, picture()); }},
 };
