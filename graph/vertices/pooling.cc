@@ -35,7 +35,8 @@ Value MaxPool<Axes>::build(VertexContext& context, Value x) const {
     return max_pool(input, kernel, window, ceil_mode);
   });
   const std::optional<Value> mask = slide_mask(x, y, kernel, window, ceil_mode);
-  return (mask ? where(equal(y, kLowest), 0, y) : y).with_mask(mask);
+  // Once exported, a window of nothing but padding may give the lowest finite number instead.
+  return (mask ? where(y <= std::numeric_limits<float>::lowest(), 0, y) : y).with_mask(mask);
 }
 
 template <int Axes>

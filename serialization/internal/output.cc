@@ -42,9 +42,9 @@ void flush_folder(const fs::path& folder) {
   ::close(number);
 }
 
-void replace(const fs::path& path, const std::function<void(const fs::path&)>& fill) {
+void replace(const fs::path& path, const std::function<void(const fs::path&)>& fill, Links links) {
   const std::optional<mode_t> permissions = permissions_to_keep(path);
-  const fs::path target = follow_links(path);
+  const fs::path target = links == Links::Follow ? follow_links(path) : path;
   const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
   std::random_device random;
   const fs::path temporary = folder / join_text(".weft-", random(), random(), ".partial");
@@ -69,8 +69,9 @@ void replace(const fs::path& path, const std::function<void(const fs::path&)>& f
 
 }  // namespace
 
-void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& fill) {
-  about_file(path, [&] { replace(path, fill); });
+void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& fill,
+                  Links links) {
+  about_file(path, [&] { replace(path, fill, links); });
 }
 
 OutputFile::OutputFile(const fs::path& path) : file_(path, O_WRONLY | O_APPEND, "write the file") {}

@@ -10,11 +10,15 @@
 
 namespace weft::internal {
 
+/// What becomes of a symbolic link at the path of a new file.
+enum class Links : uint8_t { Follow, Replace };
+
 /// Calls `fill` with the path of an empty file beside `path`, flushes that file to the disk and
-/// renames it to `path`. A file that was there passes on its permissions; a symbolic link is
-/// followed. If anything fails, the new file is removed and the error names `path`.
+/// renames it to `path`. A file that was there passes on its permissions. If anything fails, the
+/// new file is removed and the error names `path`.
 void replace_file(const std::filesystem::path& path,
-                  const std::function<void(const std::filesystem::path&)>& fill);
+                  const std::function<void(const std::filesystem::path&)>& fill,
+                  Links links = Links::Follow);
 
 /// Appends to a file that exists, without buffering.
 class OutputFile {
