@@ -2,12 +2,19 @@
 
 #include <memory>
 
+#include <strings.h>
+
 #include "weft/serialization/internal/description.h"
+#include "weft/serialization/onnx/onnx.h"
 
 namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool is_named_onnx(const fs::path& path) {
+  return ::strcasecmp(path.extension().c_str(), ".onnx") == 0;
+}
 
 void write_file(const internal::ModelContent& content, const fs::path& path) {
   internal::replace_file(path, [&](const fs::path& temporary) {
@@ -29,7 +36,13 @@ internal::ModelContent read_file(const fs::path& path) {
 
 void save(const ComputationGraph& graph, const fs::path& path) { write_file({graph}, path); }
 
-ComputationGraph load(const fs::path& path) { return read_file(path).graph; }
+ComputationGraph load(const fs::path& path) {
+  // ONNX has no magic number, so an unusual file is given the benefit of its name.
+  const FileKind kind = file_kind(path);
+  if (kind == FileKind::Onnx || (kind != FileKind::Weft && is_named_onnx(path)))
+    return load_onnx(path);
+  return read_file(path).graph;
+}
 
 void save_checkpoint(const TrainingState& state, const fs::path& path) {
   write_file({state.graph, internal::TrainingRecord{state.tensors, state.values}}, path);

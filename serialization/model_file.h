@@ -16,9 +16,10 @@
 
 namespace weft {
 
-/// Saves the vertices, the weights and the metadata.
+/// Saves the vertices, the weights and the metadata; as `save_onnx` does if the name ends in
+/// ".onnx".
 void save(const ComputationGraph& graph, const std::filesystem::path& path);
-/// Reads a model, or the model in a checkpoint.
+/// Reads a .weft or ONNX model, known by its content, or the model in a checkpoint.
 ComputationGraph load(const std::filesystem::path& path);
 
 /// Saves what `Trainer::state` gave.

@@ -57,8 +57,9 @@ Json to_json(const ComputationGraph& graph) {
   const Metadata& metadata = graph.metadata();
   Json image;
   if (metadata.image) {
-    const auto& [scale, mean, deviation] = *metadata.image;
-    image = {{"scale", scale}, {"mean", mean}, {"deviation", deviation}};
+    image = {{"scale", metadata.image->scale},
+             {"mean", metadata.image->mean},
+             {"deviation", metadata.image->deviation}};
   }
   return {{"inputs", to_json(graph.inputs())},
           {"outputs", to_json(graph.outputs())},

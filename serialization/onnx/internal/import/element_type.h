@@ -1,0 +1,14 @@
+// ONNX's numbers for element types.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/core/dtype.h"
+
+namespace weft::internal {
+
+/// Throws Unsupported, with ONNX's name for it, if weft has no such type.
+DType dtype_from_onnx(int64_t number);
+int dtype_to_onnx(DType dtype);
+
+}  // namespace weft::internal
