@@ -48,7 +48,9 @@ def read_arrays(folder, stem, ports):
 
 def compare(found, expected):
     for name, wanted in expected.items():
-        np.testing.assert_equal((found[name].dtype, found[name].shape), (wanted.dtype, wanted.shape))
+        np.testing.assert_equal(
+            (found[name].dtype, found[name].shape), (wanted.dtype, wanted.shape)
+        )
         if wanted.dtype.kind == "f":
             np.testing.assert_allclose(found[name], wanted, rtol=1e-3, atol=1e-7)
         else:
@@ -62,7 +64,9 @@ def run_case(folder, scratch, through_weft_file=False):
     if not is_plain(model):
         return None
     graph = model.graph
-    outcome = Outcome(folder.name, graph.node[0].op_type if len(graph.node) == 1 else None, "passed")
+    outcome = Outcome(
+        folder.name, graph.node[0].op_type if len(graph.node) == 1 else None, "passed"
+    )
     inputs, results = scratch / f"{folder.name}.in.npz", scratch / f"{folder.name}.out.npz"
     np.savez(inputs, **read_arrays(folder, "input", graph.input))
     commands = [[WEFT, "run", path, inputs, "-o", results, "--threads", "1"]]

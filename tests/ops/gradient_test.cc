@@ -168,9 +168,68 @@ std::vector<OpCase> neural_cases() {
   };
 }
 
+/// The ops that only imported nodes emit.
+std::vector<OpCase> imported_cases() {
+  using internal::emit;
+  const auto scatter = [](const char* op, std::initializer_list<int64_t> rows) {
+    return OpCase{op, {{4, 3}, {3, 3}}, [op, rows = integers({3}, rows)](Inputs x) {
+                    return emit(op, {x[0], constant(x[0], rows), x[1]});
+                  }};
+  };
+  const auto product = [](Value x) {
+    return emit("product", {x}, {{"axes", std::vector<int64_t>{1}}});
+  };
+  return {
+      {"product", {{3, 4}}, [=](Inputs x) { return product(x[0]); }},
+      {"product_with_zeros",
+       {{3, 3}},
+       [=](Inputs x) {
+         // Rows with no zero, with one and with two, whose gradients still pass.
+         const Value zeroed = constant(x[0], floats({3, 3}, {0, 0, 0, 0, 1, 0, 1, 1, 0}));
+         return product(x[0] - constant(x[0], random_floats({3, 3}, 0, -0.8F, 0.8F)) * zeroed);
+       }},
+      {"cumulative_sum",
+       {{2, 4, 3}},
+       [](Inputs x) { return emit("cumulative_sum", {x[0]}, {{"axis", 1}}); }},
+      {"fmod",
+       {{5}, {5}},
+       [](Inputs x) { return emit("fmod", {x[0] + 7, x[1] + 3}); },
+       -0.1F,
+       0.1F},
+      scatter("scatter_set", {3, 0, 1}),
+      scatter("scatter_add", {2, 0, 2}),
+      {"take_wrapping",
+       {{2, 3, 4}},
+       [](Inputs x) {
+         const Value positions = constant(x[0], integers({3}, {-1, 0, -3}));
+         return emit("take", {transpose(x[0], {2, 1, 0}), positions}, {{"axis", 1}, {"wraps", 1}});
+       }},
+      {"top_indices",
+       {{2, 3}},
+       [](Inputs x) {
+         const Value two = constant(x[0], Tensor::scalar<int64_t>(2));
+         const Value spread = x[0] + constant(x[0], floats({3}, {0, 4, 2}));
+         return take_along(x[0], emit("top_indices", {spread, two}, {{"axis", 1}, {"largest", 1}}),
+                           1);
+       }},
+      {"matmul_f64",
+       {{2, 3, 4}, {4, 5}},
+       [](Inputs x) {
+         return cast(matmul(cast(x[0], DType::F64), cast(x[1], DType::F64)), DType::F32);
+       }},
+      {"check_and_prefer",
+       {{2, 3}},
+       [](Inputs x) {
+         const Value holds = max(x[0]) < 1;
+         return emit("prefer", {emit("check", {square(x[0]), holds}, {{"message", "too large"}}),
+                                holds, x[0] * x[0]});
+       }},
+  };
+}
+
 std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
-  for (const auto family : {element_wise_cases, structure_cases, neural_cases}) {
+  for (const auto family : {element_wise_cases, structure_cases, neural_cases, imported_cases}) {
     std::ranges::move(family(), std::back_inserter(cases));
   }
   return cases;
@@ -204,8 +263,11 @@ INSTANTIATE_TEST_SUITE_P(Table, EveryOp, testing::ValuesIn(op_cases()),
                          [](const auto& info) { return info.param.name; });
 
 TEST(OpTable, HoldsEveryOpThatAGraphCanContain) {
-  // These two take no floating-point input to differentiate.
-  std::set<std::string_view> covered = {"size", "random_uniform"};
+  // The first take no floating-point input to differentiate, and the others have no gradient.
+  std::set<std::string_view> covered = {
+      "size",       "random_uniform",     "settle",           "xor",
+      "bit_cast",   "cumulative_product", "scatter_multiply", "scatter_min",
+      "scatter_max"};
   for (const OpCase& each : op_cases()) {
     const internal::Function function =
         internal::lower(graph_of(Formula{each.compute}, each.inputs()).data(), {});

@@ -23,9 +23,9 @@ Value product(const Values& inputs, bool transpose_right) {
 
 Types infer_matmul(const Types& inputs, const Attributes& attributes) {
   const TensorType& left = inputs[0];
-  require_same_dtype(left, inputs[1]);
-  if ((left.dtype != DType::F64 && left.dtype != DType::I64) || inputs.size() > 2)
-    require_f32(inputs);
+  const bool is_plain = (left.dtype == DType::F64 || left.dtype == DType::I64) &&
+                        inputs[1].dtype == left.dtype && inputs.size() == 2;
+  if (!is_plain) require_f32(inputs);
   TensorType right = inputs[1];
   require_rank(left, 2);
   require_rank(right, 2);
