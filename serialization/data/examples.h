@@ -92,11 +92,13 @@ class Examples {
 
   /// The metadata for a new model, fitted on these examples alone: class names, and a table's
   /// columns and target, or for pictures Fit::Crop with each channel's mean and deviation.
+  /// Pictures keep their size if they share one of at most 224, and otherwise become 64 by 64.
   Metadata fit_metadata(const ColumnOptions& options = {}) const;
-  /// The shapes of one example for such a model. A table's input is [features]; that of pictures is
-  /// [channels, height, width], their own size if they share one of at most 224, or else a square.
-  /// The output is [classes], or the shape of a regression's label.
-  Shape input_shape(const Metadata& metadata) const;
+  /// The input of such a model: "features" f32[batch,features], "image"
+  /// f32[batch,channels,height,width], or an array's own name and type. Throws InvalidArgument if
+  /// there are several arrays.
+  NamedType input_type(const Metadata& metadata) const;
+  /// One example's share of its output: [classes], or the shape of a regression's label.
   Shape output_shape() const;
 
   /// The examples as the graph takes them, in this order, by its metadata. Classes are matched to

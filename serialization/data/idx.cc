@@ -4,34 +4,24 @@
 #include <memory>
 #include <optional>
 
-#include <zlib.h>
-
-#include "weft/serialization/internal/input.h"
+#include "weft/serialization/internal/array_stream.h"
+#include "weft/serialization/internal/gzip_file.h"
 
 namespace weft {
 namespace {
 
-/// The content of a gzip file. zlib checks its CRC when the end is read.
 class GzipInput final : public internal::Input {
  public:
-  GzipInput(const std::filesystem::path& path, int64_t file_bytes)
-      : file_(gzopen(path.c_str(), "rbe"), gzclose) {
-    if (!file_) internal::throw_system_error("open the file");
+  GzipInput(const std::filesystem::path& path, int64_t file_bytes) : file_(path) {
     set_bound(file_bytes * internal::kMaxDeflateRatio);
   }
 
  private:
   int64_t read_some(void* destination, int64_t count) override {
-    const int got = gzread(file_.get(), destination, static_cast<unsigned>(count));
-    int code = Z_OK;
-    gzerror(file_.get(), &code);
-    if (code == Z_ERRNO) internal::throw_system_error("read the file");
-    if (code == Z_BUF_ERROR) throw FormatError("the gzip file is cut short");
-    if (code != Z_OK) throw FormatError("the gzip file is damaged");
-    return got;
+    return static_cast<int64_t>(file_.read(destination, count));
   }
 
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> file_;
+  internal::GzipFile file_;
 };
 
 std::optional<DType> dtype_for(uint8_t code) {
@@ -44,7 +34,7 @@ std::optional<DType> dtype_for(uint8_t code) {
   return std::nullopt;
 }
 
-Tensor read_idx(internal::Input& input) {
+internal::ArrayLayout read_header(internal::Input& input) {
   std::array<uint8_t, 4> magic{};
   input.read(magic.data(), magic.size(), "the header");
   const std::optional<DType> dtype = dtype_for(magic[2]);
@@ -53,22 +43,29 @@ Tensor read_idx(internal::Input& input) {
     throw FormatError("it is not an IDX file: it starts with the bytes ", magic);
   }
   const Tensor sizes = input.read_tensor(DType::U32, {rank}, std::endian::big);
-  Tensor tensor = input.read_tensor(*dtype, Shape(sizes.to_vector<int64_t>()), std::endian::big);
-  input.require_end(describe(tensor));
-  return tensor;
+  return {*dtype, Shape(sizes.to_vector<int64_t>()), std::endian::big};
+}
+
+std::unique_ptr<internal::Input> open_content(const std::filesystem::path& path) {
+  auto file = std::make_unique<internal::InputFile>(path);
+  const FileKind kind = file->kind();
+  if (kind == FileKind::Idx || kind == FileKind::Unknown) return file;
+  if (kind != FileKind::Gzip) throw FormatError("expected an IDX file, but the file is ", kind);
+  return std::make_unique<GzipInput>(path, file->size());
 }
 
 }  // namespace
 
-Tensor load_idx(const std::filesystem::path& path) {
-  return internal::about_file(path, [&] {
-    internal::InputFile file(path);
-    const FileKind kind = file.kind();
-    if (kind == FileKind::Idx || kind == FileKind::Unknown) return read_idx(file);
-    if (kind != FileKind::Gzip) throw FormatError("expected an IDX file, but the file is ", kind);
-    GzipInput content(path, file.size());
-    return read_idx(content);
+internal::ArrayStream internal::open_idx_file(const std::filesystem::path& path) {
+  return about_file(path, [&] {
+    std::unique_ptr<Input> input = open_content(path);
+    const ArrayLayout layout = read_header(*input);
+    return ArrayStream(std::move(input), layout, path.string());
   });
+}
+
+Tensor load_idx(const std::filesystem::path& path) {
+  return internal::open_idx_file(path).read_all();
 }
 
 }  // namespace weft

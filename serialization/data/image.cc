@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "weft/serialization/internal/jpeg_format.h"
 #include "weft/serialization/internal/output.h"
 #include "weft/serialization/internal/png_format.h"
 
@@ -28,22 +29,39 @@ int luma(const Rgba& colour) {
   return (colour[0] * 19595 + colour[1] * 38470 + colour[2] * 7471 + 32768) >> 16;
 }
 
-Tensor to_planes(const Tensor& pixels, const ImageOptions& options) {
-  const int64_t samples = pixels.shape()[2];
+/// A view that has the channels first and the picture upright.
+Tensor upright_planes(internal::StoredPicture& picture) {
+  const int code = picture.orientation;
+  const Tensor planes = picture.pixels.transpose({2, code > 4 ? 1 : 0, code > 4 ? 0 : 1});
+  auto* first = static_cast<uint8_t*>(picture.pixels.mutable_data());
+  Strides strides = planes.strides();
+  const auto reverse = [&](int axis) {
+    first += (planes.shape()[axis] - 1) * strides[axis];
+    strides[axis] = -strides[axis];
+  };
+  if (code == 3 || code == 4 || code == 7 || code == 8) reverse(1);
+  if (code == 2 || code == 3 || code == 6 || code == 7) reverse(2);
+  return Tensor::view(DType::U8, planes.shape(), strides, first, planes.owner());
+}
+
+Tensor to_planes(internal::StoredPicture picture, const ImageOptions& options) {
+  const int64_t samples = picture.pixels.shape()[2];
   const int64_t channels = options.channels != 0 ? options.channels : samples < 3 ? 1 : 3;
-  const int64_t count = pixels.shape()[0] * pixels.shape()[1];
-  Tensor image = Tensor::uninitialized(DType::U8, {channels, pixels.shape()[0], pixels.shape()[1]});
-  const auto source = pixels.values<uint8_t>();
-  const auto planes = image.mutable_values<uint8_t>();
-  for (int64_t pixel = 0; pixel < count; ++pixel) {
-    Rgba colour = expand(&source[pixel * samples], samples);
-    if (channels != 4 && colour[3] != 255) blend(colour, options.background);
-    if (channels == 1) colour[0] = luma(colour);
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      planes[channel * count + pixel] = static_cast<uint8_t>(colour[channel]);
+  if (channels != samples) {
+    Tensor pixels = Tensor::uninitialized(DType::U8, picture.pixels.shape().with_size(2, channels));
+    const auto source = picture.pixels.values<uint8_t>();
+    uint8_t* out = pixels.mutable_values<uint8_t>().data();
+    for (size_t pixel = 0; pixel < source.size(); pixel += samples) {
+      Rgba colour = expand(&source[pixel], samples);
+      if (channels != 4 && colour[3] != 255) blend(colour, options.background);
+      if (channels == 1) colour[0] = luma(colour);
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        *out++ = static_cast<uint8_t>(colour[channel]);
+      }
     }
+    picture.pixels = pixels;
   }
-  return image;
+  return upright_planes(picture).contiguous();
 }
 
 bool is_channel_count(int64_t count) { return count == 1 || count == 3 || count == 4; }
@@ -56,11 +74,11 @@ Tensor load_image(const std::filesystem::path& path, const ImageOptions& options
       throw InvalidArgument("a picture gives 1, 3 or 4 channels, not ", options.channels);
     }
     internal::InputFile file(path);
-    if (file.kind() == FileKind::Jpeg) {
-      throw Unsupported("it is a JPEG picture, which weft does not read; convert it to PNG");
-    }
-    file.require_kind(FileKind::Png);
-    return to_planes(internal::decode_png(file), options);
+    const FileKind kind = file.kind();
+    if (kind == FileKind::Png) return to_planes(internal::decode_png(file), options);
+    if (kind == FileKind::Jpeg) return to_planes(internal::decode_jpeg(file), options);
+    if (kind == FileKind::OtherPicture) throw Unsupported("it is ", kind, "; convert it to either");
+    throw FormatError("expected a PNG picture or a JPEG picture, but the file is ", kind);
   });
 }
 

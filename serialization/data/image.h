@@ -19,9 +19,10 @@ struct ImageOptions {
   uint8_t background = 255;
 };
 
-/// Reads a PNG file of any kind. A palette is looked up, and samples of other depths are scaled to
-/// 0..255 and rounded. Gamma, colour profiles and EXIF data are ignored.
-/// Throws IoError, FormatError, or Unsupported for a JPEG or a picture past kMaxImagePixels.
+/// Reads a PNG or JPEG file, and turns it upright as its EXIF orientation says. A palette is looked
+/// up, CMYK becomes RGB, and other depths are scaled to 0..255 and rounded. Gamma and colour
+/// profiles are ignored.
+/// Throws IoError, FormatError, or Unsupported for another format or past kMaxImagePixels.
 Tensor load_image(const std::filesystem::path& path, const ImageOptions& options = {});
 
 /// Saves u8 [channels, height, width] with 1, 3 or 4 channels, replacing the file atomically.

@@ -8,12 +8,11 @@
 
 namespace weft {
 
-/// Reads a picture as f32 [1, channels, height, width] for the graph's only input. It converts the
-/// channels as `load_image` does, resizes, and applies `graph.metadata().image`.
+/// Reads a picture as a batch of one for the graph's only input. It converts the channels as
+/// `load_image` does, and applies `graph.metadata().image`. InputReader does the same for many.
 ///
-/// A picture of the input's proportions is resized as by PyTorch's `interpolate(mode="bilinear",
-/// antialias=True)`. One of other proportions could be cropped or stretched, so it is refused.
-/// That, a graph without image preprocessing and an input of another form throw InvalidArgument.
+/// The input may have its channels first or last, or be [batch, height, width] for grey. Another
+/// form, a graph without image preprocessing and what Fit::Refuse refuses throw InvalidArgument.
 Tensor load_image_input(const std::filesystem::path& path, const ComputationGraph& graph);
 
 }  // namespace weft

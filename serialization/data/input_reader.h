@@ -51,7 +51,8 @@ struct InputBatch {
 
 /// Reads one batch at a time, in order and in bounded memory. Folders are searched to any depth,
 /// in the order of their names. A batch ends early where pictures differ in size and the model
-/// takes any, and at the end of an array.
+/// takes any, and at the end of each table or array. A fixed size of the graph's first axis is not
+/// heeded: set `batch_size` to it.
 ///
 /// A model without table preprocessing takes every column but the id, in order, as plain numbers.
 class InputReader {

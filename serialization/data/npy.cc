@@ -5,12 +5,16 @@
 
 namespace weft {
 
-Tensor load_npy(const std::filesystem::path& path) {
-  return internal::about_file(path, [&] {
-    internal::InputFile file(path);
-    file.require_kind(FileKind::Npy);
-    return internal::read_npy(file);
+internal::ArrayStream internal::open_npy_file(const std::filesystem::path& path) {
+  return about_file(path, [&] {
+    auto file = std::make_unique<InputFile>(path);
+    file->require_kind(FileKind::Npy);
+    return open_npy(std::move(file), path.string());
   });
+}
+
+Tensor load_npy(const std::filesystem::path& path) {
+  return internal::open_npy_file(path).read_all();
 }
 
 void save_npy(const std::filesystem::path& path, const Tensor& tensor) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <set>
 
 #include <zip.h>
 
@@ -44,9 +45,9 @@ Archive open_archive(const fs::path& path, int flags) {
 /// One member of an archive. libzip checks its CRC when the end is read.
 class Member final : public internal::Input {
  public:
-  Member(zip_t* archive, const zip_stat_t& entry, uint64_t archive_bytes)
-      : file_(zip_fopen_index(archive, entry.index, 0), zip_fclose) {
-    if (!file_) throw_read_error(zip_get_error(archive));
+  Member(const std::shared_ptr<zip_t>& archive, const zip_stat_t& entry, uint64_t archive_bytes)
+      : archive_(archive), file_(zip_fopen_index(archive.get(), entry.index, 0), zip_fclose) {
+    if (!file_) throw_read_error(zip_get_error(archive.get()));
     if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
       throw Unsupported("it is compressed by a method other than deflate, which NumPy uses");
     }
@@ -61,6 +62,7 @@ class Member final : public internal::Input {
     return got;
   }
 
+  std::shared_ptr<zip_t> archive_;
   std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
 };
 
@@ -69,11 +71,12 @@ bool is_clutter(std::string_view name) {
   return name.ends_with('/') || name.starts_with("__MACOSX/") || name.ends_with(".DS_Store");
 }
 
-NamedTensors read_archive(const fs::path& path) {
+std::vector<internal::NamedArray> open_members(const fs::path& path) {
   const internal::InputFile file(path);
   file.require_kind(FileKind::Zip);
-  const Archive archive = open_archive(path, ZIP_RDONLY);
-  NamedTensors tensors;
+  const std::shared_ptr<zip_t> archive = open_archive(path, ZIP_RDONLY);
+  std::vector<internal::NamedArray> arrays;
+  std::set<std::string> names;
   for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
     zip_stat_t entry;
     if (zip_stat_index(archive.get(), index, 0, &entry) != 0) {
@@ -82,14 +85,15 @@ NamedTensors read_archive(const fs::path& path) {
     std::string name = entry.name;
     if (is_clutter(name)) continue;
     if (name.ends_with(kExtension)) name.resize(name.size() - kExtension.size());
-    if (tensors.find(name) != nullptr) throw FormatError("two arrays are named '", name, "'");
-    const auto read = [&] {
-      Member member(archive.get(), entry, file.size());
-      return internal::read_npy(member);
+    if (!names.insert(name).second) throw FormatError("two arrays are named '", name, "'");
+    const auto place = [&] { return join_text("member '", entry.name, "'"); };
+    const auto open = [&] {
+      return internal::open_npy(std::make_unique<Member>(archive, entry, file.size()),
+                                join_text(path, ": ", place()));
     };
-    tensors.set(name, with_context([&] { return join_text("member '", entry.name, "'"); }, read));
+    arrays.push_back({name, with_context(place, open)});
   }
-  return tensors;
+  return arrays;
 }
 
 /// An archive being written. libzip reads the members when it closes, so they are kept until then.
@@ -137,8 +141,14 @@ class ArchiveWriter {
 
 }  // namespace
 
+std::vector<internal::NamedArray> internal::open_npz_file(const fs::path& path) {
+  return about_file(path, [&] { return open_members(path); });
+}
+
 NamedTensors load_npz(const fs::path& path) {
-  return internal::about_file(path, [&] { return read_archive(path); });
+  NamedTensors tensors;
+  for (auto& [name, array] : internal::open_npz_file(path)) tensors.set(name, array.read_all());
+  return tensors;
 }
 
 void save_npz(const fs::path& path, const NamedTensors& tensors) {

@@ -134,21 +134,15 @@ std::string read_header(Input& input) {
 
 }  // namespace
 
-Tensor read_npy(Input& input) {
-  const std::string text = read_header(input);
+ArrayStream open_npy(std::unique_ptr<Input> input, std::string place) {
+  const std::string text = read_header(*input);
   const Header header = HeaderParser(text).parse();
-  const DType dtype = dtype_for(*header.descr);
-  const std::endian order = header.descr->starts_with('>') ? std::endian::big : std::endian::little;
-
-  // Elements in Fortran order are the row-major elements of the transposed array.
-  AxisVector sizes = *header.sizes;
-  if (*header.fortran_order) std::ranges::reverse(sizes);
-  Tensor stored = input.read_tensor(dtype, Shape(sizes), order);
-  input.require_end("the array");
-  if (!*header.fortran_order) return stored;
-  AxisVector reversed_axes;
-  for (int axis = stored.rank() - 1; axis >= 0; --axis) reversed_axes.push_back(axis);
-  return stored.transpose(reversed_axes).contiguous();
+  return {std::move(input),
+          {.dtype = dtype_for(*header.descr),
+           .shape = Shape(*header.sizes),
+           .order = header.descr->starts_with('>') ? std::endian::big : std::endian::little,
+           .is_fortran_order = *header.fortran_order},
+          std::move(place)};
 }
 
 std::string npy_header(const Tensor& tensor) {

@@ -4,12 +4,12 @@
 #include <string>
 
 #include "weft/core/tensor.h"
-#include "weft/serialization/internal/input.h"
+#include "weft/serialization/internal/array_stream.h"
 
 namespace weft::internal {
 
-/// Reads `input` to its end.
-Tensor read_npy(Input& input);
+/// Reads the header, and leaves the elements to be read.
+ArrayStream open_npy(std::unique_ptr<Input> input, std::string place);
 
 /// All that comes before the tensor's row-major elements.
 std::string npy_header(const Tensor& tensor);

@@ -26,7 +26,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
-  Tensor decode() {
+  StoredPicture decode() {
     guarded([&] {
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
       // A damaged tRNS chunk would otherwise be dropped, and the transparency with it.
@@ -53,9 +53,12 @@ class Decoder {
       for (int64_t row = 0; row < passes * height; ++row) {
         png_read_row(png_, first + row % height * width * samples, nullptr);
       }
-      png_read_end(png_, nullptr);
+      png_read_end(png_, info_);
     });
-    return pixels;
+    png_uint_32 exif_bytes = 0;
+    png_bytep exif = nullptr;
+    png_get_eXIf_1(png_, info_, &exif_bytes, &exif);
+    return {pixels, exif_orientation({reinterpret_cast<const char*>(exif), exif_bytes})};
   }
 
  private:
@@ -93,7 +96,7 @@ class Decoder {
 
 }  // namespace
 
-Tensor decode_png(Input& input) { return Decoder(input).decode(); }
+StoredPicture decode_png(Input& input) { return Decoder(input).decode(); }
 
 std::string encode_png(const Tensor& pixels) {
   constexpr uint32_t kFormats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};

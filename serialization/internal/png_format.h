@@ -4,12 +4,12 @@
 #include <string>
 
 #include "weft/core/tensor.h"
+#include "weft/serialization/internal/exif.h"
 #include "weft/serialization/internal/input.h"
 
 namespace weft::internal {
 
-/// Gives 1 sample for grey, 2 for grey and alpha, 3 for RGB and 4 for RGB and alpha.
-Tensor decode_png(Input& input);
+StoredPicture decode_png(Input& input);
 
 /// The bytes of a file. `pixels` is contiguous, with samples as `decode_png` gives them.
 std::string encode_png(const Tensor& pixels);

@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "weft/serialization/data/internal/batch_readers.h"
+#include "weft/serialization/data/internal/stored_array.h"
+
+namespace weft::internal {
+namespace {
+
+struct Member {
+  std::string name;
+  StoredArray array;
+};
+
+/// Moves the array of that name out of `arrays`.
+std::optional<StoredArray> take(std::vector<NamedArray>& arrays, std::string_view name) {
+  const auto found = std::ranges::find(arrays, name, &NamedArray::name);
+  if (found == arrays.end()) return std::nullopt;
+  StoredArray array(std::move(found->array));
+  arrays.erase(found);
+  return array;
+}
+
+class ArrayExamples final : public ExampleStore {
+ public:
+  ArrayExamples(const std::filesystem::path& path, const ExampleOptions& options,
+                const ComputationGraph* graph) {
+    name = path;
+    std::vector<NamedArray> arrays = open_arrays(path);
+    find_labels(arrays, options, graph);
+    if (graph != nullptr) arrays = take_inputs(arrays, *graph, path);
+    if (arrays.empty()) throw FormatError(path, ": it holds labels, but no inputs");
+    for (auto& [key, array] : arrays) inputs_.push_back({key, StoredArray(std::move(array))});
+    for (const std::vector<Member>* members : {&inputs_, &labels_}) {
+      for (const Member& member : *members) member.array.require_rows_of(inputs_[0].array);
+    }
+    task = options.task.value_or(evident_task(graph));
+    if (task != Task::Classification) return;
+    if (has_probabilities()) {
+      for (int64_t number = 0; number < first_labels().shape()[1]; ++number) {
+        class_names.push_back(join_text(number));
+      }
+    } else {
+      number_classes(first_labels(), *this);
+    }
+  }
+
+  int64_t size() const override { return first_labels().shape()[0]; }
+  std::string id(int64_t example) const override { return join_text(example); }
+  std::string label_place(int64_t example) const override {
+    return join_text(first_labels().place(), ", row ", example);
+  }
+  Metadata fit(ExampleList, const ColumnOptions&) const override { return {}; }
+
+  NamedType input_type(const Metadata&) const override {
+    if (inputs_.size() > 1) {
+      throw InvalidArgument(name, ": besides the labels it holds ", inputs_.size(),
+                            " arrays, so there is no one input");
+    }
+    const auto& [key, array] = inputs_[0];
+    TensorType type =
+        TensorType::of(is_floating(array.dtype()) ? DType::F32 : array.dtype(), array.shape());
+    type.sizes[0] = "batch";
+    return {key.empty() ? "input" : key, type};
+  }
+
+  Shape output_shape() const override {
+    const Shape row = first_labels().row_shape();
+    return task == Task::Regression && row.rank() > 0 ? row : ExampleStore::output_shape();
+  }
+
+  Feed feed(const ComputationGraph& graph, ExampleList examples,
+            const Augmentation&) const override {
+    if (graph.inputs().empty()) throw InvalidArgument(name, ": the model takes no input");
+    const auto read_inputs = [this, first = graph.inputs()[0].name](ExampleList rows) {
+      NamedTensors inputs;
+      for (const auto& [key, array] : inputs_) {
+        inputs.set(inputs_.size() == 1 ? first : key, array.take_rows(rows));
+      }
+      return inputs;
+    };
+    require_inputs_fit(graph, read_inputs(examples.first(1)), name);
+
+    const std::string& output = graph.outputs()[0].name;
+    const bool is_first_output = labels_[0].name.empty() || labels_[0].name == output;
+    const bool has_one_class = !classes.empty() && is_first_output;
+    Feed feed = {.examples = {examples.begin(), examples.end()}};
+    if (has_one_class) feed.examples = ClassLabels(*this, graph).known(examples);
+    feed.is_in_memory = std::ranges::all_of(inputs_, &StoredArray::is_in_memory, &Member::array);
+    feed.read = [this, read_inputs, output](ExampleList rows, const Random&) {
+      Batch batch(read_inputs(rows), NamedTensors());
+      for (const Member& member : labels_) {
+        Tensor labels = member.array.take_rows(rows);
+        if (&member == labels_.data()) labels = as_labels(labels);
+        batch.labels.set(member.name.empty() ? output : member.name, labels);
+      }
+      return batch;
+    };
+    return feed;
+  }
+
+ private:
+  const StoredArray& first_labels() const { return labels_[0].array; }
+
+  bool has_probabilities() const {
+    return is_floating(first_labels().dtype()) && first_labels().row_shape().num_elements() > 1;
+  }
+
+  Tensor as_labels(const Tensor& labels) const {
+    if (task == Task::Regression || has_probabilities()) return labels.cast(DType::F32);
+    return (classes.empty() ? labels : labels.reshape({labels.shape()[0]})).cast(DType::I64);
+  }
+
+  Task evident_task(const ComputationGraph* graph) const {
+    if (!is_floating(first_labels().dtype())) return Task::Classification;
+    if (graph == nullptr) return Task::Regression;
+    // One number cannot be the target of several outputs, so it is a class that was saved as a
+    // float.
+    const bool is_one_of_many = !has_probabilities() && count_outputs(*graph) > 1;
+    return is_one_of_many || !graph->metadata().class_names.empty() ? Task::Classification
+                                                                    : Task::Regression;
+  }
+
+  void find_labels(std::vector<NamedArray>& arrays, const ExampleOptions& options,
+                   const ComputationGraph* graph) {
+    std::vector<std::string> names;
+    names.reserve(arrays.size());
+    for (const NamedArray& array : arrays) names.push_back(array.name);
+    const auto add = [&](std::string_view key, const std::string& output) {
+      if (auto array = take(arrays, key)) labels_.push_back({output, std::move(*array)});
+    };
+    if (!options.labels.empty() || names == std::vector<std::string>{""}) {
+      labels_.push_back({"", open_labels(name, options)});
+      return;
+    }
+    if (!options.target.empty()) {
+      add(options.target, "");
+      if (!labels_.empty()) return;
+      throw InvalidArgument(name, ": --target names '", options.target, "', but the arrays are ",
+                            names);
+    }
+    std::vector<std::string> sought;
+    for (size_t index = 0; graph != nullptr && index < graph->outputs().size(); ++index) {
+      add(sought.emplace_back(graph->outputs()[index].name), graph->outputs()[index].name);
+    }
+    for (const char* usual : {"y", "labels", "label", "targets", "target"}) {
+      const bool is_input =
+          graph != nullptr && std::ranges::count(graph->inputs(), usual, &NamedType::name) > 0;
+      if (labels_.empty() && !is_input) add(sought.emplace_back(usual), "");
+    }
+    if (labels_.empty()) {
+      throw InvalidArgument(name, ": the labels should be named one of ", sought,
+                            ", but the arrays are ", names, "; pick one with --target");
+    }
+  }
+
+  std::vector<Member> inputs_;
+  /// By the names of outputs. An empty name stands for the first.
+  std::vector<Member> labels_;
+};
+
+}  // namespace
+
+std::shared_ptr<ExampleStore> open_array_examples(const std::filesystem::path& path,
+                                                  const ExampleOptions& options,
+                                                  const ComputationGraph* graph) {
+  return std::make_shared<ArrayExamples>(path, options, graph);
+}
+
+}  // namespace weft::internal

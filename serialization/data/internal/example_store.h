@@ -1,0 +1,87 @@
+// What Examples is made of: one store for each kind of data, and what they share.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "weft/serialization/data/examples.h"
+
+namespace weft::internal {
+
+using ExampleList = std::span<const int64_t>;
+
+/// A store's examples as one graph takes them. It is valid while the store lives.
+struct Feed {
+  /// Those that were asked for, less any that were skipped.
+  std::vector<int64_t> examples;
+  std::function<Batch(ExampleList, const Random&)> read;
+  bool is_in_memory = false;
+};
+
+/// The examples of a file or a folder, numbered from 0. It does not change once it is made.
+class ExampleStore {
+ public:
+  virtual ~ExampleStore() = default;
+
+  virtual int64_t size() const = 0;
+  virtual std::string id(int64_t example) const = 0;
+  /// How a message starts that is about the example's label.
+  virtual std::string label_place(int64_t example) const = 0;
+  /// All but the class names.
+  virtual Metadata fit(ExampleList examples, const ColumnOptions& options) const = 0;
+  virtual NamedType input_type(const Metadata& metadata) const = 0;
+  virtual Shape output_shape() const;
+  virtual Feed feed(const ComputationGraph& graph, ExampleList examples,
+                    const Augmentation& augmentation) const = 0;
+
+  std::string name;
+  DataKind kind = DataKind::Arrays;
+  Task task = Task::Classification;
+  std::vector<std::string> class_names;
+  /// For each example its position in `class_names`, if each has one class.
+  std::vector<int32_t> classes;
+  /// The classes are positions in the model's output, whatever it calls them.
+  bool has_numbered_classes = false;
+  SkipHandler on_skip;
+
+ protected:
+  /// Sets `class_names` to these in order, and renumbers `classes`, which refer to them as given.
+  void set_classes(const std::vector<std::string>& names);
+};
+
+/// A store's classes as positions in a graph's first output.
+class ClassLabels {
+ public:
+  ClassLabels(const ExampleStore& store, const ComputationGraph& graph);
+
+  /// The examples whose class the model knows. The others are skipped or refused.
+  std::vector<int64_t> known(ExampleList examples) const;
+  /// i64 [examples], under the output's name.
+  NamedTensors of(ExampleList examples) const;
+
+ private:
+  const ExampleStore& store_;
+  std::string output_;
+  /// Negative for a class that the model lacks.
+  std::vector<int64_t> positions_;
+  std::string expected_;
+};
+
+/// The length of the class axis of the graph's first output, or 0 if it is not known.
+int64_t count_outputs(const ComputationGraph& graph);
+
+// `graph` is null if there is no model yet.
+
+std::shared_ptr<ExampleStore> open_class_folders(const std::filesystem::path& path,
+                                                 const ExampleOptions& options);
+std::shared_ptr<ExampleStore> open_idx_pictures(const std::filesystem::path& path,
+                                                const ExampleOptions& options);
+std::shared_ptr<ExampleStore> open_table(const std::filesystem::path& path,
+                                         const ExampleOptions& options,
+                                         const ComputationGraph* graph);
+std::shared_ptr<ExampleStore> open_array_examples(const std::filesystem::path& path,
+                                                  const ExampleOptions& options,
+                                                  const ComputationGraph* graph);
+
+}  // namespace weft::internal
