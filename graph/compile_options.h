@@ -9,16 +9,35 @@
 
 namespace weft {
 
+/// The arithmetic of convolutions and matrix products. Weights, updaters and all other ops are f32.
+enum class Precision : uint8_t {
+  F32,
+  /// Their operands are rounded to bfloat16, and their sums are f32. Without `has_native_bf16()`,
+  /// weft logs a warning and uses F32.
+  BF16,
+  /// The same rounding on any CPU, computed in f32 and so a little slower than F32.
+  SimulatedBF16,
+};
+
+/// Whether this CPU has instructions for bfloat16 products.
+bool has_native_bf16();
+
 /// The optional passes. Switching one off changes results by rounding at most.
 struct CompileOptions {
-  static CompileOptions unoptimized() {
-    return {false, false, false, false, false, false, false, {}};
-  }
+  static CompileOptions unoptimized();
 
   bool fold_constants = true;
   bool merge_common_code = true;
+  /// Drops what changes nothing, such as a product with 1 or two transposes that undo each other.
+  bool remove_identities = true;
+  /// Finds activations, layer norms, biases and attention that are spelled out in simpler ops.
+  bool recognize = true;
   /// Folds an inference batch norm, or any constant scale and shift, into the weights before it.
   bool fold_scales = true;
+  /// In inference, joins products of one input, such as those for queries, keys and values.
+  bool merge_projections = true;
+  /// In training, computes cheap values again for the backward pass instead of keeping them.
+  bool recompute = true;
   /// Runs activations and residual sums inside the kernel before them.
   bool fuse_epilogues = true;
   /// Runs chains of element-wise ops as one loop.
@@ -27,6 +46,8 @@ struct CompileOptions {
   bool reuse_memory = true;
   /// Trains small convolutions by Winograd's algorithm, which is faster and rounds more coarsely.
   bool winograd = true;
+
+  Precision precision = Precision::F32;
 
   /// Called with a listing of the function after each pass. WEFT_LOG=trace logs the same.
   std::function<void(std::string_view pass, const std::string& listing)> dump;

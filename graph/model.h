@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "weft/core/named_tensors.h"
@@ -13,9 +14,10 @@ namespace weft {
 struct ModelOptions {
   /// 0 means `num_threads()`.
   int threads = 0;
-  /// Each new set of input shapes is compiled once. Past this many, the least recently used plan
-  /// is dropped.
-  size_t max_plans = 32;
+  /// Each new set of input shapes is compiled once. The least recently used plans are dropped when
+  /// there are more than this many, or when they hold about this much memory beside the weights.
+  size_t max_plans = 1024;
+  int64_t max_plan_bytes = int64_t{256} << 20;
   CompileOptions compile;
 };
 

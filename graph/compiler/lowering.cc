@@ -164,9 +164,7 @@ Value Lowering::declare(std::string_view name, Declaration declaration) {
 
   const Role role = declaration.is_parameter ? Role::Parameter : Role::State;
   // A shared state goes on from where the vertex before left it.
-  if (const Port* updated = find_port(builder_.function().outputs, role, resolved)) {
-    return builder_.value(updated->value);
-  }
+  if (const std::optional<Value> updated = builder_.find_output(role, resolved)) return *updated;
   return builder_.input(role, resolved, TensorType::of(DType::F32, declaration.shape));
 }
 
@@ -182,11 +180,10 @@ Value Lowering::state(std::string_view name, const Shape& shape, double initial)
 void Lowering::update(std::string_view name, Value next) {
   if (!training()) throw InvalidArgument("the state '", name, "' can change only in training");
   const std::string resolved = resolve_sharing(full_name(name));
-  const Port* port = find_port(builder_.function().inputs, Role::State, resolved);
-  if (port == nullptr) throw InvalidArgument("there is no state '", name, "' to update");
-  const Value state = builder_.value(port->value);
-  require_same_dtype(state.type(), next.type());
-  builder_.output(Role::State, resolved, expect_sizes(next, sizes_of(state), name));
+  const std::optional<Value> state = builder_.find_input(Role::State, resolved);
+  if (!state) throw InvalidArgument("there is no state '", name, "' to update");
+  require_same_dtype(state->type(), next.type());
+  builder_.output(Role::State, resolved, expect_sizes(next, sizes_of(*state), name));
 }
 
 Value Lowering::random_uniform(const SizeList& sizes) {

@@ -30,19 +30,18 @@ bool can_evaluate(const Function& function, const Node& node) {
 }
 
 /// The nodes that `value` needs, last first. Empty unless they read only constants.
-std::optional<std::vector<const Node*>> find_recipe(const Function& function, ValueId value) {
+std::optional<std::vector<const Node*>> find_recipe(Value value) {
+  const Function& function = value.builder().function();
   std::vector<const Node*> recipe;
-  std::set<ValueId> wanted = {value};
-  for (auto node = function.nodes.rbegin(); !wanted.empty(); ++node) {
-    if (node == function.nodes.rend()) return std::nullopt;
-    size_t provided = 0;
-    for (const ValueId result : node->results) provided += wanted.erase(result);
-    if (provided == 0) continue;
-    if (!can_evaluate(function, *node)) return std::nullopt;
+  // A later node has higher results.
+  for (std::set<ValueId> wanted = {value.id()}; !wanted.empty();) {
+    const Node* node = value.builder().producer(*wanted.rbegin());
+    if (node == nullptr || !can_evaluate(function, *node)) return std::nullopt;
+    for (const ValueId result : node->results) wanted.erase(result);
     for (const ValueId input : node->inputs) {
       if (!function.values[input].constant) wanted.insert(input);
     }
-    recipe.push_back(&*node);
+    recipe.push_back(node);
   }
   return recipe;
 }
@@ -125,7 +124,7 @@ std::optional<std::vector<Tensor>> evaluate(const Op& op, const std::vector<Tens
 std::optional<Tensor> evaluate(Value value) {
   if (const Tensor* constant = constant_of(value)) return *constant;
   const Function& function = value.builder().function();
-  const auto recipe = find_recipe(function, value.id());
+  const auto recipe = find_recipe(value);
   if (!recipe) return std::nullopt;
   std::map<ValueId, Tensor> computed;
   for (const Node* node : *recipe | std::views::reverse) {

@@ -39,10 +39,38 @@ Tensor contents_of(const TensorType& type) {
   return Tensor::of(type.shape(), numbers).cast(type.dtype);
 }
 
+std::string port_key(Role role, const std::string& name) { return static_cast<char>(role) + name; }
+
+/// Equal for contiguous tensors with the same type and bits.
+std::string constant_key(const Tensor& tensor) {
+  std::string key = {static_cast<char>(tensor.dtype()), static_cast<char>(tensor.rank())};
+  for (const int64_t size : tensor.shape())
+    key.append(reinterpret_cast<const char*>(&size), sizeof size);
+  return key.append(static_cast<const char*>(tensor.data()), tensor.num_bytes());
+}
+
 }  // namespace
+
+FunctionBuilder::FunctionBuilder(Function start)
+    : function_(std::move(start)), producers_(function_.values.size()) {
+  for (size_t i = 0; const Port& port : function_.inputs)
+    inputs_.emplace(port_key(port.role, port.name), i++);
+  for (size_t i = 0; const Port& port : function_.outputs)
+    outputs_.emplace(port_key(port.role, port.name), i++);
+  for (size_t node = 0; node < function_.nodes.size(); ++node) note_results(node);
+}
+
+void FunctionBuilder::note_results(size_t node) {
+  for (const ValueId result : function_.nodes[node].results) producers_[result] = node;
+}
+
+const Node* FunctionBuilder::producer(ValueId id) const {
+  return producers_[id] ? &function_.nodes[*producers_[id]] : nullptr;
+}
 
 Value FunctionBuilder::add_value(ValueInfo info) {
   check_sizes(info.type);
+  producers_.emplace_back();
   function_.values.push_back(std::move(info));
   return value(static_cast<ValueId>(function_.values.size() - 1));
 }
@@ -53,29 +81,38 @@ Values FunctionBuilder::values(std::span<const ValueId> ids) {
   return found;
 }
 
+std::optional<Value> FunctionBuilder::find_input(Role role, const std::string& name) {
+  const auto found = inputs_.find(port_key(role, name));
+  if (found == inputs_.end()) return std::nullopt;
+  return value(function_.inputs[found->second].value);
+}
+
+std::optional<Value> FunctionBuilder::find_output(Role role, const std::string& name) {
+  const auto found = outputs_.find(port_key(role, name));
+  if (found == outputs_.end()) return std::nullopt;
+  return value(function_.outputs[found->second].value);
+}
+
 Value FunctionBuilder::input(Role role, const std::string& name, TensorType type) {
-  if (const Port* port = find_port(function_.inputs, role, name)) return value(port->value);
+  if (const std::optional<Value> known = find_input(role, name)) return *known;
   type.contents.reset();
   const Value added = add_value({std::move(type)});
+  inputs_.emplace(port_key(role, name), function_.inputs.size());
   function_.inputs.push_back({role, name, added.id()});
   return added;
 }
 
 void FunctionBuilder::output(Role role, const std::string& name, Value value) {
-  std::vector<Port>& outputs = function_.outputs;
-  if (const Port* port = find_port(outputs, role, name)) {
-    outputs[port - outputs.data()].value = value.id();
-  } else {
-    outputs.push_back({role, name, value.id()});
-  }
+  const auto [place, is_new] = outputs_.emplace(port_key(role, name), function_.outputs.size());
+  if (is_new) function_.outputs.push_back({role, name});
+  function_.outputs[place->second].value = value.id();
 }
 
 Value FunctionBuilder::constant(const Tensor& tensor) {
   if (tensor.num_elements() > kSmall) return add_value({constant_type(tensor), tensor});
 
   const Tensor dense = tensor.contiguous();
-  std::string key = describe(dense);
-  key.append(static_cast<const char*>(dense.data()), dense.num_bytes());
+  std::string key = constant_key(dense);
   if (const auto known = small_constants_.find(key); known != small_constants_.end()) {
     return value(known->second);
   }
@@ -87,6 +124,8 @@ Value FunctionBuilder::constant(const Tensor& tensor) {
 Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs, Attributes attributes) {
   Node node{.op = &op, .attributes = std::move(attributes), .origin = origin_};
   Types input_types;
+  input_types.reserve(inputs.size());
+  node.inputs.reserve(inputs.size());
   for (const Value input : inputs) {
     if (&input.builder() != this) throw InvalidArgument(op.name, ": mixes values of two graphs");
     node.inputs.push_back(input.id());
@@ -112,6 +151,7 @@ Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs, Attrib
     node.results.push_back(results.back().id());
   }
   function_.nodes.push_back(std::move(node));
+  note_results(function_.nodes.size() - 1);
   return results;
 }
 
@@ -123,8 +163,9 @@ Values FunctionBuilder::call(const Function& body, std::span<const Value> argume
     return *mapped[id];
   };
   for (size_t i = 0; i < body.inputs.size(); ++i) mapped[body.inputs[i].value] = arguments[i];
+  Values inputs;
   for (const Node& node : body.nodes) {
-    Values inputs;
+    inputs.clear();
     for (const ValueId input : node.inputs) inputs.push_back(map(input));
     const Values results =
         replace ? replace(node, inputs) : emit(*node.op, inputs, node.attributes);

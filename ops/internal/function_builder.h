@@ -17,7 +17,7 @@ using Values = std::vector<Value>;
 class FunctionBuilder {
  public:
   /// Goes on from `start`.
-  explicit FunctionBuilder(Function start = {}) : function_(std::move(start)) {}
+  explicit FunctionBuilder(Function start = {});
   FunctionBuilder(const FunctionBuilder&) = delete;
   FunctionBuilder& operator=(const FunctionBuilder&) = delete;
 
@@ -25,6 +25,9 @@ class FunctionBuilder {
   Value input(Role role, const std::string& name, TensorType type);
   /// Adds the output, or replaces the one of that role and name.
   void output(Role role, const std::string& name, Value value);
+  /// Empty if there is no port of that role and name.
+  std::optional<Value> find_input(Role role, const std::string& name);
+  std::optional<Value> find_output(Role role, const std::string& name);
   /// Shares `tensor`, which nothing may write to afterwards. Equal small constants are one value.
   Value constant(const Tensor& tensor);
   /// Throws InvalidArgument, naming the op, if the inputs or attributes do not suit it. Results
@@ -41,14 +44,24 @@ class FunctionBuilder {
 
   Value value(ValueId id) { return {*this, id}; }
   Values values(std::span<const ValueId> ids);
+  /// The node that computes a value, or null. The pointer lasts until the next node is emitted.
+  const Node* producer(ValueId id) const;
   const Function& function() const { return function_; }
   Function finish() { return std::move(function_); }
 
  private:
+  /// Positions among the ports, by role and name.
+  using PortIndex = std::unordered_map<std::string, size_t>;
+
   Value add_value(ValueInfo info);
+  void note_results(size_t node);
 
   Function function_;
   std::string origin_;
+  PortIndex inputs_;
+  PortIndex outputs_;
+  /// By value, the position of its node.
+  std::vector<std::optional<size_t>> producers_;
   std::unordered_map<std::string, ValueId> small_constants_;
 };
 

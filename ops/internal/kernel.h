@@ -38,7 +38,18 @@ struct Kernel {
 
 /// An element-wise op applied to a kernel's first result before it is stored.
 struct PostOp {
-  enum class Kind : uint8_t { Add, Multiply, Relu, Sigmoid, Tanh, Gelu, GeluTanh, Swish };
+  enum class Kind : uint8_t {
+    Add,
+    Multiply,
+    Relu,
+    Relu6,
+    Sigmoid,
+    Tanh,
+    Gelu,
+    GeluTanh,
+    Swish,
+    HardSwish
+  };
 
   bool is_binary() const { return kind <= Kind::Multiply; }
 

@@ -16,6 +16,15 @@ void append_activation(dnnl::post_ops& ops, PostOp::Kind kind) {
       // oneDNN's relu turns NaN into 0, which would hide a diverged network. Hard swish is
       // x * clamp(alpha * x + beta, 0, 1): with a huge alpha it is a relu that keeps NaN.
       return ops.append_eltwise(eltwise_hardswish, std::numeric_limits<float>::max(), 0);
+    case PostOp::Kind::Relu6:
+      // Its clip drops NaN as well, so this is relu(6 - relu(6 - x)).
+      for (int bound = 0; bound < 2; ++bound) {
+        ops.append_eltwise(eltwise_linear, -1, 6);
+        append_activation(ops, PostOp::Kind::Relu);
+      }
+      return;
+    case PostOp::Kind::HardSwish:
+      return ops.append_eltwise(eltwise_hardswish, 1.0F / 6, 0.5F);
     case PostOp::Kind::Sigmoid:
       return ops.append_eltwise(eltwise_logistic, 0, 0);
     case PostOp::Kind::Tanh:

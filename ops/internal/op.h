@@ -100,6 +100,7 @@ std::vector<Op> scatter_ops();
 std::vector<Op> ordering_ops();
 std::vector<Op> binding_ops();
 std::vector<Op> matmul_ops();
+std::vector<Op> attention_ops();
 std::vector<Op> convolution_ops();
 std::vector<Op> pooling_ops();
 std::vector<Op> batch_norm_ops();
@@ -109,5 +110,6 @@ std::vector<Op> scan_ops();
 std::vector<Op> random_ops();
 std::vector<Op> guard_ops();
 std::vector<Op> fused_ops();
+std::vector<Op> bf16_ops();
 
 }  // namespace weft::internal

@@ -78,6 +78,10 @@ std::vector<OpCase> element_wise_cases() {
           "gelu_tanh", [](Value x) { return activate(x, Activation::GeluTanh); }, -3, 3),
       unary(
           "swish", [](Value x) { return activate(x, Activation::Swish); }, -3, 3),
+      unary(
+          "hard_swish", [](Value x) { return activate(x, Activation::HardSwish); }, -5, 5),
+      unary(
+          "relu6", [](Value x) { return activate(x, Activation::Relu6); }, -3, 9),
       unary("stop_gradient", [](Value x) { return x * sign(stop_gradient(x)); }),
       {"add", pair, [](Inputs x) { return x[0] + x[1]; }},
       {"subtract", pair, [](Inputs x) { return x[0] - x[1]; }},

@@ -16,17 +16,37 @@ constexpr double kRootHalf = std::numbers::sqrt2 / 2;
 constexpr double kTanhSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr double kTanhCube = 0.044715;
 
+Types infer_activation(const Types& inputs, const Attributes&) {
+  if (!is_floating(inputs[0].dtype)) throw InvalidArgument("it is not defined on ", inputs[0]);
+  return {like(inputs[0])};
+}
+
+/// `passed` where `y` is above 0 and below `top`, else 0.
+Value between_bounds(Value passed, Value y, double top) {
+  return emit("gate", {emit("gate", {passed, y}), top - y});
+}
+
+/// Like relu, its gradient reads the result, so it can be fused in training.
+Op relu6_op() {
+  return {
+      .name = "relu6",
+      .infer = infer_activation,
+      .gradient =
+          [](const Backward& node) {
+            return Gradients{between_bounds(node.gradient(), node.results[0], 6)};
+          },
+      .decompose = [](const Values& inputs,
+                      const Attributes&) { return Values{minimum(6, relu(inputs[0]))}; },
+      .post_op = PostOp::Kind::Relu6,
+  };
+}
+
 /// The op x * gate(x).
 Op gated(std::string_view name, PostOp::Kind post_op, Value (*gate)(Value x),
          Value (*gate_slope)(Value x, Value gate)) {
   return {
       .name = name,
-      .infer =
-          [](const Types& inputs, const Attributes&) {
-            if (!is_floating(inputs[0].dtype))
-              throw InvalidArgument("it is not defined on ", inputs[0]);
-            return Types{like(inputs[0])};
-          },
+      .infer = infer_activation,
       .gradient =
           [=](const Backward& node) {
             // Recomputing the gate is cheaper than keeping it.
@@ -59,6 +79,11 @@ std::vector<Op> activation_ops() {
       gated(
           "swish", PostOp::Kind::Swish, [](V x) { return sigmoid(x); },
           [](V, V open) { return open * (1 - open); }),
+      gated(
+          "hard_swish", PostOp::Kind::HardSwish,
+          [](V x) { return activate(x, Activation::HardSigmoid); },
+          [](V x, V open) { return between_bounds(scalar_like(x, 1.0 / 6), open, 1); }),
+      relu6_op(),
   };
 }
 
@@ -109,7 +134,7 @@ Value activate(Value x, Activation activation, std::optional<double> alpha) {
   switch (activation) {
     case Identity:        return x;
     case Relu:            return relu(x);
-    case Relu6:           return minimum(6, relu(x));
+    case Relu6:           return internal::emit("relu6", {x});
     case LeakyRelu:       return leaky_relu(x, alpha.value_or(0.01));
     case RandomizedRelu:  return leaky_relu(x, (1.0 / 8 + 1.0 / 3) / 2);
     case ThresholdedRelu: return where(x <= alpha.value_or(1), 0, x);
@@ -119,7 +144,7 @@ Value activate(Value x, Activation activation, std::optional<double> alpha) {
     case GeluTanh:        return internal::emit("gelu_tanh", {x});
     case GeluSigmoid:     return x * sigmoid(x * 1.702);
     case Swish:           return internal::emit("swish", {x});
-    case HardSwish:       return x * activate(x, HardSigmoid);
+    case HardSwish:       return internal::emit("hard_swish", {x});
     case Mish:            return x * tanh(softplus(x));
     case Sigmoid:         return sigmoid(x);
     case HardSigmoid:     return saturate(x * alpha.value_or(1.0 / 6) + 0.5, 0, 1);

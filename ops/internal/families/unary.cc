@@ -1,6 +1,5 @@
 // Element-wise ops of one input.
 #include <numbers>
-#include <ranges>
 
 #include "weft/core/internal/blocks.h"
 #include "weft/ops/internal/element_wise.h"
@@ -53,12 +52,11 @@ Op cast_op() {
     if (computed_type(inputs[0].dtype()) == inputs[0].dtype() || attributes.text("to") != "f32")
       return std::nullopt;
     FunctionBuilder& builder = inputs[0].builder();
-    for (const Node& node : builder.function().nodes | std::views::reverse) {
-      if (node.op->name != "cast" || node.results[0] != inputs[0].id()) continue;
-      const Value wide = builder.value(node.inputs[0]);
-      if (is_set(node.attributes, "optional") && wide.dtype() == DType::F32) return wide;
-    }
-    return std::nullopt;
+    const Node* node = builder.producer(inputs[0].id());
+    if (node == nullptr || node->op->name != "cast" || !is_set(node->attributes, "optional"))
+      return std::nullopt;
+    const Value wide = builder.value(node->inputs[0]);
+    return wide.dtype() == DType::F32 ? std::optional(wide) : std::nullopt;
   };
   return op;
 }

@@ -97,6 +97,11 @@ Wires gelu_tanh(const Call& call) {
   })(call);
 }
 
+Wires hard_swish(const Call& call) {
+  const bool has_operator = call.out.opset() >= 14 && call.inputs[0].dtype != DType::F64;
+  return has_operator ? plain("HardSwish")(call) : by_decomposition(call);
+}
+
 Wires bit_cast(const Call& call) {
   const Wire x = call.inputs[0];
   const DType dtype = call.results[0].dtype;
@@ -141,6 +146,10 @@ Rules element_wise_rules() {
       {"gelu", wide(gelu)},
       {"gelu_tanh", gelu_tanh},
       {"swish", by_decomposition},
+      {"hard_swish", hard_swish},
+      {"relu6", wide([](Writer& out, X x) {
+         return out.node("Clip", {x[0], out.number(0, x[0].dtype), out.number(6, x[0].dtype)});
+       })},
       {"add", modular("Add")},
       {"subtract", modular("Sub")},
       {"multiply", modular("Mul")},

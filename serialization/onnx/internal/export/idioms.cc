@@ -108,10 +108,6 @@ constexpr auto kIdioms = std::to_array<Idiom>({
        return out.node("HardSigmoid", {match['x']},
                        {{"alpha", match.number('A')}, {"beta", match.number('B')}});
      }},
-    {"minimum(6,relu(x))",
-     [](Writer& out, Match& match) {
-       return out.node("Clip", {match['x'], out.number(0, DType::F32), out.number(6, DType::F32)});
-     }},
     {"minimum(H,maximum(L,x))", write_clip},
     {"minimum(maximum(x,L),H)", write_clip},
     {"divide(x,add(abs(x),1))",

@@ -1,0 +1,23 @@
+#include "weft/graph/compile_options.h"
+
+#include "weft/ops/internal/bf16.h"
+
+namespace weft {
+
+bool has_native_bf16() { return internal::cpu_has_bf16(); }
+
+CompileOptions CompileOptions::unoptimized() {
+  return {.fold_constants = false,
+          .merge_common_code = false,
+          .remove_identities = false,
+          .recognize = false,
+          .fold_scales = false,
+          .merge_projections = false,
+          .recompute = false,
+          .fuse_epilogues = false,
+          .fuse_loops = false,
+          .reuse_memory = false,
+          .winograd = false};
+}
+
+}  // namespace weft
