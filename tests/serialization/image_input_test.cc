@@ -1,4 +1,4 @@
-// tests/conformance/test_pictures.py compares the resizing with PyTorch's.
+// tests/conformance/test_pictures.py compares the resizing with Pillow's.
 #include "weft/serialization/data/image_input.h"
 
 #include "tests/serialization/checks.h"
@@ -11,6 +11,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::FloatEq;
+using Fit = ImagePreprocessing::Fit;
 
 Tensor input_for(const Sizes& sizes, const Tensor& picture,
                  const std::optional<ImagePreprocessing>& image = ImagePreprocessing{.scale = 1}) {
@@ -40,6 +41,22 @@ TEST(ImageInput, APictureOfTheSameProportionsIsResized) {
               ElementsAre(FloatEq(3 + 6 + 3), FloatEq(2 + 9 + 30)));
   EXPECT_EQ(describe(input_for({1, 1, 28, 28}, grey(300, 301))), "f32[1,1,28,28]");
   EXPECT_EQ(describe(input_for({1, 1, "height", "width"}, grey(3, 5))), "f32[1,1,3,5]");
+}
+
+TEST(ImageInput, ChannelsMayComeLastAndReversed) {
+  const Tensor picture = Tensor::of<uint8_t>({3, 1, 2}, {1, 2, 3, 4, 5, 6});
+  const Tensor input = input_for({"n", 2, 2, 3}, picture,
+                                 ImagePreprocessing{.scale = 1, .fit = Fit::Stretch, .bgr = true});
+  EXPECT_EQ(describe(input), "f32[1,2,2,3]");
+  EXPECT_THAT(input.to_vector<float>(), ElementsAre(5, 3, 1, 6, 4, 2, 5, 3, 1, 6, 4, 2));
+}
+
+TEST(ImageInput, AnOpenSizeFollowsThePreprocessingOrTheProportions) {
+  EXPECT_EQ(describe(input_for({"n", "c", "h", "w"}, grey(30, 50), imagenet_preprocessing())),
+            "f32[1,3,224,224]");
+  EXPECT_EQ(describe(input_for({"n", 1, 10, "w"}, grey(20, 50))), "f32[1,1,10,25]");
+  EXPECT_THAT([] { input_for({1, 3, 299, 299}, grey(2, 2), imagenet_preprocessing()); },
+              refuses<InvalidArgument>("224", "f32[1,3,299,299]"));
 }
 
 TEST(ImageInput, WhatIsAmbiguousOrImpossibleIsRefused) {

@@ -127,7 +127,9 @@ TEST(Image, WhatCannotBeReadIsNamed) {
   EXPECT_THAT([] { load({.width = 100000, .height = 100000}); },
               refuses<Unsupported>("100000 by 100000", "limit"));
   EXPECT_THAT([] { load_image(ScratchFolder().write("photo.png", "\xff\xd8\xff\xe0")); },
-              refuses<Unsupported>("photo.png", "JPEG"));
+              refuses<FormatError>("photo.png", "JPEG is cut short"));
+  EXPECT_THAT([] { load_image(ScratchFolder().write("photo.png", "GIF89a")); },
+              refuses<Unsupported>("photo.png", "other than PNG and JPEG"));
   EXPECT_THAT([] { load({}, {.channels = 2}); }, refuses<InvalidArgument>("not 2"));
 }
 
