@@ -1,9 +1,27 @@
 #include "weft/graph/compiler/internal/plan.h"
 
+#include <chrono>
+
+#include "weft/graph/compiler/internal/profile.h"
 #include "weft/graph/internal/text_table.h"
 
 namespace weft {
 namespace internal {
+namespace {
+
+thread_local Profile* active_profile = nullptr;
+
+void run_timed(const Kernel& kernel, const KernelArguments& arguments, double& seconds) {
+  const auto start = std::chrono::steady_clock::now();
+  kernel.run(arguments);
+  seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+Profile::Profile() : outer_(std::exchange(active_profile, this)) {}
+
+Profile::~Profile() { active_profile = outer_; }
 
 void Workspace::run(const Plan& plan, std::span<const void* const> externals,
                     std::span<const int64_t> row_numbers) {
@@ -19,13 +37,20 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
   for (const auto& constant : plan.constants) add_block(constant.get());
   add_block(arena_.data());
 
+  Profile* const profile = active_profile;
+  if (profile != nullptr) profile->seconds.resize(plan.steps.size());
   for (const Plan::Step& step : plan.steps) {
     addresses_.clear();
     for (const auto [block, offset] : step.addresses) addresses_.push_back(blocks_[block] + offset);
     const std::span<void* const> tensors(addresses_.data(), addresses_.size() - 1);
+    const KernelArguments arguments = {tensors.first(step.num_inputs),
+                                       tensors.subspan(step.num_inputs), addresses_.back()};
     try {
-      step.kernel.run(
-          {tensors.first(step.num_inputs), tensors.subspan(step.num_inputs), addresses_.back()});
+      if (profile == nullptr) {
+        step.kernel.run(arguments);
+      } else {
+        run_timed(step.kernel, arguments, profile->seconds[&step - plan.steps.data()]);
+      }
     } catch (BadRow& error) {
       const bool is_numbered = error.row < std::ssize(row_numbers);
       error.add_context(

@@ -4,9 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "weft/graph/compiler/internal/lowering.h"
 #include "weft/graph/evaluation/internal/predictions.h"
-#include "weft/graph/internal/logits.h"
 #include "weft/graph/internal/text_table.h"
 
 namespace weft {
@@ -44,29 +42,21 @@ std::vector<double> class_numbers(const Tensor& labels, const Tensor& scores, co
   return numbers;
 }
 
-/// What ranks the examples for one class: the logarithm of its probability.
-double log_probability(std::span<const float> row, int64_t of_class) {
+/// `Example::log_total`; nothing if the scores are a distribution already.
+std::optional<double> log_total(std::span<const float> row) {
   const auto [least, peak] = std::ranges::minmax(row);
-  const bool is_distribution =
-      least >= 0 && std::abs(std::accumulate(row.begin(), row.end(), 0.0) - 1) < 1e-4;
-  if (is_distribution) return std::log(double{row[of_class]});
+  if (least >= 0 && std::abs(std::accumulate(row.begin(), row.end(), 0.0) - 1) < 1e-4) return {};
   // Summing the others apart from the peak keeps confident examples distinct.
   const auto top = std::ranges::max_element(row);
   double others = 0;
   for (auto score = row.begin(); score != row.end(); ++score)
     others += score == top ? 0 : std::exp(double{*score} - peak);
-  return double{row[of_class]} - peak - std::log1p(others);
+  return std::log1p(others);
 }
 
 std::string percent(double share) {
   const int64_t hundredths = std::llround(share * 10000);
   return join_text(hundredths / 100, hundredths % 100 < 10 ? ".0" : ".", hundredths % 100, '%');
-}
-
-bool ends_in_sigmoid(const ComputationGraph& graph, const std::string& output) {
-  internal::FunctionBuilder builder(internal::lower(graph.data(), {}));
-  const internal::Port* port = find_port(builder.function().outputs, internal::Role::Data, output);
-  return internal::logits_behind(builder.value(port->value), "sigmoid").has_value();
 }
 
 }  // namespace
@@ -101,7 +91,7 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
   const std::vector<uint8_t> present = internal::presence(mask, examples);
   const std::vector<float> values = rows.to_vector<float>();
 
-  std::vector<int64_t> new_labels;
+  std::vector<Example> new_examples;
   std::vector<float> new_scores;
   for (int64_t i = 0; i < std::ssize(numbers); ++i) {
     if (present[i] == 0 || (ignored_label && numbers[i] == *ignored_label)) continue;
@@ -114,16 +104,19 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
     }
     if (std::ranges::any_of(own, [](float score) { return std::isnan(score); }))
       throw InvalidArgument("row ", row, ": a score is NaN");
-    new_labels.push_back(static_cast<int64_t>(numbers[i]));
     if (width > 1) {
       new_scores.insert(new_scores.end(), own.begin(), own.end());
     } else {
       const auto margin = static_cast<float>(own[0] - threshold);
       new_scores.insert(new_scores.end(), {-margin, margin});
     }
+    const std::span<const float> kept = std::span(new_scores).last(classes);
+    new_examples.push_back({rows_ + row, static_cast<int64_t>(numbers[i]),
+                            std::ranges::max_element(kept) - kept.begin(), log_total(kept)});
   }
   classes_ = classes;
-  labels_.insert(labels_.end(), new_labels.begin(), new_labels.end());
+  rows_ += examples[0];
+  examples_.insert(examples_.end(), new_examples.begin(), new_examples.end());
   scores_.insert(scores_.end(), new_scores.begin(), new_scores.end());
 }
 
@@ -132,9 +125,11 @@ void ClassificationMetrics::check_class(int64_t number) const {
     throw OutOfRange("there is no class ", number, " among ", classes_);
 }
 
-int64_t ClassificationMetrics::predicted(int64_t example) const {
-  const auto row = scores_.begin() + example * classes_;
-  return std::max_element(row, row + classes_) - row;
+double ClassificationMetrics::log_probability(int64_t example, int64_t of_class) const {
+  const Example& known = examples_[example];
+  const float* row = &scores_[example * classes_];
+  if (!known.log_total) return std::log(double{row[of_class]});
+  return double{row[of_class]} - row[known.predicted] - *known.log_total;
 }
 
 double ClassificationMetrics::top_k_accuracy(int64_t k) const {
@@ -142,7 +137,7 @@ double ClassificationMetrics::top_k_accuracy(int64_t k) const {
   int64_t hits = 0;
   for (int64_t example = 0; example < count(); ++example) {
     const float* row = &scores_[example * classes_];
-    const int64_t label = labels_[example];
+    const int64_t label = examples_[example].label;
     int64_t ahead = 0;
     for (int64_t i = 0; i < classes_; ++i)
       ahead += row[i] > row[label] || (row[i] == row[label] && i < label) ? 1 : 0;
@@ -153,11 +148,10 @@ double ClassificationMetrics::top_k_accuracy(int64_t k) const {
 
 std::vector<ClassificationMetrics::Tally> ClassificationMetrics::tally() const {
   std::vector<Tally> tallies(classes_);
-  for (int64_t example = 0; example < count(); ++example) {
-    const int64_t guess = predicted(example);
-    ++tallies[labels_[example]].labelled;
-    ++tallies[guess].predicted;
-    tallies[guess].hits += guess == labels_[example] ? 1 : 0;
+  for (const Example& example : examples_) {
+    ++tallies[example.label].labelled;
+    ++tallies[example.predicted].predicted;
+    tallies[example.label].hits += example.predicted == example.label ? 1 : 0;
   }
   return tallies;
 }
@@ -187,8 +181,7 @@ double ClassificationMetrics::f1(std::optional<int64_t> of_class) const {
 Tensor ClassificationMetrics::confusion_matrix() const {
   Tensor matrix = Tensor::zeros(DType::I64, {classes_, classes_});
   const std::span<int64_t> cells = matrix.mutable_values<int64_t>();
-  for (int64_t example = 0; example < count(); ++example)
-    ++cells[labels_[example] * classes_ + predicted(example)];
+  for (const Example& example : examples_) ++cells[example.label * classes_ + example.predicted];
   return matrix;
 }
 
@@ -197,9 +190,7 @@ ClassificationMetrics::Areas ClassificationMetrics::areas(int64_t of_class) cons
   std::vector<std::pair<double, bool>> ranked;
   ranked.reserve(count());
   for (int64_t example = 0; example < count(); ++example) {
-    ranked.emplace_back(
-        log_probability(std::span(scores_).subspan(example * classes_, classes_), of_class),
-        labels_[example] == of_class);
+    ranked.emplace_back(log_probability(example, of_class), examples_[example].label == of_class);
   }
   std::ranges::sort(ranked, std::greater());
 
@@ -243,6 +234,25 @@ double ClassificationMetrics::precision_recall_area(std::optional<int64_t> of_cl
   return area(of_class, &Areas::precision_recall);
 }
 
+std::vector<ClassificationMetrics::Mistake> ClassificationMetrics::worst_mistakes(
+    int64_t most) const {
+  std::vector<std::pair<double, int64_t>> ranked;
+  for (int64_t i = 0; i < count(); ++i) {
+    const Example& example = examples_[i];
+    if (example.predicted == example.label) continue;
+    // Infinite logits give NaN, which no sort may see.
+    const double likelihood = log_probability(i, example.label);
+    ranked.emplace_back(std::isnan(likelihood) ? -HUGE_VAL : likelihood, i);
+  }
+  std::vector<Mistake> mistakes(std::clamp<int64_t>(most, 0, std::ssize(ranked)));
+  std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(mistakes));
+  for (size_t i = 0; i < mistakes.size(); ++i) {
+    const Example& example = examples_[ranked[i].second];
+    mistakes[i] = {example.row, example.label, example.predicted};
+  }
+  return mistakes;
+}
+
 std::string ClassificationMetrics::report() const {
   std::vector<std::vector<std::string>> rows = {{"class", "precision", "recall", "F1", "examples"}};
   for (size_t i = 0; const Tally& each : tally()) {
@@ -261,7 +271,7 @@ ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& 
   const std::string output = internal::labelled_output(graph, data, options);
   ClassificationMetrics metrics(output == graph.outputs()[0].name ? graph.metadata().class_names
                                                                   : std::vector<std::string>());
-  if (ends_in_sigmoid(graph, output)) metrics.threshold = 0.5;
+  if (internal::final_squash(graph, output) == Activation::Sigmoid) metrics.threshold = 0.5;
   metrics.ignored_label = options.ignored_label;
   internal::for_each_prediction(model, data, options,
                                 std::bind_front(&ClassificationMetrics::add, &metrics));

@@ -26,7 +26,7 @@ class ClassificationMetrics {
   /// Throws, and adds nothing, for a label out of range or a score that is NaN.
   void add(const Tensor& scores, const Tensor& labels, const std::optional<Tensor>& mask = {});
 
-  int64_t count() const { return std::ssize(labels_); }
+  int64_t count() const { return std::ssize(examples_); }
   int64_t num_classes() const { return classes_; }
   double accuracy() const { return top_k_accuracy(1); }
   /// Of equal scores, the lower class comes first.
@@ -45,6 +45,15 @@ class ClassificationMetrics {
   /// The area under the precision-recall curve, as average precision.
   double precision_recall_area(std::optional<int64_t> of_class = {}) const;
 
+  struct Mistake {
+    /// The position on the first axis, counted over all that was added.
+    int64_t row = 0;
+    int64_t labelled = 0;
+    int64_t predicted = 0;
+  };
+  /// The wrong predictions, starting with the one that found its label least likely.
+  std::vector<Mistake> worst_mistakes(int64_t most) const;
+
   /// A table of the measures of each class.
   std::string report() const;
 
@@ -60,7 +69,15 @@ class ClassificationMetrics {
     double precision_recall;
   };
 
-  int64_t predicted(int64_t example) const;
+  struct Example {
+    int64_t row = 0;
+    int64_t label = 0;
+    int64_t predicted = 0;
+    /// For logits, the logarithm of the sum of exp(score - best score).
+    std::optional<double> log_total;
+  };
+
+  double log_probability(int64_t example, int64_t of_class) const;
   std::vector<Tally> tally() const;
   double tallied(std::optional<int64_t> of_class, double (*measure)(const Tally&)) const;
   Areas areas(int64_t of_class) const;
@@ -69,7 +86,8 @@ class ClassificationMetrics {
 
   std::vector<std::string> class_names_;
   int64_t classes_ = 0;
-  std::vector<int64_t> labels_;
+  int64_t rows_ = 0;
+  std::vector<Example> examples_;
   /// [example, class]. A single score s is kept as (-s, s), after the threshold is taken off.
   std::vector<float> scores_;
 };

@@ -28,6 +28,15 @@ TEST(ClassificationMetrics, CountsHitsPerClass) {
   EXPECT_THAT(metrics.report(), HasSubstr("ant    50.00%     100.00%  66.67%  1\n"));
 }
 
+TEST(ClassificationMetrics, RanksMistakesByHowUnlikelyTheLabelSeemed) {
+  ClassificationMetrics metrics;
+  metrics.add(floats({2, 2}, {5, 3, 9, 0}), integers({2}, {1, 0}));
+  metrics.add(floats({2, 2}, {0, 3, -7, 0}), integers({2}, {0, 0}));
+  EXPECT_THAT(metrics.worst_mistakes(2),
+              ElementsAre(testing::FieldsAre(3, 0, 1), testing::FieldsAre(2, 0, 1)));
+  EXPECT_EQ(metrics.worst_mistakes(10).size(), 3);
+}
+
 TEST(ClassificationMetrics, MeasuresTheAreasUnderBothCurves) {
   // Ranked: positive; a positive tied with a negative; negative. Of four pairs 3.5 are in order,
   // and the two positives come in at precisions of 1 and 2/3.

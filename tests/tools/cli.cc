@@ -36,6 +36,44 @@ Outcome Cli::weft(std::vector<std::string> arguments) const {
   return run_program(arguments, folder_.path());
 }
 
+Outcome Cli::shell(const std::string& script) const {
+  return run_program({"/bin/sh", "-c", "weft=$0; " + script, program_folder() / "weft"},
+                     folder_.path());
+}
+
+std::string Cli::notes_of(const std::vector<std::string>& arguments) const {
+  const Outcome outcome = weft(arguments);
+  EXPECT_EQ(outcome.status, 0) << join_text(arguments) << '\n' << outcome.err;
+  return outcome.err;
+}
+
+void Cli::write_shop(const std::string& name) const {
+  std::string text = "name,size,colour,kind,price\n";
+  for (int row = 0; row < 120; ++row) {
+    const int size = (row % 2 == 0 ? 1000 : 6000) + row * 37 % 120 * 25;
+    const bool is_red = row % 3 == 0;
+    text += join_text("item-", row, ',', size, ',',
+                      is_red         ? "red"
+                      : row % 3 == 1 ? "green"
+                                     : "blue",
+                      size > 5000 || is_red ? ",big," : ",small,", size * 30 + (is_red ? 50000 : 0),
+                      '\n');
+  }
+  folder_.write(name, text);
+}
+
+void Cli::write_stripes(const std::string& name, const std::vector<std::string>& classes) const {
+  for (int64_t kind = 0; kind < std::ssize(classes); ++kind) {
+    const std::filesystem::path place = folder_ / name / classes[kind];
+    std::filesystem::create_directories(place);
+    for (int i = 0; i < 12; ++i) {
+      Tensor picture = Tensor::full(DType::U8, {8, 8}, 5 * i);
+      picture.rows(2 * kind, 2 * kind + 2).copy_from(Tensor::scalar(250 - 4 * i));
+      save_png(place / join_text(i, ".png"), picture.reshape({1, 8, 8}));
+    }
+  }
+}
+
 std::string Cli::output_of(const std::vector<std::string>& arguments) const {
   const Outcome outcome = weft(arguments);
   EXPECT_EQ(outcome.status, 0) << join_text(arguments);

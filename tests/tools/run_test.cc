@@ -44,7 +44,7 @@ class RunCommand : public Cli {
 TEST_F(RunCommand, PicturesGetATableOfClasses) {
   // softmax([2, 0]) = [0.881, 0.119]
   EXPECT_EQ(output_of({"run", "sides.weft", "left.png", "right.png"}),
-            "input      class  probability  score\n"
+            "file       class  probability  score\n"
             "left.png   left         88.1%  2.000\n"
             "           right        11.9%  0.000\n"
             "right.png  right        88.1%  2.000\n"
@@ -61,7 +61,7 @@ TEST_F(RunCommand, ProbabilitiesAreNotPutThroughASecondSoftmax) {
 TEST_F(RunCommand, ArraysReachTheGraphWithoutPreprocessing) {
   EXPECT_THAT(written_by({"sides.weft", "images.npy"}), ElementsAre(4, 6, 50, 0));
   EXPECT_THAT(output_of({"run", "sides.weft", "images.npy", "--top", "1"}),
-              HasSubstr("images.npy[0]  right        88.1%   6.000\nimages.npy[1]  left"));
+              HasSubstr("0    right        88.1%   6.000\n1    left"));
 }
 
 TEST_F(RunCommand, AnArchiveGoesInAndComesOutByName) {
@@ -74,18 +74,18 @@ TEST_F(RunCommand, AnArchiveGoesInAndComesOutByName) {
 
 TEST_F(RunCommand, OtherOutputsArePrintedAsValues) {
   EXPECT_EQ(output_of({"run", "pair.weft", "--output", "sum", "pair.npz"}),
-            "sum f32[3,2]\n"
-            "pair.npz[0]  11    22\n"
-            "pair.npz[1]  33    44\n"
-            "pair.npz[2]  55  66.5\n");
+            "sum f32[batch,2]\n"
+            "0  11    22\n"
+            "1  33    44\n"
+            "2  55  66.5\n");
   EXPECT_THAT(written_by({"sides.weft", "left.png", "--output", "flat"}), ElementsAre(1, 0, 1, 0));
 }
 
 TEST_F(RunCommand, BatchesAndFilesAreJoinedInOrder) {
   EXPECT_THAT(written_by({"pair.weft", "pair.npz", "--output", "sum", "--batch", "2"}),
               ElementsAre(11, 22, 33, 44, 55, 66.5));
-  EXPECT_THAT(written_by({"sides.weft", "left.png", "images.npy", "right.png"}),
-              ElementsAre(2, 0, 4, 6, 50, 0, 0, 2));
+  EXPECT_THAT(written_by({"sides.weft", "images.npy", "images.npy"}),
+              ElementsAre(4, 6, 50, 0, 4, 6, 50, 0));
 }
 
 TEST_F(RunCommand, AModelWithAFixedBatchTakesAnyNumberOfPictures) {
@@ -101,7 +101,8 @@ TEST_F(RunCommand, AModelWithOpenSizesTakesPicturesOfEachSize) {
        folder_ / "any.weft");
   save_png(folder_ / "white.png", Tensor::full(DType::U8, {3, 2, 4}, 255));
   EXPECT_THAT(written_by({"any.weft", "left.png", "white.png"}), ElementsAre(0.5, 1));
-  expect_failure(1, {"run", "any.weft", "left.png", "white.png", "--output", "image"},
+  expect_failure(1,
+                 {"run", "any.weft", "left.png", "white.png", "--output", "image", "-o", "o.npy"},
                  {"f32[1,1,2,2]", "f32[1,1,2,4]", "separately"});
 }
 
@@ -112,13 +113,11 @@ TEST_F(RunCommand, ResultsWithoutARowPerInputAreNeverCutOrJoined) {
   expect_failure(1, {"run", "other.weft", "left.png"}, {"'last'", "a row for each"});
 }
 
-TEST_F(RunCommand, AnUnnamedArrayIsTakenAndAnUnusedOneIsMentioned) {
+TEST_F(RunCommand, AnUnnamedArrayIsTakenAndAnUnusedOneIsLeftAlone) {
   save_npz(folder_ / "plain.npz", {{"arr_0", images_}});
   EXPECT_THAT(written_by({"sides.weft", "plain.npz"}), ElementsAre(4, 6, 50, 0));
   save_npz(folder_ / "both.npz", {{"image", images_}, {"labels", Tensor::scalar(1)}});
-  const Outcome outcome = weft({"run", "sides.weft", "both.npz"});
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("'labels' is unused"));
+  EXPECT_THAT(written_by({"sides.weft", "both.npz"}), ElementsAre(4, 6, 50, 0));
 }
 
 TEST_F(RunCommand, ARefusalNamesTheFileAndTheCauseAndKeepsTheOldOutput) {
@@ -130,7 +129,7 @@ TEST_F(RunCommand, ARefusalNamesTheFileAndTheCauseAndKeepsTheOldOutput) {
   const std::vector<std::string> cases[] = {
       {"sides.weft", "absent.png", "absent.png: ", "No such file"},
       {"sides.weft", "photo.png", "photo.png: ", "JPEG"},
-      {"sides.weft", "table.csv", "table.csv: ", ".npy, .npz or PNG"},
+      {"sides.weft", "table.csv", "table.csv", "f32[batch,1,2,2]"},
       {"sides.weft", "wide.png", "wide.png: ", "6 wide and 2 high"},
       {"sides.weft", "flat.npy", "flat.npy: ", "f32[2,4]", "f32[batch,1,2,2]"},
       {"sides.weft", "pair.npz", "pair.npz: ", "'image'", "[b,a]"},
@@ -146,9 +145,66 @@ TEST_F(RunCommand, ARefusalNamesTheFileAndTheCauseAndKeepsTheOldOutput) {
   EXPECT_EQ(read_file(folder_ / "out.npz"), "old");
 }
 
+TEST_F(RunCommand, AnInnerTensorNeedsOnlyItsOwnInputs) {
+  EXPECT_EQ(weft({"run", "pair.weft", "pair.npz", "--output", "b", "-o", "b.npy"}).status, 0);
+  EXPECT_THAT(load_npy(folder_ / "b.npy").to_vector<int>(), ElementsAre(10, 20, 30, 40, 50, 60));
+}
+
+TEST_F(RunCommand, FlagsGiveAModelItsPreprocessingAndClasses) {
+  ComputationGraph bare = sides({"batch", 1, 2, 2});
+  bare.set_metadata({});
+  save(bare, folder_ / "bare.weft");
+  expect_failure(1, {"run", "bare.weft", "left.png"}, {"--preprocess"});
+  // Each column sums two of (255 / 51 - 1) / 2 or of (0 - 1) / 2.
+  EXPECT_THAT(written_by({"bare.weft", "left.png", "--scale", "1/51", "--mean", "1", "--std", "2"}),
+              ElementsAre(4, -1));
+
+  folder_.write("names.txt", "\xef\xbb\xbfport, side\r\nstarboard\r\n\r\n");
+  notes_of(
+      {"convert", "bare.weft", "named.weft", "--preprocess", "plain", "--classes", "names.txt"});
+  EXPECT_THAT(output_of({"run", "named.weft", "left.png"}), HasSubstr("port, side        88.1%"));
+  expect_failure(1, {"run", "sides.weft", "left.png", "--classes", "a,b,c"},
+                 {"3 names", "[batch,2]"});
+  expect_failure(1, {"run", "sides.weft", "left.png", "--size", "4"}, {"f32[batch,1,2,2]"});
+}
+
+TEST_F(RunCommand, ExpectReportsTheWorstElementAndSetsTheStatus) {
+  const auto write = [&](float last) {
+    save_npz(folder_ / "ref.npz",
+             {{"sum", Tensor::of<float>({3, 2}, {11, 22, 33.001, 44, 55, last})}});
+  };
+  const std::vector<std::string> check = {"run", "pair.weft", "pair.npz", "--expect", "ref.npz"};
+  write(66.5);  // 1e-4 of it allows 0.00665.
+  Outcome outcome = weft(check);
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("sum +ok +.1,0. +33 +33.001 "));
+  EXPECT_THAT(outcome.err, HasSubstr("'product', so that output is not compared"));
+
+  for (const float wrong : {66.51F, NAN, INFINITY}) {
+    write(wrong);
+    outcome = weft(check);
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.out, testing::ContainsRegex("sum +1 of 6 differ +.2,1. +66.5 "));
+  }
+  write(66.51);
+  EXPECT_EQ(weft({"run", "pair.weft", "pair.npz", "--expect", "ref.npz", "--rtol", "1e-3"}).status,
+            0);
+}
+
+TEST_F(RunCommand, ExpectNeverPassesWithoutComparing) {
+  const auto status_for = [&](const NamedTensors& reference) {
+    save_npz(folder_ / "ref.npz", reference);
+    return weft({"run", "sides.weft", "images.npy", "--expect", "ref.npz"}).status;
+  };
+  EXPECT_EQ(status_for({{"flat", images_.reshape({2, 4})}}), 0);
+  EXPECT_EQ(status_for({{"flat", images_.reshape({8})}}), 1);
+  EXPECT_EQ(status_for({{"flatt", images_.reshape({2, 4})}}), 1);
+  EXPECT_EQ(status_for({}), 1);
+}
+
 TEST_F(RunCommand, NoClassIsNamedForScoresThatAreNotNumbers) {
   save_npy(folder_ / "nan.npy", Tensor::full(DType::F32, {1, 1, 2, 2}, NAN));
-  expect_failure(1, {"run", "sides.weft", "nan.npy"}, {"nan.npy[0]", "not finite"});
+  expect_failure(1, {"run", "sides.weft", "nan.npy"}, {"for 0", "not finite"});
 }
 
 TEST_F(RunCommand, NamesStayTextAndColumnsStayStraight) {
@@ -157,7 +213,7 @@ TEST_F(RunCommand, NamesStayTextAndColumnsStayStraight) {
   save(graph, folder_ / "модель 1.weft");
   std::filesystem::rename(folder_ / "left.png", folder_ / "a\nb");
   EXPECT_EQ(output_of({"run", "модель 1.weft", "a\nb"}),
-            "input   class        probability  score\n"
+            "file    class        probability  score\n"
             "a\\x0ab  左                 88.1%  2.000\n"
             "        \\x1b[2J\\xff        11.9%  0.000\n");
   expect_failure(1, {"run", "sides.weft", "\x1b[2J"}, {"\\x1b[2J"});

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -18,18 +19,33 @@ class UsageError : public Error {
 };
 
 struct Option {
-  /// "MODEL" for a required positional argument, or such as "--threads".
+  /// "MODEL" for a positional argument, or such as "--threads".
   std::string names;
   /// What the help calls its value, such as "N".
   std::string value_name;
-  /// Where the value goes. A bool is a flag, a vector may be repeated, a number must be positive.
-  std::variant<bool*, int64_t*, double*, std::string*, std::vector<std::string>*> target;
+  /// Where the value goes. A bool is a flag and a vector may be repeated. A number must be
+  /// positive; an optional one may also be zero.
+  std::variant<bool*, int64_t*, double*, std::optional<int64_t>*, std::optional<double>*,
+               std::string*, std::vector<std::string>*>
+      target;
   std::string help;
+  bool is_required = false;
+  /// The heading that the help lists it under.
+  std::string group = "Options";
 };
 
+inline constexpr bool kRequired = true;
+
+/// The positional MODEL.
+Option model_argument(std::string* path);
+
 struct Command {
+  /// Adds options under a heading of their own.
+  void add_group(const std::string& heading, std::vector<Option> group);
+
   std::string name;
   std::string summary;
+  /// At most 70 characters, or the help would break the line.
   std::string example;
   /// They point into what `run` holds.
   std::vector<Option> options;
@@ -38,8 +54,21 @@ struct Command {
 
 // One per file. A new one is added to the list in main.cc.
 Command run_command();
+Command train_command();
+Command eval_command();
+Command new_command();
 Command inspect_command();
+Command convert_command();
 Command bench_command();
+
+/// Throws UsageError unless `value` is one of `choices`, or empty.
+void require_choice(std::string_view option, std::string_view value,
+                    const std::vector<std::string_view>& choices);
+
+/// Reads a list such as "0.5,0.25". Throws UsageError, which shows `example`.
+template <typename Number>
+std::vector<Number> parse_numbers(std::string_view option, std::string_view text,
+                                  std::string_view example);
 
 /// The settings of every subcommand that computes.
 struct ComputeSettings {

@@ -9,7 +9,8 @@
 #include <CLI/CLI.hpp>
 
 #include "tools/cli/command.h"
-#include "tools/cli/text.h"
+#include "tools/cli/output/text.h"
+#include "weft/ops/internal/machine.h"
 
 namespace weft::cli {
 namespace {
@@ -32,32 +33,54 @@ CLI::Option* bind(CLI::App& app, const Option& option, std::vector<std::string>*
 }
 
 /// CLI11's own conversion reads "010" as 8 and lets NaN through its range checks.
-template <typename Number>
-CLI::Option* bind(CLI::App& app, const Option& option, Number* target) {
+template <typename Number, typename Target>
+CLI::Option* bind_number(CLI::App& app, const Option& option, Target* target) {
+  constexpr bool kMayBeZero = !std::same_as<Number, Target>;
   const auto convert = [target, name = option.names](const std::string& text) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), *target);
-    if (error != std::errc() || *end != '\0' || !std::isfinite(*target) || *target <= 0) {
-      throw UsageError(name, " takes a positive ", std::integral<Number> ? "whole " : "",
-                       "number, not '", text, "'");
+    Number number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || *end != '\0' || !std::isfinite(number) || number < 0 ||
+        (number == 0 && !kMayBeZero)) {
+      throw UsageError(name, " takes ", kMayBeZero ? "zero or " : "", "a positive ",
+                       std::integral<Number> ? "whole " : "", "number, not '", text, "'");
     }
+    *target = number;
   };
   return app.add_option_function<std::string>(option.names, convert, option.help);
 }
 
+template <typename Number>
+CLI::Option* bind(CLI::App& app, const Option& option, Number* target) {
+  return bind_number<Number>(app, option, target);
+}
+
+template <typename Number>
+CLI::Option* bind(CLI::App& app, const Option& option, std::optional<Number>* target) {
+  return bind_number<Number>(app, option, target);
+}
+
+std::string version() {
+  return join_text("weft " WEFT_VERSION "\noneDNN ", internal::onednn_version(),
+                   "\ninstruction set ", internal::instruction_set());
+}
+
 void add_subcommand(CLI::App& app, const Command& command) {
   CLI::App& subcommand = *app.add_subcommand(command.name, command.summary);
+  subcommand.get_help_ptr()->group(Option().group);
   subcommand.footer("Example: " + command.example);
   for (const Option& option : command.options) {
     CLI::Option* added =
         std::visit([&](auto* target) { return bind(subcommand, option, target); }, option.target);
-    added->type_name(option.value_name)->required(!option.names.starts_with('-'));
+    added->type_name(option.value_name)->required(option.is_required)->group(option.group);
   }
 }
 
 void dispatch(int count, char** words) {
-  const Command commands[] = {run_command(), inspect_command(), bench_command()};
-  CLI::App app("Runs, describes and times neural networks on the CPU.", "weft");
-  app.set_version_flag("--version", "weft " WEFT_VERSION);
+  const Command commands[] = {run_command(),     train_command(),   eval_command(), new_command(),
+                              inspect_command(), convert_command(), bench_command()};
+  CLI::App app("Runs, trains, converts and times neural networks on the CPU.", "weft");
+  app.set_version_flag("--version", version,
+                       "Print the versions of weft and oneDNN, and the instruction set");
   app.require_subcommand(0, 1);
   for (const Command& command : commands) add_subcommand(app, command);
   try {
@@ -78,7 +101,8 @@ void dispatch(int count, char** words) {
 }
 
 int fail(int status, std::string_view message) {
-  std::cerr << "weft: " << printable_lines(message) << '\n';
+  std::cout.flush();
+  complain(message);
   if (status == kWrongUsage) std::cerr << "See `weft --help` and `weft SUBCOMMAND --help`.\n";
   return status;
 }
@@ -92,6 +116,8 @@ int main(int count, char** words) {
   std::setlocale(LC_CTYPE, "C.UTF-8");
   // A file size limit then fails the write, which removes the temporary file.
   std::signal(SIGXFSZ, SIG_IGN);
+  // A closed pipe ends the program quietly, even if its parent ignores that signal.
+  std::signal(SIGPIPE, SIG_DFL);
   try {
     dispatch(count, words);
   } catch (const UsageError& error) {

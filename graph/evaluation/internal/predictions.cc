@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
+#include "weft/graph/compiler/internal/lowering.h"
+#include "weft/graph/internal/logits.h"
 #include "weft/graph/internal/names.h"
 #include "weft/graph/internal/settings.h"
 #include "weft/graph/internal/text_table.h"
 #include "weft/graph/training/internal/trainer_core.h"
+#include "weft/ops/internal/op.h"
 
 namespace weft::internal {
 
@@ -25,6 +29,25 @@ std::string labelled_output(const ComputationGraph& graph, const DataSource& dat
                           " that has labels among ", quoted_list(labels.names()));
   }
   return name;
+}
+
+Activation final_squash(const ComputationGraph& graph, const std::string& output) {
+  FunctionBuilder builder(lower(graph.data(), {}));
+  const Function& function = builder.function();
+  const Value result = builder.value(find_port(function.outputs, Role::Data, output)->value);
+  if (logits_behind(result, "sigmoid")) return Activation::Sigmoid;
+  if (!logits_behind(result, "softmax")) return Activation::Identity;
+  // One op is both kinds. Of those that the result comes from, the last is the one just found.
+  std::set<ValueId> sources = {result.id()};
+  const auto is_source = [&](ValueId value) { return sources.contains(value); };
+  for (auto node = function.nodes.rbegin();; ++node) {
+    if (std::ranges::none_of(node->results, is_source)) continue;
+    if (node->op->name == "softmax") {
+      return node->attributes.integer("logarithmic") != 0 ? Activation::LogSoftmax
+                                                          : Activation::Softmax;
+    }
+    sources.insert(node->inputs.begin(), node->inputs.end());
+  }
 }
 
 void for_each_prediction(const Model& model, const DataSource& data,

@@ -8,12 +8,16 @@
 #include "weft/graph/evaluation/evaluation_options.h"
 #include "weft/graph/model.h"
 #include "weft/graph/training/data.h"
+#include "weft/ops/activation.h"
 
 namespace weft::internal {
 
 /// The output that the labels of `data` belong to.
 std::string labelled_output(const ComputationGraph& graph, const DataSource& data,
                             const EvaluationOptions& options);
+
+/// Sigmoid, Softmax or LogSoftmax if that makes the elements of the output, else Identity.
+Activation final_squash(const ComputationGraph& graph, const std::string& output);
 
 using PredictionVisitor = std::function<void(const Tensor& output, const Tensor& labels,
                                              const std::optional<Tensor>& mask)>;

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 
 #include <unistd.h>
 
@@ -12,7 +13,7 @@
 namespace weft::internal {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 
 constexpr int64_t kBarWidth = 12;
 
@@ -36,8 +37,13 @@ void write(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 }  // namespace
 
+bool can_redraw() {
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (terminal == nullptr || terminal != "dumb"sv);
+}
+
 ProgressBar::ProgressBar(bool shown, const FitPosition& start)
-    : shown_(shown), is_terminal_(isatty(STDERR_FILENO) != 0), first_batch_(start.done()) {}
+    : shown_(shown), is_terminal_(can_redraw()), first_batch_(start.done()) {}
 
 std::string ProgressBar::pace(const FitPosition& position) const {
   const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();

@@ -19,6 +19,9 @@ struct FitPosition {
   int64_t done() const { return epoch * batches + batch; }
 };
 
+/// Whether stderr is a terminal on which a line can be drawn over.
+bool can_redraw();
+
 /// On a terminal it redraws one line of stderr. Elsewhere it writes a line now and then.
 class ProgressBar {
  public:

@@ -1,17 +1,21 @@
 // JSON output.
 #pragma once
 
-#include <iostream>
+#include <map>
+#include <string>
 
 #include <nlohmann/json.hpp>
+
+#include "weft/core/shape.h"
 
 namespace weft::cli {
 
 using Json = nlohmann::ordered_json;
 
 /// Prints ASCII only, so that no name acts on a terminal. Bytes that are not UTF-8 become U+FFFD.
-inline void print_json(const Json& value) {
-  std::cout << value.dump(2, ' ', true, Json::error_handler_t::replace) << '\n';
-}
+void print_json(const Json& value);
+
+/// An object of lists.
+Json shapes_json(const std::map<std::string, Shape>& shapes);
 
 }  // namespace weft::cli

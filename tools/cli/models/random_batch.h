@@ -14,9 +14,12 @@ using Shapes = std::map<std::string, Shape>;
 /// Reads texts such as "image=1,3,224,224". Throws UsageError.
 Shapes parse_shapes(const std::vector<std::string>& texts);
 
-/// One tensor per input: floats in 0..1, zeros for integers, true for booleans. An input without a
-/// given shape takes its named sizes from those with one, and else `batch` for an open first axis.
-NamedTensors random_inputs(const ComputationGraph& graph, const Shapes& given, int64_t batch);
+/// A shape for every input. An open size is taken from a given shape if it can be. Otherwise it is
+/// `batch` on the first axis, 224 for a picture's sides and 128 for a sequence.
+Shapes complete_shapes(const ComputationGraph& graph, const Shapes& given, int64_t batch);
+
+/// One tensor per input: floats in 0..1, and integers that suit token numbers and masks.
+NamedTensors random_inputs(const ComputationGraph& graph, const Shapes& shapes);
 
 /// Class numbers for the graph's first output on these inputs.
 Tensor random_labels(const ComputationGraph& graph, const NamedTensors& inputs);

@@ -1,0 +1,111 @@
+#include "tools/cli/options/data_options.h"
+
+#include <memory>
+#include <set>
+
+#include "tools/cli/output/text.h"
+
+namespace weft::cli {
+namespace {
+
+char parse_separator(const std::string& text) {
+  if (text == "tab" || text == "\\t") return '\t';
+  if (text.size() > 1) throw UsageError("--separator is one character or tab, not '", text, "'");
+  return text.empty() ? '\0' : text[0];
+}
+
+void set_gap(TablePreprocessing::Gap& gap, const std::string& flag) {
+  using enum TablePreprocessing::Gap;
+  if (!flag.empty()) gap = flag == "fill" ? Fill : Refuse;
+}
+
+}  // namespace
+
+void ReadingFlags::attach(Command& command) {
+  command.options.push_back({"--keep-going", "", &keep_going_,
+                             "Leave out bad files and rows; the exit status is still 1"});
+  command.add_group(
+      "Tables",
+      {{"--id", "COLUMN", &id_, "The column that names each row"},
+       {"--separator", "CHAR|tab", &separator_, "Between cells (default: told from the file)"},
+       {"--decimal", ".|,", &decimal_, "The decimal mark (default: likewise)"},
+       {"--encoding", "NAME", &encoding_, "Such as windows-1251 (default: likewise)"},
+       {"--header-line", "N", &header_line_, "The line with the columns' names, or 0 for none"},
+       {"--na", "TEXT", &missing_spellings_, "A cell that means missing; may be repeated"},
+       {"--missing", "fill|refuse", &missing_, "For a missing cell (default: as the model says)"},
+       {"--unknown", "fill|refuse", &unknown_, "For a category that the model has not seen"}});
+}
+
+InputOptions ReadingFlags::options() {
+  require_choice("--decimal", decimal_, {".", ","});
+  require_choice("--missing", missing_, {"fill", "refuse"});
+  require_choice("--unknown", unknown_, {"fill", "refuse"});
+  InputOptions options = {.table = {.separator = parse_separator(separator_),
+                                    .decimal = decimal_.empty() ? '\0' : decimal_[0],
+                                    .encoding = encoding_,
+                                    .header_line = header_line_},
+                          .id_column = id_};
+  if (!missing_spellings_.empty()) options.table.missing = missing_spellings_;
+  if (keep_going_) {
+    options.on_skip = [this, seen = std::make_shared<std::set<std::string>>()](const Error& error) {
+      constexpr size_t kMostRemembered = 10'000;
+      // Training may go through the same rows more than once.
+      if (seen->contains(error.what())) return;
+      if (seen->size() < kMostRemembered) seen->insert(error.what());
+      ++skipped_;
+      note(join_text("skipped ", error.what()));
+    };
+  }
+  return options;
+}
+
+void ReadingFlags::apply(ComputationGraph& graph) const {
+  Metadata metadata = graph.metadata();
+  if (!metadata.table) return;
+  set_gap(metadata.table->missing, missing_);
+  set_gap(metadata.table->unknown_category, unknown_);
+  graph.set_metadata(std::move(metadata));
+}
+
+void ReadingFlags::finish() const {
+  if (skipped_ == 0) return;
+  throw InvalidArgument(counted(skipped_, "bad input was", "bad inputs were"), " left out");
+}
+
+void ExampleFlags::attach(Command& command) {
+  command.options.insert(
+      command.options.end(),
+      {{"--data", "DATA", &path,
+        "A folder with one subfolder per class, a table, an .npz, .npy or IDX file", kRequired},
+       {"--target", "NAME", &target, "The column, or the array, that holds the labels"},
+       {"--labels", "FILE", &labels, "The labels of an .npy or IDX file"},
+       {"--task", "classification|regression", &task, "Default: told from the labels"}});
+  reading.attach(command);
+}
+
+ExampleOptions ExampleFlags::options() {
+  require_choice("--task", task, {"classification", "regression"});
+  const InputOptions input = reading.options();
+  ExampleOptions options = {.target = target,
+                            .labels = labels,
+                            .table = input.table,
+                            .id_column = input.id_column,
+                            .on_skip = input.on_skip};
+  if (!task.empty()) options.task = task == "regression" ? Task::Regression : Task::Classification;
+  return options;
+}
+
+std::string id_title(DataKind kind, const std::string& id_column) {
+  if (kind == DataKind::Table) return id_column.empty() ? "line" : id_column;
+  return kind == DataKind::Pictures ? "file" : "row";
+}
+
+void attach_column_flags(Command& command, ColumnOptions& columns) {
+  command.add_group("Tables", {{"--ignore", "COLUMN", &columns.ignored,
+                                "Is no feature; may be repeated, as may the next two"},
+                               {"--categorical", "COLUMN", &columns.categorical,
+                                "Holds categories, even if numbers"},
+                               {"--numeric", "COLUMN", &columns.numeric, "Holds numbers"}});
+}
+
+}  // namespace weft::cli

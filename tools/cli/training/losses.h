@@ -1,0 +1,28 @@
+// The losses that suit a model's outputs and its labels.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "weft/graph/computation_graph.h"
+#include "weft/graph/training/training_options.h"
+
+namespace weft::cli {
+
+/// How many examples tell what kind of labels there are.
+inline constexpr int64_t kSampledLabels = 64;
+
+/// "cross-entropy", "binary" or "mse", for a sample of an output's labels.
+std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels);
+
+struct ChosenLosses {
+  std::vector<WeightedLoss> losses;
+  /// The name of each, as `--loss` spells it.
+  std::vector<std::string> names;
+};
+
+/// One for each output that `data` has labels for. `name` is the user's choice for all, or empty.
+ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data,
+                           const std::string& name);
+
+}  // namespace weft::cli
