@@ -1,4 +1,4 @@
-# Each NAME.cc here becomes bench_NAME, the C++ side of the suite NAME.py. See harness/serve.h.
+# Each NAME.cc here becomes bench_NAME, the C++ side of one or more suites. See harness/serve.h.
 weft_sources(sources harness)
 add_library(bench_harness STATIC ${sources})
 target_include_directories(bench_harness PUBLIC ${PROJECT_SOURCE_DIR})
@@ -12,3 +12,6 @@ foreach(source IN LISTS sources)
   target_link_libraries(bench_${name} PRIVATE bench_harness)
   add_dependencies(benchmarks bench_${name})
 endforeach()
+target_link_libraries(bench_floor PRIVATE DNNL::dnnl)
+target_compile_options(bench_floor PRIVATE ${OpenMP_CXX_FLAGS})
+target_link_options(bench_floor PRIVATE ${OpenMP_CXX_FLAGS})

@@ -51,4 +51,4 @@ if __name__ == "__main__":
     # NumPy runs these operations on one thread, whatever it is told.
     numpy = Peer(f"NumPy {np.__version__}", set_threads=lambda _: None)
     workloads = [workload(name, dtype, size) for dtype in TYPES for size in SHAPES for name in WORK]
-    main("arrays", numpy, workloads, threads=1)
+    main("arrays", numpy, workloads, threads=1, seconds=0.05)

@@ -5,12 +5,20 @@
 #include "bench/harness/serve.h"
 #include "bench/models.h"
 #include "weft/graph/training/trainer.h"
+#include "weft/serialization/model_file.h"
 
 namespace weft::bench {
 namespace {
 
 /// As CHECKED_STEPS in training.py.
 constexpr int kCheckedSteps = 3;
+
+/// Every weight is trained, and batch norms use the statistics of the batch.
+ComputationGraph imported() {
+  ComputationGraph graph = load("model");
+  graph.hold_statistics("*", false);
+  return graph;
+}
 
 /// AdamW steps on the batches "inputs" and "labels" in turn, from the given parameters.
 Prepare training_of(ComputationGraph (*make_graph)()) {
@@ -23,8 +31,9 @@ Prepare training_of(ComputationGraph (*make_graph)()) {
     for (int64_t row = 0; row < labels.shape()[0]; row += size) {
       batches.emplace_back(arrays.at("inputs").rows(row, row + size), labels.rows(row, row + size));
     }
+    const AdamW updater{.learning_rate = arrays.at("learning_rate").item<double>()};
     const auto trainer = std::make_shared<Trainer>(
-        graph, TrainerOptions{.loss = CrossEntropy{}, .updater = AdamW{.learning_rate = 1e-3}});
+        graph, TrainerOptions{.loss = CrossEntropy{}, .updater = updater});
     const auto step = [trainer, batches] {
       return trainer->step(batches[trainer->num_steps() % batches.size()]);
     };
@@ -45,5 +54,6 @@ int main() {
       {"resnet20", training_of(resnet20)},
       {"transformer", training_of(transformer)},
       {"lstm", training_of(lstm)},
+      {"mobilenet_v2", training_of(imported)},
   });
 }

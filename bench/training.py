@@ -1,93 +1,103 @@
-"""One training step (forward, cross-entropy, backward, AdamW) against eager PyTorch.
+"""One training step (forward, cross-entropy, backward, AdamW) against PyTorch.
 
-A workload is a line of WORKLOADS, a line in training.cc, and a model in each of models.h and
-torch_models.py. The two sides must agree on the losses of the first steps, each of which depends
-on all the gradients and updates before it.
+A network is a line of NETWORKS and a line in training.cc. Unless it is imported, it also has a
+model in each of models.h and torch_models.py. The two sides must agree on the losses of the first
+steps, each of which depends on all the gradients and updates before it.
 """
 
-import ctypes
-import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import torch
 
 import torch_models
-from harness import Arrays, Contender, Peer, Workload, main
-
-type MakeModel = Callable[[], torch.nn.Module]
+from harness import Arrays, Workload
+from harness.comparison import compare
+from harness.machine import vector_instructions
+from harness.options import Options, parse_options
+from harness.suite import report
+from harness.table import Table
+from harness.workload import SetUp
+from networks import onnx_files, vision
+from networks.primitives import primitives
+from peers import pytorch
 
 BATCHES = 8
 CLASSES = 10
-CHECKED_STEPS = 3
 
 
-def make_inputs(make_model: MakeModel, shape: tuple[int, ...], tokens: int | None) -> Arrays:
-    torch.manual_seed(0)
-    random = np.random.default_rng(0)
-    size = (BATCHES * shape[0], *shape[1:])
-    inputs = random.integers(tokens, size=size) if tokens else random.standard_normal(size, "f4")
-    return {
-        "inputs": inputs,
-        "labels": random.integers(CLASSES, size=size[0]),
-        "batch_size": np.array(shape[0]),
-        **{name: weight.numpy() for name, weight in torch_models.weights(make_model()).items()},
-    }
+@dataclass
+class Network:
+    make_model: Callable[[], torch.nn.Module]
+    #: That of a batch, which holds floats or numbers below `tokens`.
+    shape: tuple[int, ...]
+    tokens: int | None = None
+    imported: bool = False
+    learning_rate: float = 1e-3
+
+    def inputs(self) -> Arrays:
+        torch.manual_seed(0)
+        random = np.random.default_rng(0)
+        size = (BATCHES * self.shape[0], *self.shape[1:])
+        weights = torch_models.weights(self.make_model())
+        return {
+            "inputs": (
+                random.integers(self.tokens, size=size)
+                if self.tokens
+                else random.standard_normal(size, "f4")
+            ),
+            "labels": random.integers(CLASSES, size=size[0]),
+            "batch_size": np.array(self.shape[0]),
+            "learning_rate": np.array(self.learning_rate),
+            **{name: weight.numpy() for name, weight in weights.items()},
+        }
 
 
-def set_up(make_model: MakeModel, channels_last: bool, fused: bool, arrays: Arrays) -> Contender:
-    model = make_model()
-    for name, weight in torch_models.weights(model).items():
-        weight.copy_(torch.from_numpy(arrays[name]))
-    inputs = torch.from_numpy(arrays["inputs"])
-    if channels_last:
-        model = model.to(memory_format=torch.channels_last)
-        inputs = inputs.to(memory_format=torch.channels_last)
-    labels = torch.from_numpy(arrays["labels"])
-    batches = itertools.cycle(zip(inputs.chunk(BATCHES), labels.chunk(BATCHES), strict=True))
-    updater = torch.optim.AdamW(model.parameters(), lr=1e-3, fused=fused, foreach=not fused)
-
-    def step() -> float:
-        x, y = next(batches)
-        updater.zero_grad()
-        loss = torch.nn.functional.cross_entropy(model(x), y)
-        loss.backward()
-        updater.step()
-        return float(loss.item())
-
-    return Contender(step, {"losses": np.array([step() for _ in range(CHECKED_STEPS)])})
+NETWORKS = {
+    "mlp": Network(torch_models.mlp, (64, 784)),
+    "lenet": Network(torch_models.lenet, (64, 1, 28, 28)),
+    "resnet20": Network(torch_models.resnet20, (64, 3, 32, 32)),
+    "transformer": Network(torch_models.transformer, (16, 128), tokens=1000),
+    "lstm": Network(torch_models.lstm, (32, 64, 128)),
+    # At a higher rate, rounding grows so fast that PyTorch's f32 and f64 disagree by the third step.
+    "mobilenet_v2": Network(
+        partial(vision.mobilenet_v2, CLASSES), (16, 3, 96, 96), imported=True, learning_rate=1e-4
+    ),
+}
 
 
-def workload(make_model: MakeModel, *shape: int, tokens: int | None = None) -> Workload:
-    """`shape` is that of a batch, which holds floats or numbers below `tokens`."""
-    layouts = {"": False, "channels_last, ": True} if len(shape) == 4 else {"": False}
-    setups = {
-        f"{layout}{updater} AdamW": partial(set_up, make_model, channels_last, updater == "fused")
-        for layout, channels_last in layouts.items()
-        for updater in ("fused", "foreach")
-    }
-    inputs = partial(make_inputs, make_model, shape, tokens)
-    return Workload(make_model.__name__, inputs, setups, 1e-3)
+def workload(name: str, options: Options, try_compiling: bool = False) -> Workload:
+    network = NETWORKS[name]
+    on_pictures = len(network.shape) == 4
+    eager = partial(pytorch.set_up, network.make_model, options.threads)
+    setups: dict[str, SetUp] = {"PyTorch: eager": eager}
+    if on_pictures:
+        setups["PyTorch: channels_last"] = partial(eager, channels_last=True)
+    if try_compiling:
+        setups["PyTorch: torch.compile"] = partial(eager, channels_last=on_pictures, compiled=True)
+    files = {}
+    if network.imported:
+        files["model"] = onnx_files.exported(
+            f"{name}_with_norms", network.make_model, network.shape[1:], keep_norms=True
+        )
+    dtype = torch.int64 if network.tokens else torch.float32
+    listing = partial(primitives, network.make_model, network.shape, training=True, dtype=dtype)
+    return Workload(name, network.inputs, setups, 1e-3, entry=name, files=files, primitives=listing)
 
 
-def tune_pytorch() -> None:
-    """Spares PyTorch denormals, and the page faults of giving memory back after every step."""
-    torch.set_flush_denormal(True)
-    m_trim_threshold, m_mmap_max = -1, -4
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(m_trim_threshold, 2**31 - 1)
-    mallopt(m_mmap_max, 0)
+def main() -> None:
+    options = parse_options("training")
+    pytorch.keep_freed_memory()
+    mean, least = (1.75, 1.15) if vector_instructions() == "AVX-512" else (1.4, 1.05)
+    legend = f"The ratio is the time of {pytorch.VERSION} over weft's."
+    rows = (
+        compare("training", workload(name, options, try_compiling=not options.quick), options)
+        for name in filter(options.selects, NETWORKS)
+    )
+    report(options, Table("Training step", legend, row_target=least, mean_target=mean), rows)
 
-
-WORKLOADS = [
-    workload(torch_models.mlp, 64, 784),
-    workload(torch_models.lenet, 64, 1, 28, 28),
-    workload(torch_models.resnet20, 64, 3, 32, 32),
-    workload(torch_models.transformer, 16, 128, tokens=1000),
-    workload(torch_models.lstm, 32, 64, 128),
-]
 
 if __name__ == "__main__":
-    tune_pytorch()
-    main("training", Peer(f"PyTorch {torch.__version__}", torch.set_num_threads), WORKLOADS)
+    main()

@@ -1,12 +1,11 @@
-"""Times weft and a peer side by side.
+"""Times weft and its peers side by side. docs/performance.md describes the method.
 
-A suite is bench/NAME.py, which lists its workloads and calls `main`, together with bench/NAME.cc,
-which does the same work with weft (see serve.h). For each workload, both sides get the same arrays
-and thread count, and their results must agree. They then take turns, each starting only once the
-other's threads sleep. Every round gives one ratio, so a slow spell of the machine hits both sides.
+A suite is a script in bench/ that lists workloads and reports a table. weft's side of a workload is
+an entry of a C++ program in bench/ (see serve.h), which gets the same arrays and thread count as
+the peers. `main` is the whole of a suite that has one peer and nothing special to measure.
 """
 
-from harness.comparison import Arrays, Contender, Peer, Workload
-from harness.report import main
+from harness.suite import main
+from harness.workload import Arrays, Contender, Peer, Workload
 
 __all__ = ["Arrays", "Contender", "Peer", "Workload", "main"]

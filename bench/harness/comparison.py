@@ -1,67 +1,23 @@
-"""Checks and times one workload on both sides."""
+"""Checks that the sides agree, and times them in turns."""
 
 import os
-import statistics
 import sys
-import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from contextlib import ExitStack
+from statistics import median
 
 import numpy as np
 
 from harness import weft_side
-from harness.weft_side import Arrays as Arrays
+from harness.machine import wait_until_idle
+from harness.options import Options
+from harness.table import Row
+from harness.workload import Arrays, Workload
 
+#: Makes so many calls, and returns the seconds that they took.
 type Timer = Callable[[int], float]
 
-
-@dataclass
-class Contender:
-    """The peer, ready to be timed."""
-
-    run: Callable[[], object]
-    #: What must agree with weft's arrays of the same names.
-    results: Arrays
-
-    def seconds_for(self, calls: int) -> float:
-        run = self.run
-        start = time.perf_counter()
-        for _ in range(calls):
-            run()
-        return time.perf_counter() - start
-
-
-@dataclass
-class Workload:
-    #: Its first word is the key of the C++ side's entry.
-    name: str
-    #: Makes the data and weights that both sides start from.
-    inputs: Callable[[], Arrays]
-    #: The ways to set the peer up, by name. The fastest is the one compared.
-    setups: Mapping[str, Callable[[Arrays], Contender]]
-    #: The largest difference allowed in a result, relative to the peer's largest magnitude in it.
-    tolerance: float = 1e-5
-
-
-@dataclass
-class Peer:
-    name: str
-    set_threads: Callable[[int], object]
-
-
-@dataclass
-class Comparison:
-    """The seconds that one call took in each round."""
-
-    setup: str
-    weft: Sequence[float]
-    peer: Sequence[float]
-
-    @property
-    def ratios(self) -> list[float]:
-        return [peer / weft for peer, weft in zip(self.peer, self.weft, strict=True)]
+FEWEST_ROUNDS = 3
 
 
 def disagreement(ours: Arrays, theirs: Arrays, tolerance: float) -> str | None:
@@ -78,28 +34,12 @@ def disagreement(ours: Arrays, theirs: Arrays, tolerance: float) -> str | None:
     return None
 
 
-def has_running_thread(process: int) -> bool:
-    for thread in Path(f"/proc/{process}/task").iterdir():
-        try:
-            state = (thread / "stat").read_text().rpartition(")")[2].split()[0]
-        except OSError:  # The thread has ended.
-            continue
-        if state == "R" and int(thread.name) != threading.get_native_id():
-            return True
-    return False
-
-
-def wait_until_idle(processes: Sequence[int]) -> None:
-    """OpenMP's threads spin for a while after their work, which would slow the other side."""
-    deadline = time.monotonic() + 10
-    while any(map(has_running_thread, processes)):
-        if time.monotonic() > deadline:
-            sys.exit("idle threads keep spinning; unset OMP_WAIT_POLICY and KMP_BLOCKTIME")
-        time.sleep(0.005)
+def require_agreement(workload: Workload, setup: str, ours: Arrays, theirs: Arrays) -> None:
+    if fault := disagreement(ours, theirs, workload.tolerance):
+        sys.exit(f"{workload.name} ({setup}): the results disagree: {fault}")
 
 
 def calls_lasting(seconds: float, timer: Timer) -> int:
-    timer(1)
     calls = 1
     while (elapsed := timer(calls)) < seconds / 4:
         calls *= 2
@@ -109,39 +49,68 @@ def calls_lasting(seconds: float, timer: Timer) -> int:
 def take_turns(
     timers: Sequence[Timer], rounds: int, seconds: float, processes: Sequence[int]
 ) -> list[list[float]]:
-    """For each timer, the seconds per call in each round."""
-    calls = []
+    """For each timer, the seconds per call in each round. Slow work gets fewer rounds."""
+    first = []
     for timer in timers:
         wait_until_idle(processes)
-        calls.append(calls_lasting(seconds, timer))
-    times: list[list[float]] = [[] for _ in timers]
-    order = list(range(len(timers)))
-    for _ in range(rounds):
-        for side in order:
+        first.append(timer(1))
+    rounds = min(rounds, max(FEWEST_ROUNDS, int(2 * rounds * seconds / min(first))))
+    if min(first) > seconds:  # Those calls were a whole round.
+        calls, times = [1] * len(timers), [[elapsed] for elapsed in first]
+    else:
+        calls, times = [], [[] for _ in timers]
+        for timer in timers:
             wait_until_idle(processes)
-            timers[side](1 + calls[side] // 10)  # Wakes its threads and refills the caches.
+            calls.append(calls_lasting(seconds, timer))
+
+    sides = range(len(timers))
+    for turn in range(len(times[0]), rounds):
+        for side in reversed(sides) if turn % 2 else sides:
+            wait_until_idle(processes)
+            if calls[side] > 1:
+                timers[side](1 + calls[side] // 10)  # Wakes its threads and refills the caches.
             times[side].append(timers[side](calls[side]) / calls[side])
-        order.reverse()
     return times
 
 
-def compare(
-    suite: str, workload: Workload, threads: int, rounds: int, seconds: float
-) -> Comparison:
-    """Ends the program if any set-up of the peer disagrees with weft."""
+def ratios(theirs: Sequence[float], ours: Sequence[float]) -> list[float]:
+    return [their / our for their, our in zip(theirs, ours, strict=True)]
+
+
+def against_the_best(name: str, ours: Sequence[float], theirs: Mapping[str, list[float]]) -> Row:
+    """Takes each round's figure, for weft and by set-up. Shows each peer at its lowest."""
+    ranked = sorted(theirs, key=lambda setup: median(theirs[setup]))
+    figures = {"weft": median(ours)}
+    for setup, values in theirs.items():
+        peer = setup.rpartition(": ")[0] or "peer"
+        figures[peer] = min(median(values), figures.get(peer, np.inf))
+    notes = {"best set-up": ranked[0]} if len(ranked) > 1 else {}
+    return Row(name, figures, ratios(theirs[ranked[0]], ours), notes=notes)
+
+
+def compare(program: str, workload: Workload, options: Options) -> Row:
+    """Times weft, every set-up and the floor. Ends the program if a set-up disagrees with weft."""
     inputs = workload.inputs()
-    with weft_side.start(suite) as weft:
-        processes = [os.getpid(), weft.process.pid]
-        results = weft.prepare(workload.name, threads, inputs)
-        timers: dict[str, Timer] = {}
+    with ExitStack() as stack:
+        weft = stack.enter_context(weft_side.start(program, workload, inputs, options.threads))
+        processes = [os.getpid(), weft.pid]
+        timers: dict[str, Timer] = {"weft": weft.seconds_for}
         for name, set_up in workload.setups.items():
             contender = set_up(inputs)
-            if fault := disagreement(results, contender.results, workload.tolerance):
-                sys.exit(f"{workload.name} ({name}): the results disagree: {fault}")
+            require_agreement(workload, name, weft.results, contender.results)
             timers[name] = contender.seconds_for
-        best = next(iter(timers))
-        if len(timers) > 1:
-            trials = take_turns(list(timers.values()), 3, seconds, processes)
-            best = min(zip(map(statistics.median, trials), timers, strict=True))[1]
-        ours, theirs = take_turns([weft.seconds_for, timers[best]], rounds, seconds, processes)
-    return Comparison(best, ours, theirs)
+        if workload.primitives:
+            bare = Workload("primitives", workload.primitives, {})
+            side = weft_side.start("floor", bare, bare.inputs(), options.threads)
+            floor = stack.enter_context(side)
+            processes.append(floor.pid)
+            timers["floor"] = floor.seconds_for
+        turns = take_turns(list(timers.values()), options.rounds, options.seconds, processes)
+
+    times = dict(zip(timers, turns, strict=True))
+    row = against_the_best(workload.name, times["weft"], {n: times[n] for n in workload.setups})
+    if workload.primitives:
+        row.figures["floor"] = median(times["floor"])
+        distance = median(ratios(times["weft"], times["floor"]))
+        row.notes = {"weft / floor": f"{distance:.2f}"} | row.notes
+    return row

@@ -11,32 +11,38 @@
 namespace weft::bench {
 namespace {
 
-double seconds_for(const Contender& contender, int64_t calls) {
+double seconds_for(const std::function<void()>& work, int64_t calls = 1) {
   const auto start = std::chrono::steady_clock::now();
-  for (int64_t call = 0; call < calls; ++call) contender.run();
+  for (int64_t call = 0; call < calls; ++call) work();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+void answer(double seconds) { std::cout << std::setprecision(9) << seconds << '\n' << std::flush; }
+
 }  // namespace
 
-// Each request is one line, and so is each answer:
-//   prepare NAME THREADS   reads inputs.npz, writes results.npz and answers "ready"
-//   time CALLS             answers with the seconds that they took
+// Each request is one line, and is answered by a line with the seconds that its work took:
+//   read                   reads inputs.npz
+//   prepare NAME THREADS   sets a workload up from them, and then writes results.npz
+//   time CALLS             runs it
 int serve(const std::map<std::string, Prepare>& workloads) {
+  NamedTensors inputs;
   Contender contender;
   std::string request;
   std::string name;
   int number = 0;
   try {
     while (std::cin >> request) {
-      if (request == "prepare" && std::cin >> name >> number) {
+      if (request == "read") {
+        answer(seconds_for([&] { inputs = load_npz("inputs.npz"); }));
+      } else if (request == "prepare" && std::cin >> name >> number) {
         if (!workloads.contains(name)) throw InvalidArgument("no workload is named '", name, "'");
         set_num_threads(number);
-        contender = workloads.at(name)(load_npz("inputs.npz"));
+        const double seconds = seconds_for([&] { contender = workloads.at(name)(inputs); });
         save_npz("results.npz", contender.results);
-        std::cout << "ready\n" << std::flush;
+        answer(seconds);
       } else if (request == "time" && contender.run && std::cin >> number) {
-        std::cout << std::setprecision(9) << seconds_for(contender, number) << '\n' << std::flush;
+        answer(seconds_for(contender.run, number));
       } else {
         throw InvalidArgument("this program is started by `tools/dev bench`");
       }

@@ -20,8 +20,8 @@ struct Contender {
 /// Sets a workload up from the arrays that the peer was given too.
 using Prepare = std::function<Contender(const NamedTensors& inputs)>;
 
-/// Answers the harness until stdin ends, and returns the exit status. A workload is known by the
-/// first word of its name in the Python suite, so that one entry serves "add 1000" and "add 1e7".
+/// Answers the harness until stdin ends, and returns the exit status. A workload is known by its
+/// `entry` in the Python suite, else by the first word of its name, as "add" serves "add f32 1e7".
 int serve(const std::map<std::string, Prepare>& workloads);
 
 }  // namespace weft::bench

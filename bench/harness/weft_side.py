@@ -1,36 +1,22 @@
-"""Starts a suite's C++ program and speaks the protocol of serve.cc."""
+"""Starts one of the C++ programs and speaks the protocol of serve.cc."""
 
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-PROGRAMS = Path(__file__).resolve().parents[2] / "build" / "release" / "bin"
-
-type Arrays = Mapping[str, NDArray[Any]]
+from harness.machine import PROGRAMS, resident_bytes
+from harness.workload import Arrays, Workload
 
 
-@dataclass
-class WeftSide:
-    process: subprocess.Popen[str]
-    folder: Path
-
-    def prepare(self, name: str, threads: int, inputs: Arrays) -> Arrays:
-        """Sets the workload up and returns its results."""
-        np.savez(self.folder / "inputs.npz", allow_pickle=False, **inputs)
-        self.ask(f"prepare {name.split()[0]} {threads}")
-        with np.load(self.folder / "results.npz") as archive:
-            return dict(archive)
-
-    def seconds_for(self, calls: int) -> float:
-        return float(self.ask(f"time {calls}"))
+class Program:
+    def __init__(self, process: subprocess.Popen[str]) -> None:
+        self.process = process
 
     def ask(self, request: str) -> str:
         assert self.process.stdin is not None
@@ -42,12 +28,40 @@ class WeftSide:
         return answer
 
 
+@dataclass
+class WeftSide:
+    """A process that has set a workload up."""
+
+    program: Program
+    results: Arrays
+    #: Its resident bytes when it had read the inputs, and the time that setting up then took.
+    baseline: int
+    set_up_seconds: float
+
+    @property
+    def pid(self) -> int:
+        return self.program.process.pid
+
+    def seconds_for(self, calls: int) -> float:
+        return float(self.program.ask(f"time {calls}"))
+
+
 @contextmanager
-def start(suite: str) -> Iterator[WeftSide]:
+def start(name: str, workload: Workload, inputs: Arrays, threads: int) -> Iterator[WeftSide]:
+    """Sets the workload up in a new process of the program made from bench/NAME.cc."""
     pipe = subprocess.PIPE
-    program = PROGRAMS / f"bench_{suite}"
+    command = [PROGRAMS / f"bench_{name}"]
     with (
         tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen([program], cwd=folder, stdin=pipe, stdout=pipe, text=True) as process,
+        subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process,
     ):
-        yield WeftSide(process, Path(folder))
+        for link, target in workload.files.items():
+            Path(folder, link).symlink_to(target)
+        np.savez(Path(folder, "inputs.npz"), allow_pickle=False, **inputs)
+        program = Program(process)
+        program.ask("read")
+        baseline = resident_bytes(process.pid)
+        seconds = program.ask(f"prepare {workload.entry or workload.name.split()[0]} {threads}")
+        with np.load(Path(folder, "results.npz")) as archive:
+            results = dict(archive)
+        yield WeftSide(program, results, baseline, float(seconds))

@@ -1,0 +1,1 @@
+"""The networks that are imported from ONNX, and the bare primitives of any network."""
