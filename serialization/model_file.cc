@@ -34,7 +34,13 @@ internal::ModelContent read_file(const fs::path& path) {
 
 }  // namespace
 
-void save(const ComputationGraph& graph, const fs::path& path) { write_file({graph}, path); }
+void save(const ComputationGraph& graph, const fs::path& path) {
+  if (is_named_onnx(path)) {
+    save_onnx(graph, path);
+  } else {
+    write_file({graph}, path);
+  }
+}
 
 ComputationGraph load(const fs::path& path) {
   // ONNX has no magic number, so an unusual file is given the benefit of its name.

@@ -1,10 +1,7 @@
 // The files that `save_onnx` leaves. tests/conformance/test_onnx_export.py checks what they
 // compute.
-#include <cstdlib>
-
 #include "tests/serialization/checks.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/internal/graph_data.h"
 #include "weft/serialization/onnx/internal/export/translator.h"
 #include "weft/weft.h"
 

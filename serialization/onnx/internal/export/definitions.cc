@@ -6,6 +6,8 @@
 #include <onnx/defs/schema.h>
 
 #include "weft/core/error.h"
+#include "weft/ops/internal/shape_rules.h"
+#include "weft/serialization/onnx/internal/import/element_type.h"
 
 namespace weft::internal::exporting {
 namespace {
@@ -60,7 +62,7 @@ const OpSchema* definition(const std::string& type, int opset) {
 
 bool allows(const OpSchema::FormalParameter& formal, DType dtype) {
   std::string name =
-      TensorProto::DataType_Name(static_cast<TensorProto::DataType>(type_code(dtype)));
+      TensorProto::DataType_Name(static_cast<TensorProto::DataType>(dtype_to_onnx(dtype)));
   for (char& letter : name) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
@@ -124,6 +126,8 @@ bool keeps_meaning(const DraftNode& node, int from, int to) {
   if (newer > kSurveyedOpset || (to < from && to < 11)) return false;
   if (node.type == "BatchNormalization" && node.outputs.size() > 1)
     return newer < 14 || older >= 14;
+  // Until then, ceil mode could add a window that starts in the padding.
+  if (is_set(node.attributes, "ceil_mode") && to < 22 && from >= 22) return false;
   return std::ranges::none_of(kBreaks, [&](const Break& at) {
     return at.type == node.type && older < at.version && at.version <= newer;
   });
@@ -134,16 +138,6 @@ bool keeps_meaning(const DraftNode& node, int from, int to) {
 int newest_opset() {
   const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance();
   return ranges.LastReleaseVersionMap().at(onnx::ONNX_DOMAIN);
-}
-
-int64_t type_code(DType dtype) {
-  // In the order of DType.
-  constexpr std::array kCodes = {TensorProto::BOOL,    TensorProto::INT8,     TensorProto::INT16,
-                                 TensorProto::INT32,   TensorProto::INT64,    TensorProto::UINT8,
-                                 TensorProto::UINT16,  TensorProto::UINT32,   TensorProto::UINT64,
-                                 TensorProto::FLOAT16, TensorProto::BFLOAT16, TensorProto::FLOAT,
-                                 TensorProto::DOUBLE};
-  return kCodes[static_cast<size_t>(dtype)];
 }
 
 std::string objection(const DraftNode& node, int opset) {

@@ -13,9 +13,6 @@ inline constexpr int kOldestOpset = 7;
 inline constexpr int kOldestOpsetForOps = 11;
 int newest_opset();
 
-/// The number of an element type in ONNX.
-int64_t type_code(DType dtype);
-
 /// Why the opset does not allow this node, and which later one would. Empty if it does.
 std::string objection(const DraftNode& node, int opset);
 

@@ -1,8 +1,8 @@
 // Arithmetic, comparisons, logic and activations.
 #include <numbers>
 
-#include "weft/serialization/onnx/internal/export/definitions.h"
 #include "weft/serialization/onnx/internal/export/translator.h"
+#include "weft/serialization/onnx/internal/import/element_type.h"
 
 namespace weft::internal::exporting {
 namespace {
@@ -107,7 +107,7 @@ Wires bit_cast(const Call& call) {
   const DType dtype = call.results[0].dtype;
   if (x.dtype == dtype || (is_integer(x.dtype) && is_integer(dtype)))
     return {call.out.cast(x, dtype)};
-  return {call.out.node("BitCast", {x}, {{"to", type_code(dtype)}}, dtype)};
+  return {call.out.node("BitCast", {x}, {{"to", dtype_to_onnx(dtype)}}, dtype)};
 }
 
 }  // namespace
@@ -155,7 +155,7 @@ Rules element_wise_rules() {
       {"multiply", modular("Mul")},
       {"divide", plain("Div")},
       {"fmod", wide([](Writer& out, X x) { return out.node("Mod", x, {{"fmod", 1}}); })},
-      {"pow", plain("Pow")},
+      {"pow", modular("Pow")},
       {"minimum", wide([](Writer& out, X x) { return extreme(out, "Min", x); })},
       {"maximum", wide([](Writer& out, X x) { return extreme(out, "Max", x); })},
       {"equal", wide(equal)},

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 
 #include <onnx/onnx_pb.h>
 
-#include "weft/serialization/onnx/internal/export/definitions.h"
+#include "weft/serialization/onnx/internal/import/element_type.h"
 
 namespace weft::internal::exporting {
 namespace {
@@ -50,7 +51,7 @@ std::string serialized(const google::protobuf::MessageLite& message) {
 }
 
 void describe_tensor(DType dtype, const Shape& shape, onnx::TensorProto& proto) {
-  proto.set_data_type(static_cast<int32_t>(type_code(dtype)));
+  proto.set_data_type(dtype_to_onnx(dtype));
   for (const int64_t size : shape) proto.add_dims(size);
 }
 
@@ -114,7 +115,7 @@ class GraphEncoder {
   void encode(const DraftGraph::End& end, onnx::ValueInfoProto& proto) const {
     proto.set_name(name(end.wire));
     onnx::TypeProto::Tensor& type = *proto.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(static_cast<int32_t>(type_code(end.wire.dtype)));
+    type.set_elem_type(dtype_to_onnx(end.wire.dtype));
     onnx::TensorShapeProto& shape = *type.mutable_shape();
     for (const Size& size : end.sizes) {
       onnx::TensorShapeProto::Dimension& axis = *shape.add_dim();
@@ -140,8 +141,19 @@ onnx::ModelProto describe_model(int opset, const Encoding::Properties& propertie
   onnx::OperatorSetIdProto& standard = *model.add_opset_import();
   standard.set_domain("");
   standard.set_version(opset);
-  for (const auto& [key, value] : properties)
-    add_entry(*model.mutable_metadata_props(), key, value);
+  for (const auto& [key, value] : properties) {
+    int64_t version = 0;
+    std::from_chars(value.data(), value.data() + value.size(), version);
+    if (key == "onnx.doc_string") {
+      model.set_doc_string(value);
+    } else if (key == "onnx.domain") {
+      model.set_domain(value);
+    } else if (key == "onnx.model_version" && join_text(version) == value) {
+      model.set_model_version(version);
+    } else {
+      add_entry(*model.mutable_metadata_props(), key, value);
+    }
+  }
   return model;
 }
 

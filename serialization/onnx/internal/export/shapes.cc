@@ -88,7 +88,12 @@ Wire write_reshape(const Call& call) {
   if (call.results[0].rank() == 2 && reshaping.keeps(0, 0)) return out.node("Flatten", {x});
   if (const auto sizes = reshaping.literal()) return out.node("Reshape", {x, out.integers(*sizes)});
   if (out.opset() >= 14) return out.node("Reshape", call.inputs, {{"allowzero", 1}});
-  if (std::ranges::count(unpack_sizes(call.type(1)), Size(0)) > 0)
+  // Here a 0 would copy the input's size, so a result that is known to be empty is made afresh.
+  const Sizes& sizes = unpack_sizes(call.type(1));
+  const auto has = [](const Sizes& list, int size) {
+    return std::ranges::count(list, Size(size)) > 0;
+  };
+  if (has(sizes, 0) || (has(call.type().sizes, 0) && !has(sizes, -1)))
     return out.node("Expand", {out.number(0, x.dtype), call.inputs[1]});
   return out.node("Reshape", call.inputs);
 }

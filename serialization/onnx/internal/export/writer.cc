@@ -4,7 +4,7 @@
 
 #include "weft/core/error.h"
 #include "weft/serialization/internal/output.h"
-#include "weft/serialization/onnx/internal/export/definitions.h"
+#include "weft/serialization/onnx/internal/import/element_type.h"
 
 namespace weft::internal::exporting {
 
@@ -125,7 +125,7 @@ const Tensor* Writer::nameless_constant(Wire wire) const {
 Wire Writer::cast(Wire x, DType dtype) {
   if (x.dtype == dtype) return x;
   if (const Tensor* known = nameless_constant(x)) return constant(known->cast(dtype));
-  return node("Cast", {x}, {{"to", type_code(dtype)}}, dtype);
+  return node("Cast", {x}, {{"to", dtype_to_onnx(dtype)}}, dtype);
 }
 
 Wire Writer::where(Wire condition, Wire chosen, Wire otherwise) {

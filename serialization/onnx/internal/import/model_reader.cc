@@ -80,6 +80,10 @@ Source read_model(onnx::ModelProto& model, const std::optional<DataFolders>& fol
   sort_nodes(source.nodes);
   std::map<std::string, std::string> properties;
   for (const auto& entry : model.metadata_props()) properties[entry.key()] = entry.value();
+  if (!model.doc_string().empty()) properties["onnx.doc_string"] = model.doc_string();
+  if (!model.domain().empty()) properties["onnx.domain"] = model.domain();
+  if (model.model_version() != 0)
+    properties["onnx.model_version"] = join_text(model.model_version());
   source.metadata = from_properties(properties);
   return source;
 }

@@ -1,0 +1,79 @@
+// Works on ONNX files.
+//
+//   run MODEL                           gives "outputN NAME" for the arrays "inputN NAME"
+//   gradients MODEL held|batch          for its inputs and "upstream", by the batch norms'
+//   statistics again FOLDER OPSET ROUTE MODEL...   exports the Nth as FOLDER/N.onnx, from "nodes"
+//   or "ops"
+//
+// For a model that is refused, `again` leaves the message in N.import or N.export.
+#include <fstream>
+#include <map>
+
+#include "tests/conformance/driver.h"
+#include "tests/support/graphs.h"
+#include "weft/graph/model.h"
+#include "weft/serialization/onnx/internal/export/save.h"
+#include "weft/serialization/onnx/internal/export/vertices.h"
+#include "weft/serialization/onnx/onnx.h"
+
+namespace weft::test {
+namespace {
+
+NamedTensors run_samples(const ComputationGraph& graph, const NamedTensors& arrays) {
+  constexpr size_t kPrefix = std::string_view("input").size();
+  std::map<std::string, NamedTensors> samples;
+  for (const auto& [key, tensor] : arrays) {
+    const size_t space = key.find(' ');
+    samples[key.substr(kPrefix, space - kPrefix)].set(key.substr(space + 1), tensor);
+  }
+  const Model model(graph);
+  NamedTensors results;
+  for (const auto& [number, inputs] : samples) {
+    for (const auto& [name, tensor] : model.run(inputs))
+      results.set(join_text("output", number, ' ', name), tensor);
+  }
+  return results;
+}
+
+NamedTensors gradients(ComputationGraph graph, bool holds_statistics, const NamedTensors& arrays) {
+  if (holds_statistics) graph.hold_statistics();
+  Batch batch;
+  for (const auto& [name, tensor] : arrays) {
+    if (name != "upstream") batch.inputs.set(name, tensor);
+  }
+  batch.labels.set(graph.outputs()[0].name, arrays.at("upstream"));
+  return Trainer(graph, {.loss = Upstream{}, .updater = NoUpdate{}}).gradients(batch).parameters;
+}
+
+void export_again(const std::string& model, const std::string& stem, int opset, bool from_ops) {
+  using namespace internal::exporting;
+  std::string stage = ".import";
+  try {
+    const ComputationGraph graph = load_onnx(model);
+    stage = ".export";
+    if (from_ops) {
+      save_draft(draft_of(graph, opset, true), {}, stem + ".onnx",
+                 OnnxSaveOptions().external_data_above);
+    } else {
+      save_onnx(graph, stem + ".onnx", {.opset = opset});
+    }
+  } catch (const Error& error) {
+    std::ofstream(stem + stage) << error.what();
+  }
+}
+
+NamedTensors compute(const Arguments& arguments, const NamedTensors& arrays) {
+  if (arguments.at(0) == "run") return run_samples(load_onnx(arguments.at(1)), arrays);
+  if (arguments[0] == "gradients")
+    return gradients(load_onnx(arguments.at(1)), arguments.at(2) == "held", arrays);
+  for (size_t i = 4; i < arguments.size(); ++i) {
+    export_again(arguments[i], join_text(arguments[1], '/', i - 4), std::stoi(arguments[2]),
+                 arguments[3] == "ops");
+  }
+  return {};
+}
+
+}  // namespace
+}  // namespace weft::test
+
+int main(int count, char** words) { return weft::test::drive(count, words, weft::test::compute); }
