@@ -1,6 +1,6 @@
 # Each .cc file here is a program. The tests run it without arguments, in a folder of the build,
 # and expect it to succeed. One that needs arguments has a test in tests/project/examples_test.cc.
-set(needs_arguments fashion_mnist)
+set(needs_arguments fashion_mnist onnx_fine_tuning)
 
 add_custom_target(examples)
 weft_sources(sources .)

@@ -3,6 +3,7 @@
 
 #include "tests/support/folders.h"
 #include "tests/support/program.h"
+#include "weft/weft.h"
 
 namespace weft::test {
 namespace {
@@ -49,6 +50,26 @@ TEST(Examples, FashionMnistNamesTheFileThatIsMissing) {
   const Outcome outcome = run_program({program_folder() / "fashion_mnist", ".", "."}, empty.path());
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.err, HasSubstr("-ubyte"));
+}
+
+TEST(Examples, OnnxFineTuningExportsAModelThatHasLearnedTheNewClasses) {
+  const ScratchFolder folder;
+  write_stripes(folder, "train", 640);
+  write_stripes(folder, "t10k", 20);
+  GraphBuilder g;
+  auto x = g.input("image", {"batch", 3, 84, 84});
+  x = g.add("conv", Conv2d{.channels = 4, .kernel = 6, .stride = 6}, x);
+  x = g.add("flatten", Flatten{}, g.add("norm", BatchNorm{.activation = Activation::Relu}, x));
+  save_onnx(g.build({g.add("logits", Dense{1000}, x)}), folder / "pretrained.onnx");
+
+  const Outcome outcome = run_program(
+      {program_folder() / "onnx_fine_tuning", "pretrained.onnx", ".", "tuned.onnx"}, folder.path());
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("accuracy 100"));
+  const ComputationGraph tuned = load_onnx(folder / "tuned.onnx");
+  EXPECT_EQ(tuned.metadata().class_names.at(9), "Ankle boot");
+  EXPECT_FALSE(identical(tuned.weight("conv.weight"),
+                         load_onnx(folder / "pretrained.onnx").weight("conv.weight")));
 }
 
 }  // namespace

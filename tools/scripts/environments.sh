@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # tools/dev sets $root and sources this file.
-# Installs the libraries (build/deps), the linters (build/lint) and the peers (build/peers).
+# Installs the libraries (build/deps) and the tools (build/lint, build/peers, build/models).
 
 # What environment.yml lists, under Debian's names. libzip's CMake files need its three programs.
 debian_packages=(
@@ -76,12 +76,12 @@ provide_dependencies() {
   fi
 }
 
-# Installs `lint` or `peers`. Their versions decide the results, so no distribution's will do.
+# Installs `lint`, `peers` or `models`. Their versions decide the results, so no distribution's do.
 provide_tools() {
   provide_environment "$1" "tools/environments/$1.yml" ||
     fail "cannot install tools/environments/$1.yml. Put micromamba, mamba or conda on PATH" \
       "(https://mamba.readthedocs.io) and run this again"
 }
 
-# Runs the Python of the environment `lint` or `peers`, blind to the user's own packages.
+# Runs the Python of one of those environments, blind to the user's own packages.
 run_python() { "$root/build/$1/bin/python" -E -s "${@:2}"; }
