@@ -58,7 +58,9 @@ def main() -> None:
                 if sum(1 for _ in file) != rows + 1:
                     sys.exit(f"weft run did not write a header and {rows} rows")
             size = table.stat().st_size / 1e6
-            print(f"| {rows:,} | {size:.0f} MB | {seconds:.2f} s | {megabytes:.0f} MB |", flush=True)
+            print(
+                f"| {rows:,} | {size:.0f} MB | {seconds:.2f} s | {megabytes:.0f} MB |", flush=True
+            )
 
 
 if __name__ == "__main__":

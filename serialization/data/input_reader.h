@@ -32,7 +32,8 @@ DataKind data_kind(const std::filesystem::path& path);
 using SkipHandler = std::function<void(const Error&)>;
 
 struct InputOptions {
-  /// The most rows in a batch. 0 means 32 pictures, 1024 rows of a table, or a whole array.
+  /// The most rows in a batch. 0 means 32 pictures (one, if they keep their own size), 1024 rows of
+  /// a table, or a whole array.
   int64_t batch_size = 0;
   TableFormat table;
   /// The column whose text becomes each row's id.

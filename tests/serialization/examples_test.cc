@@ -105,6 +105,13 @@ TEST(Examples, WhatCannotBeLearnedIsNamed) {
               refuses<FormatError>("--decimal"));
 }
 
+TEST(Examples, AModelOfSeveralOutputsTakesWholeNumbersForClasses) {
+  const ScratchFolder folder;
+  const auto path = folder.write("t.csv", "a,b,c,y\n1,1,1,2\n1,1,1,0\n");
+  EXPECT_EQ(Examples(path, {.target = "y"}).task(), Task::Regression);
+  EXPECT_EQ(Examples(path, identity({"batch", 3}), {.target = "y"}).task(), Task::Classification);
+}
+
 TEST(Examples, ASplitIsStratifiedSeededAndFittedOnItsOwn) {
   std::string content = "x,y\n0,lone\n";
   for (int row = 1; row <= 100; ++row) content += join_text(row, row <= 80 ? ",a\n" : ",b\n");

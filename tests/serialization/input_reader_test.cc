@@ -89,7 +89,8 @@ TEST(InputReader, AFolderGivesItsPicturesInOrderAndReportsTheBadOnes) {
   const auto graph = identity({"batch", 1, "h", "w"}, {.image = ImagePreprocessing{.scale = 1}});
   EXPECT_THAT([&] { read_all(graph, {folder.path()}); }, refuses<FormatError>("b.jpg"));
   std::vector<std::string> skipped;
-  const Everything all = read_all(graph, {folder.path()}, {.on_skip = record_in(skipped)});
+  const Everything all =
+      read_all(graph, {folder.path()}, {.batch_size = 4, .on_skip = record_in(skipped)});
   EXPECT_THAT(all.values, ElementsAre(1, 2, 2));
   EXPECT_THAT(all.ids, ElementsAre(EndsWith("/a.PNG"), EndsWith("/c/写真")));
   EXPECT_THAT(all.batches, ElementsAre(1, 1));

@@ -142,10 +142,18 @@ TEST(Table, NumbersAreReadAsSpreadsheetsShowThem) {
               ElementsAre(1234.5, 12345, 1000, -2, 1200, 0.125, 1, 0));
   EXPECT_THAT(numbers_of("a;b\n1.234,5;1.234\n1\u202f000;-3,5 €\n"),
               ElementsAre(1234.5, 1234, 1000, -3.5));
+  EXPECT_THAT(numbers_of("a,b\n(12.5),3-\n７１．５,($4)\n"), ElementsAre(-12.5, -3, 71.5, -4));
   EXPECT_THAT(numbers_of("x\n1,5\n-2,25\n3\n"), ElementsAre(1.5, -2.25, 3));
-  for (const char* cell : {"1.2.3", "1 2", "12abc", "inf", "1e999", "0x10", "--1", "$", "%", "."}) {
+  for (const char* cell : {"1.2.3", "1 2", "12abc", "inf", "1e999", "0x10", "--1", "(-1)", "-1-",
+                           "()", "$", "%", "."}) {
     EXPECT_THAT([&] { numbers_of("a;b\n1.5;"s + cell); }, refuses<BadRow>("not a number")) << cell;
   }
+}
+
+TEST(Table, AClosingRowOfTotalsIsLeftOut) {
+  EXPECT_EQ(cells_of("a,b\nx,1\ny,2\nTotal,3\n,\n").size(), 3);
+  EXPECT_EQ(cells_of("a,b\nx,1\nTotal,3\ny,2\n").size(), 4);
+  EXPECT_EQ(cells_of("a,b\nTotal,1\ny,2\nTotal,3\n").size(), 4);
 }
 
 TEST(Table, WhatIsAmbiguousNamesItsFlag) {

@@ -65,11 +65,18 @@ std::string ungrouped(std::string_view cell, char decimal) {
   }
 }
 
+/// Accountants write a negative number as (12) or 12-.
+bool take_sign_of_accounts(std::string_view& cell) {
+  if (!cell.starts_with('(') || !cell.ends_with(')')) return take_suffix(cell, {"-"});
+  cell = cell.substr(1, cell.size() - 2);
+  return true;
+}
+
 std::optional<double> parse_formatted(std::string_view cell, char decimal) {
   if (spells(cell, "true")) return 1;
   if (spells(cell, "false")) return 0;
   const Texts signs = {"+", "-", "−"};
-  std::string_view sign = take_prefix(cell, signs);
+  std::string_view sign = take_sign_of_accounts(cell) ? "-" : take_prefix(cell, signs);
   const bool is_percent = take_suffix(cell, {"%"});
   if (is_percent || take_suffix(cell, kCurrencies)) {
     take_suffix(cell, kSpaces);
@@ -90,7 +97,10 @@ std::optional<double> parse_formatted(std::string_view cell, char decimal) {
 std::optional<double> parse_number(std::string_view cell, char decimal) {
   double value = 0;
   if (parse_plain(cell, decimal, value)) return value;
-  return parse_formatted(cell, decimal);
+  // The full-width digits of East Asian keyboards start with this byte.
+  const bool may_be_full_width = cell.find('\xef') != std::string_view::npos;
+  return may_be_full_width ? parse_formatted(folded(cell), decimal)
+                           : parse_formatted(cell, decimal);
 }
 
 bool spells(std::string_view text, std::string_view lower_case) {

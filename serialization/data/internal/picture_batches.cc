@@ -19,7 +19,7 @@ class PictureBatches final : public BatchReader {
   explicit PictureBatches(ReadRequest request)
       : request_(std::move(request)),
         encoder_(about_file(request_.paths[0], [&] { return PictureEncoder(request_.graph); })),
-        batch_size_(request_.batch_size(kUsualBatch)) {
+        batch_size_(request_.batch_size(encoder_.has_fixed_size() ? kUsualBatch : 1)) {
     for (size_t index = 0; index < request_.paths.size(); ++index) {
       run_or_skip(request_.options.on_skip, [&] { add(index); });
     }
@@ -90,7 +90,9 @@ class PictureBatches final : public BatchReader {
       run_or_skip(request_.options.on_skip, [&] { prepare_rows(std::move(idx)); });
       return;
     }
-    while (std::ssize(ready_) < kUsualBatch && !waiting_.empty() && !waiting_.front().array) {
+    // Pictures that keep their own size may each be as large as a batch of others.
+    const int64_t most = encoder_.has_fixed_size() ? kUsualBatch : kMostDecoders;
+    while (std::ssize(ready_) < most && !waiting_.empty() && !waiting_.front().array) {
       ready_.push_back({std::move(waiting_.front().name)});
       waiting_.pop_front();
     }

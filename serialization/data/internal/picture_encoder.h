@@ -26,6 +26,7 @@ class PictureEncoder {
   explicit PictureEncoder(const ComputationGraph& graph, const Augmentation& augmentation = {});
 
   const NamedType& input() const { return input_; }
+  bool has_fixed_size() const { return height_ > 0 && width_ > 0; }
 
   /// The slow half, which has no randomness and so can be kept.
   Canvas prepare(const std::filesystem::path& path) const;

@@ -38,7 +38,7 @@ class TableExamples final : public ExampleStore {
     } else if (trained != nullptr && column_key(trained->target) == column_key(target_name())) {
       task = graph->metadata().class_names.empty() ? Task::Regression : Task::Classification;
     } else {
-      task = evident_task();
+      task = evident_task(graph != nullptr ? count_outputs(*graph) : 0);
     }
     task == Task::Classification ? read_classes() : read_targets();
   }
@@ -142,10 +142,11 @@ class TableExamples final : public ExampleStore {
     }
   }
 
-  Task evident_task() const {
+  Task evident_task(int64_t outputs) const {
     Vocabulary values;
     int64_t words = 0;
     bool has_fraction = false;
+    bool are_positions = outputs > 1;
     StoredRows::Cursor cursor(rows_);
     for (int64_t index = 0; index < rows_.size(); ++index) {
       const std::string_view cell = cursor.at(index).cells[target_];
@@ -153,12 +154,14 @@ class TableExamples final : public ExampleStore {
       const double number = readings.with_point.value_or(readings.with_comma.value_or(0));
       words += readings.is_number() ? 0 : 1;
       has_fraction |= number != std::floor(number);
+      are_positions &= number >= 0 && number < static_cast<double>(outputs);
       if (readings.is_number() && values.size() <= kMostNumberedClasses) values.add(cell);
     }
     const int64_t numbers = rows_.size() - words;
     const bool are_few = values.size() <= kMostNumberedClasses && values.size() * 2 <= numbers;
     // A few words among quantities are mistakes, to be reported as such.
-    return words >= numbers || (are_few && !has_fraction) ? Task::Classification : Task::Regression;
+    return words >= numbers || ((are_few || are_positions) && !has_fraction) ? Task::Classification
+                                                                             : Task::Regression;
   }
 
   void read_classes() {

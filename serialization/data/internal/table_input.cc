@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/core/logging.h"
 #include "weft/serialization/data/internal/numbers.h"
 #include "weft/serialization/data/internal/unicode.h"
 
@@ -141,6 +142,7 @@ bool TableInput::next() {
                         " bytes", count_lines(rest) > 1 ? "; is a quote left open?" : "");
     }
     if (found.bytes == 0) {
+      row_.cells.clear();
       read_more(schema_.name());
       continue;
     }
@@ -153,9 +155,30 @@ bool TableInput::next() {
     // Old DOS programs end a file with Ctrl-Z.
     if (row_.extent() == 0 || (row_.cells.size() == 1 && row_.cells[0] == "\x1a")) continue;
     if (row_.cells.size() != schema_.columns().size()) fit_row_to_columns();
-    return true;
+    if (!is_closing_total()) return true;
+    log_message(LogLevel::Warning, schema_.place(row_.line),
+                ": the last row holds totals, and is left out");
   }
+  row_.cells.clear();
   return false;
+}
+
+/// A spreadsheet's row of sums would otherwise be one more example, and an extreme one.
+bool TableInput::is_closing_total() {
+  std::string_view label = row_.cells[0];
+  if (label.ends_with(':')) label.remove_suffix(1);
+  constexpr std::string_view kLabels[] = {"total", "totals", "grand total",
+                                          "sum",   "summe",  "gesamt"};
+  if (std::ranges::none_of(kLabels, [&](auto known) { return spells(label, known); })) return false;
+  // A word that also starts an earlier row is an ordinary value.
+  if (std::exchange(has_seen_total_, true) || row_.extent() == 1) return false;
+  const auto is_sum = [](std::string_view cell) {
+    return cell.empty() || Readings(cell).is_number();
+  };
+  if (!std::all_of(row_.cells.begin() + 1, row_.cells.end(), is_sum)) return false;
+  const std::string blanks = join_text(" \t\r\n", schema_.layout().separator);
+  if (text_.find_first_not_of(blanks, offset_) != std::string::npos) return false;
+  return with_context([&] { return schema_.name(); }, [&] { return stream_.is_at_end(); });
 }
 
 void TableInput::fit_row_to_columns() {

@@ -65,6 +65,7 @@ class TableInput {
   TableSchema read_start(const std::string& name, const TableFormat& format);
   void read_more(const std::string& name);
   void fit_row_to_columns();
+  bool is_closing_total();
 
   TextStream stream_;
   std::string text_;
@@ -75,6 +76,7 @@ class TableInput {
   TableSchema schema_;
   RowSplitter splitter_;
   Row row_;
+  bool has_seen_total_ = false;
 };
 
 }  // namespace weft::internal

@@ -56,9 +56,13 @@ TextStream::TextStream(const std::filesystem::path& path, std::string encoding)
   if (!encoding.empty()) use_encoding(std::move(encoding));
 }
 
-bool TextStream::append_to(std::string& text) {
+bool TextStream::is_at_end() {
   if (bytes_.size() < kLongestCharacter) fetch();
-  if (bytes_.empty()) return false;
+  return bytes_.empty();
+}
+
+bool TextStream::append_to(std::string& text) {
+  if (is_at_end()) return false;
   const size_t before = bytes_.size();
   if (!converter_) pass_utf8(text);
   if (converter_) convert(text);
@@ -69,12 +73,12 @@ bool TextStream::append_to(std::string& text) {
 }
 
 void TextStream::fetch() {
-  if (is_at_end_) return;
+  if (is_file_read_) return;
   const size_t kept = bytes_.size();
   bytes_.resize(kept + kPieceBytes);
   const size_t got = file_.read(bytes_.data() + kept, kPieceBytes);
   bytes_.resize(kept + got);
-  is_at_end_ = got == 0;
+  is_file_read_ = got == 0;
 }
 
 void TextStream::use_encoding(std::string name) {

@@ -22,6 +22,8 @@ class TextStream {
   /// Appends some more to `text`, or returns false at the end. All the text before a byte that
   /// cannot be decoded is given before FormatError is thrown.
   bool append_to(std::string& text);
+  /// Whether `append_to` would return false.
+  bool is_at_end();
 
  private:
   void fetch();
@@ -33,7 +35,7 @@ class TextStream {
   GzipFile file_;
   /// Read but not yet decoded.
   std::string bytes_;
-  bool is_at_end_ = false;
+  bool is_file_read_ = false;
   /// Empty while all has been ASCII.
   std::string encoding_;
   std::unique_ptr<std::remove_pointer_t<iconv_t>, decltype(&iconv_close)> converter_;

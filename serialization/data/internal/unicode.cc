@@ -40,6 +40,7 @@ void append(std::string& text, char32_t code) {
 }
 
 char32_t lower_case(char32_t code) {
+  if (code >= U'！' && code <= U'～') code -= U'！' - '!';
   if (code < 0x80) return code >= 'A' && code <= 'Z' ? code + ('a' - 'A') : code;
   if (code == U'ς') return U'σ';
   static locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);

@@ -14,9 +14,9 @@ inline constexpr std::string_view kNoBreakSpace = "\xc2\xa0";
 size_t ascii_prefix(std::string_view text);
 size_t utf8_prefix(std::string_view text);
 
-/// In lower case, with one plain space for each inner run of spaces and none at the ends. Common
-/// Latin and Cyrillic letters are joined with their accents, which macOS stores apart in file
-/// names.
+/// In lower case and half width, with one plain space for each inner run of spaces and none at the
+/// ends. Common Latin and Cyrillic letters are joined with their accents, which macOS stores apart
+/// in file names.
 std::string folded(std::string_view text);
 
 /// In double quotes, cut if it is long, and with control characters replaced, for a message.

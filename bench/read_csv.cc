@@ -1,4 +1,4 @@
-// weft's side of csv.py: from a file to batches of a model's input, as `weft run` reads them.
+// weft's side of read_csv.py: from a file to batches of a model's input, as `weft run` reads them.
 #include <fstream>
 
 #include "bench/harness/serve.h"
