@@ -5,6 +5,7 @@ target_include_directories(bench_harness PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_harness PUBLIC weft)
 
 add_custom_target(benchmarks)
+add_dependencies(benchmarks weft_cli)  # scoring.py runs it.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
