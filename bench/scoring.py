@@ -31,7 +31,7 @@ def run_weft(*words: str | Path) -> tuple[float, float]:
     """The seconds that it took, and its peak memory in MB."""
     start = time.perf_counter()
     quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    process = os.posix_spawn(WEFT, [WEFT, *words], os.environ, file_actions=quiet)
+    process = os.posix_spawn(WEFT, (WEFT, *words), os.environ, file_actions=quiet)
     _, status, usage = os.wait4(process, 0)
     if status != 0:
         sys.exit(f"weft {words[0]} failed")
