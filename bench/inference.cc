@@ -1,5 +1,6 @@
 // weft's side of the suites that run a model from a file, which is named "model".
 #include "bench/harness/serve.h"
+#include "bench/precision.h"
 #include "weft/graph/model.h"
 #include "weft/serialization/model_file.h"
 
@@ -16,7 +17,7 @@ NamedTensors inputs_of(const Model& model, const NamedTensors& arrays) {
 
 /// The same call again and again.
 Contender call(const NamedTensors& arrays) {
-  const Model model(load("model"));
+  const Model model(load("model"), {.compile = compile_options(arrays)});
   const NamedTensors inputs = inputs_of(model, arrays);
   return {.run = [model, inputs] { model.run(inputs); }, .results = model.run(inputs)};
 }
@@ -42,10 +43,16 @@ Contender changing_lengths(const NamedTensors& arrays) {
   return {.run = run, .results = results};
 }
 
+Contender ask_about_bf16(const NamedTensors&) {
+  return {.run = {}, .results = {{"answer", Tensor::scalar(has_native_bf16())}}};
+}
+
 }  // namespace
 }  // namespace weft::bench
 
 int main() {
   using namespace weft::bench;
-  return serve({{"call", call}, {"changing-lengths", changing_lengths}});
+  return serve({{"call", call},
+                {"changing-lengths", changing_lengths},
+                {"has-native-bf16", ask_about_bf16}});
 }

@@ -4,6 +4,7 @@
 
 #include "bench/harness/serve.h"
 #include "bench/models.h"
+#include "bench/precision.h"
 #include "weft/graph/training/trainer.h"
 #include "weft/serialization/model_file.h"
 
@@ -33,7 +34,8 @@ Prepare training_of(ComputationGraph (*make_graph)()) {
     }
     const AdamW updater{.learning_rate = arrays.at("learning_rate").item<double>()};
     const auto trainer = std::make_shared<Trainer>(
-        graph, TrainerOptions{.loss = CrossEntropy{}, .updater = updater});
+        graph, TrainerOptions{
+                   .loss = CrossEntropy{}, .updater = updater, .compile = compile_options(arrays)});
     const auto step = [trainer, batches] {
       return trainer->step(batches[trainer->num_steps() % batches.size()]);
     };

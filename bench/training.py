@@ -61,7 +61,7 @@ NETWORKS = {
     "resnet20": Network(torch_models.resnet20, (64, 3, 32, 32)),
     "transformer": Network(torch_models.transformer, (16, 128), tokens=1000),
     "lstm": Network(torch_models.lstm, (32, 64, 128)),
-    # At a higher rate, rounding grows so fast that PyTorch's f32 and f64 disagree by the third step.
+    # At the usual rate, PyTorch's own f32 and f64 can fail the check against each other.
     "mobilenet_v2": Network(
         partial(vision.mobilenet_v2, CLASSES), (16, 3, 96, 96), imported=True, learning_rate=1e-4
     ),

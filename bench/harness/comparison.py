@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from statistics import median
 
 import numpy as np
@@ -114,3 +115,28 @@ def compare(program: str, workload: Workload, options: Options) -> Row:
         distance = median(ratios(times["weft"], times["floor"]))
         row.notes = {"weft / floor": f"{distance:.2f}"} | row.notes
     return row
+
+
+@dataclass
+class Variant:
+    """A way to run weft."""
+
+    name: str
+    threads: int
+    #: Further arrays for the C++ side.
+    settings: Arrays = field(default_factory=dict)
+
+
+def compare_variants(
+    program: str, name: str, workload: Workload, base: Variant, other: Variant, options: Options
+) -> Row:
+    """Times weft against itself. The ratio is the time of `base` over that of `other`."""
+    inputs = workload.inputs()
+    with (
+        weft_side.start(program, workload, {**inputs, **base.settings}, base.threads) as a,
+        weft_side.start(program, workload, {**inputs, **other.settings}, other.threads) as b,
+    ):
+        require_agreement(workload, other.name, b.results, a.results)
+        timers = [a.seconds_for, b.seconds_for]
+        first, second = take_turns(timers, options.rounds, options.seconds, [a.pid, b.pid])
+    return Row(name, {base.name: median(first), other.name: median(second)}, ratios(first, second))

@@ -13,10 +13,8 @@ from harness.workload import Peer, Workload
 
 def report(options: Options, table: Table, rows: Iterable[Row]) -> None:
     """A run of part of the suite does not replace the figures of a whole one."""
-    table.conditions = (
-        f"{cpu_name()}, {date.today()}, with `--threads {options.threads} "
-        f"--rounds {options.rounds} --seconds {options.seconds}{' --quick' * options.quick}`."
-    )
+    table.machine = f"{cpu_name()}, {options.threads} thread{'s' * (options.threads > 1)}"
+    table.run = f"{date.today()}, `--rounds {options.rounds} --seconds {options.seconds}`"
     for index, row in enumerate(rows):
         row.target = row.target or table.row_target
         table.rows.append(row)

@@ -42,8 +42,9 @@ class Table:
     #: The least for rows that have no target of their own, and for the geometric mean.
     row_target: float | None = None
     mean_target: float | None = None
-    #: The CPU and the options.
-    conditions: str = ""
+    #: The CPU and the threads; then the day and the other options.
+    machine: str = ""
+    run: str = ""
     rows: list[Row] = field(default_factory=list)
 
     @property
@@ -68,7 +69,7 @@ def cells(row: Row, unit: Unit) -> dict[str, str]:
     """By heading."""
     found = {"workload": row.name} | {name: quantity(x, unit) for name, x in row.figures.items()}
     found["ratio"] = f"{row.ratio:.2f}" if row.ratios else NOT_MEASURED
-    if row.ratios:
+    if len(row.ratios) > 1:
         found["range"] = f"{min(row.ratios):.2f} to {max(row.ratios):.2f}"
     if row.target is not None:
         found["target"] = verdict(row.ratio, row.target) if row.ratios else f"{row.target:.2f}"
@@ -80,7 +81,7 @@ def markdown_line(texts: Iterable[str], widths: Sequence[int]) -> str:
 
 
 def row_lines(table: Table, index: int) -> list[str]:
-    """The first row comes with the headings. Widths depend on it alone, so rows print as they end."""
+    """The first row brings the headings and sets the widths, so rows can print as they end."""
     first = cells(table.rows[0], table.unit)
     least = {"workload": 32, "ratio": 5, "target": 12}
     widths = [
@@ -93,11 +94,12 @@ def row_lines(table: Table, index: int) -> list[str]:
 
 
 def opening(table: Table) -> str:
-    return f"### {table.title}\n\n{table.legend}\n{table.conditions}\n"
+    return f"### {table.title}\n\n{table.legend}\n{table.machine}; {table.run}.\n"
 
 
 def closing(table: Table) -> str:
-    if table.mean is None or len(table.rows) < 2:
+    """Rows with targets of their own have no common mean."""
+    if table.mean is None or len(table.rows) < 2 or len({row.target for row in table.rows}) > 1:
         return ""
     target = f" (target {verdict(table.mean, table.mean_target)})" if table.mean_target else ""
     return f"\nGeometric mean: {table.mean:.2f}{target}\n"

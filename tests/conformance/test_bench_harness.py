@@ -1,9 +1,19 @@
-"""The benchmarks time nothing whose results differ, and give both sides the same turns."""
+"""The benchmarks time nothing whose results differ, give all the same turns, and show losses."""
+
+import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+import torch
+from torch.utils.flop_counter import FlopCounterMode
 
-from harness.comparison import disagreement, take_turns
+import torch_models
+from harness import chart
+from harness.comparison import against_the_best, disagreement, take_turns
+from harness.table import Row, Table, load_tables, markdown, save_table
+from networks import vision
+from networks.primitives import primitives
 
 PEER = {"y": np.array([1.0, 100.0])}
 
@@ -33,3 +43,59 @@ def test_the_sides_take_turns_at_going_first():
 
     assert take_turns([timer("a", 1), timer("b", 2)], 3, 64, []) == [[1, 1, 1], [2, 2, 2]]
     assert "".join(turns) == "abbaab"
+
+
+def test_slow_work_gets_three_rounds_and_no_spare_call():
+    calls_made = []
+
+    def timer(calls):
+        calls_made.append(calls)
+        return 5.0 * calls
+
+    assert take_turns([timer], 9, 0.2, []) == [[5.0, 5.0, 5.0]]
+    assert calls_made == [1, 1, 1]
+
+
+def test_weft_is_held_against_the_best_set_up_of_the_best_peer():
+    theirs = {"a: x": [9.0, 9.0], "a: y": [6.0, 8.0], "b: x": [2.0, 8.0], "b: y": [7.0, 7.0]}
+    row = against_the_best("work", [2.0, 4.0], theirs)
+    assert row.figures == {"weft": 3, "a": 7, "b": 5}
+    assert row.ratios == [1, 2]
+    assert row.notes == {"best set-up": "b: x"}
+
+
+def test_a_recorded_table_shows_its_misses(tmp_path):
+    rows = [Row("fast", {"weft": 0.5}, [2.0], 0.9), Row("slow", {"weft": 2.0}, [0.5], 0.9)]
+    save_table(tmp_path / "figures.json", "first", Table("T", "", mean_target=1.05, rows=rows))
+    save_table(tmp_path / "figures.json", "second", Table("U", ""))
+    text = markdown(load_tables(tmp_path / "figures.json")["first"])
+    assert re.search(r"fast +\| 500 ms +\| 2.00 +\| 0.90: met", text)
+    assert re.search(r"slow +\| 2.00 s +\| 0.50 +\| 0.90: MISSED", text)
+    assert "Geometric mean: 1.00 (target 1.05: MISSED)" in text
+
+
+def test_the_chart_draws_a_loss_as_long_as_a_like_win():
+    svg = chart.draw({"A < B": [Row("up", {}, [2.0]), Row("down & out", {}, [0.5])]}, [])
+    bars = {shape.get("class"): shape.get("width") for shape in ElementTree.fromstring(svg)}
+    assert float(bars["win"]) == float(bars["loss"]) > 100
+
+
+def test_the_floor_of_a_step_has_the_work_that_pytorch_counts():
+    for make_model, shape in (torch_models.lenet, (2, 1, 28, 28)), (torch_models.mlp, (3, 784)):
+        with FlopCounterMode(display=False) as counter:
+            make_model()(torch.zeros(shape)).sum().backward()
+        listing = primitives(make_model, shape, training=True)
+        sums = listing["products"].prod(axis=1).sum()
+        for _, batch, channels, height, width, outputs, kernel, *_ in listing["convolutions"]:
+            windows = (height - kernel + 1) * (width - kernel + 1)  # LeNet does not pad or stride.
+            sums += batch * channels * outputs * kernel**2 * windows
+        assert 2 * sums == counter.get_total_flops()
+
+
+@pytest.mark.parametrize(
+    ("make_model", "published"),
+    [(vision.resnet50, 25_557_032), (vision.mobilenet_v2, 3_504_872), (vision.vit_b16, 86_567_656)],
+)
+def test_networks_have_as_many_parameters_as_torchvision_gives_for_them(make_model, published):
+    with torch.device("meta"):
+        assert sum(parameter.numel() for parameter in make_model().parameters()) == published

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # tools/dev sets $root and sources this file.
-# Installs the libraries (build/deps) and the tools (build/lint, build/peers, build/models).
+# Installs the libraries (build/deps) and the tools (build/lint, peers, bench and models).
 
 # What environment.yml lists, under Debian's names. libzip's CMake files need its three programs.
 debian_packages=(
@@ -76,7 +76,7 @@ provide_dependencies() {
   fi
 }
 
-# Installs `lint`, `peers` or `models`. Their versions decide the results, so no distribution's do.
+# Installs an environment of tools. Their versions decide the results, so no distribution's do.
 provide_tools() {
   provide_environment "$1" "tools/environments/$1.yml" ||
     fail "cannot install tools/environments/$1.yml. Put micromamba, mamba or conda on PATH" \

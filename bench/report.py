@@ -1,0 +1,87 @@
+"""Prints the recorded figures as Markdown, and draws their chart. It measures nothing."""
+
+import argparse
+import sys
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from harness import chart
+from harness.machine import FIGURES
+from harness.table import NOT_MEASURED, Row, Table, load_tables, markdown, verdict
+
+#: The suites that have targets, and what each is measured against.
+RIVALS = {
+    "training": "PyTorch",
+    "inference": "the faster of ONNX Runtime and OpenVINO",
+    "shapes": "ONNX Runtime",
+    "bf16": "weft in f32",
+    "start": "ONNX Runtime",
+    "memory": "ONNX Runtime or PyTorch",
+    "compiling": "linear growth",
+}
+
+
+def summary_rows(table: Table) -> list[tuple[str, str, str]]:
+    """The workload, ratio and target of each line. A table with a mean's target takes two."""
+    if table.mean is None:
+        return [("all", NOT_MEASURED, f"{table.row_target:.2f}")]
+    lines = [(row.name, row.ratio, row.target) for row in table.rows]
+    if table.mean_target:
+        name, ratio, target = min(lines, key=lambda line: line[1])
+        missed = sum(row.misses_target for row in table.rows)
+        lowest = f"lowest: {name} ({missed} of {len(lines)} miss)"
+        lines = [("geometric mean", table.mean, table.mean_target), (lowest, ratio, target)]
+    return [(name, f"{x:.2f}", verdict(x, target) if target else "") for name, x, target in lines]
+
+
+def summary(tables: Mapping[str, Table]) -> str:
+    lines = ["| what | against | workload | ratio | target |", "| --- | --- | --- | --- | --- |"]
+    for suite, rival in RIVALS.items():
+        table = tables.get(suite)
+        for cells in summary_rows(table) if table else [("all", "not run", "")]:
+            lines.append(f"| {' | '.join((table.title if table else suite, rival, *cells))} |")
+    return "\n".join(["### Targets\n\nA ratio above 1 is in weft's favour.\n", *lines, ""])
+
+
+def draw_chart(tables: Mapping[str, Table]) -> str:
+    panels: dict[str, list[Row]] = {}
+    for suite in ("training", "inference"):
+        if table := tables.get(suite):
+            heading = f"{table.title} against {RIVALS[suite]}: geometric mean {table.mean:.2f}"
+            panels[heading] = table.rows
+    others = [
+        replace(row, name=f"{suite}: {row.name}")
+        for suite in ("shapes", "start", "memory")
+        if suite in tables
+        for row in tables[suite].rows
+    ]
+    if others:
+        panels["Changing shapes, start and peak memory against ONNX Runtime or PyTorch"] = others
+    if not panels:
+        sys.exit("no suite that the chart shows has been run")
+    machines = sorted({tables[suite].machine for suite in RIVALS if suite in tables})
+    reading = "Each bar is the peer's time or memory over weft's, in f32. Left of 1, weft loses."
+    return chart.draw(panels, [reading, *machines])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/dev bench report", description=__doc__)
+    parser.add_argument("--figures", type=Path, default=FIGURES, help="default: build/figures.json")
+    parser.add_argument("--chart", type=Path, help="an SVG file to write, such as docs/speed.svg")
+    parser.add_argument("--summary", action="store_true", help="print only the table of targets")
+    options = parser.parse_args()
+    tables = load_tables(options.figures)
+    if not tables:
+        sys.exit(f"{options.figures} holds no figures; run a whole suite first")
+    print(summary(tables))
+    if not options.summary:
+        for suite in dict.fromkeys([*RIVALS, *tables]):
+            if suite in tables:
+                print(markdown(tables[suite]))
+    if options.chart:
+        options.chart.write_text(draw_chart(tables))
+
+
+if __name__ == "__main__":
+    main()
