@@ -1,6 +1,8 @@
 #include "weft/graph/model.h"
 
+#include <algorithm>
 #include <array>
+#include <map>
 #include <mutex>
 
 #include "weft/core/internal/thread_scope.h"
@@ -21,8 +23,9 @@ using internal::Role;
 
 namespace {
 
-/// The work that no shape changes: the weights become constants, and are folded.
-Function specialize(const internal::GraphData& graph, Piece piece, const CompileOptions& options) {
+/// The work that no size changes: the weights become constants, and are folded.
+Function fold_weights(const internal::GraphData& graph, Piece piece, CompileOptions options) {
+  options.remove_identities = false;  // They wait until it is known which sizes are 1.
   Function function = internal::lower(graph, {.piece = piece});
   internal::dump(options, "lower", function);
   function = internal::bind(
@@ -30,12 +33,58 @@ Function specialize(const internal::GraphData& graph, Piece piece, const Compile
         if (port.role != Role::Parameter && port.role != Role::State) return type;
         return graph.weights.at(port.name).tensor;
       });
-  function = simplify(function, options);
+  function = simplify(std::move(function), options);
   if (options.fold_scales) {
     function = simplify(fold_scales(function), options);
     internal::dump(options, "fold_scales", function);
   }
+  if (options.merge_projections) {
+    function = merge_projections(function);
+    internal::dump(options, "merge_projections", function);
+  }
   return function;
+}
+
+/// The named sizes that are 0 or 1, and so may broadcast or vanish.
+using SmallSizes = std::map<std::string, int64_t>;
+
+SmallSizes find_small_sizes(const std::vector<NamedType>& declared, const NamedTensors& inputs) {
+  SmallSizes small;
+  for (const auto& [name, type] : declared) {
+    const Shape& shape = inputs.at(name).shape();
+    for (int axis = 0; axis < type.rank(); ++axis) {
+      if (type[axis].is_name() && shape[axis] < 2) small.emplace(type[axis].name(), shape[axis]);
+    }
+  }
+  return small;
+}
+
+/// The work that all inputs with these small sizes share, which leaves each plan little to do.
+Function specialize(const Function& folded, const SmallSizes& small,
+                    const CompileOptions& options) {
+  Function function = internal::bind(folded, [&](const Port& port, TensorType type) {
+    for (Size& size : type.sizes) {
+      if (!size.is_name()) continue;
+      // Nothing has checked yet that a carried state fits the inputs.
+      const auto known = small.find(size.name());
+      size = port.role == Role::Carry ? Size() : known != small.end() ? known->second : size;
+    }
+    return type;
+  });
+  function = simplify(std::move(function), options);
+  if (options.recognize) {
+    function = simplify(recognize(function, false), options);
+    internal::dump(options, "recognize", function);
+  }
+  return function;
+}
+
+/// Whether `given` can be used as it is, as far as that does not depend on its shapes.
+bool is_ready(const std::vector<NamedType>& declared, const NamedTensors& given) {
+  return std::ranges::equal(declared, given, [&](const NamedType& input, const auto& entry) {
+    return (entry.name == input.name || (entry.name.empty() && declared.size() == 1)) &&
+           entry.tensor.dtype() == input.type.dtype && entry.tensor.is_contiguous();
+  });
 }
 
 Tensor only_output(const NamedTensors& outputs) {
@@ -50,44 +99,67 @@ Tensor only_output(const NamedTensors& outputs) {
 
 struct Model::Shared {
   Shared(ComputationGraph source, ModelOptions settings)
-      : graph(std::move(source)), options(std::move(settings)), plans(options.max_plans) {
+      : graph(std::move(source)),
+        options(std::move(settings)),
+        plans(options.max_plans, options.max_plan_bytes) {
     if (options.threads < 0) throw InvalidArgument("threads cannot be ", options.threads);
     if (options.threads == 0) options.threads = num_threads();
   }
 
-  /// Call it with `compiling` held.
-  const Function& function(Piece piece) {
-    std::optional<Function>& known = functions[static_cast<size_t>(piece)];
-    if (!known) known = specialize(graph.data(), piece, options.compile);
+  /// Call these two with `compiling` held.
+  const Function& folded(Piece piece) {
+    std::optional<Function>& known = folded_functions[static_cast<size_t>(piece)];
+    if (!known) constants.keep(known.emplace(fold_weights(graph.data(), piece, options.compile)));
     return *known;
+  }
+
+  const Function& specialized(Piece piece, const NamedTensors& inputs) {
+    const std::pair key(piece, find_small_sizes(graph.inputs(), inputs));
+    auto known = specialized_functions.find(key);
+    if (known == specialized_functions.end()) {
+      Function function = specialize(folded(piece), key.second, options.compile);
+      known = specialized_functions.emplace(key, std::move(function)).first;
+      constants.keep(known->second);
+    }
+    return known->second;
   }
 
   const Function& prepare(Piece piece) {
     const internal::ThreadScope threads(options.threads);
     const std::lock_guard lock(compiling);
-    return function(piece);
+    return folded(piece);
   }
 
-  std::shared_ptr<const Plan> plan(Piece piece, const NamedTensors& inputs,
-                                   const NamedTensors& carried) {
-    internal::PlanCache::Key key = {static_cast<int64_t>(piece)};
+  internal::PlanCache::Key key_of(Piece piece, const NamedTensors& inputs,
+                                  const NamedTensors& carried) const {
+    internal::PlanCache::Key key;
+    key.reserve(1 + (inputs.size() + carried.size()) * (2 + kMaxRank));
+    key.push_back(static_cast<int64_t>(piece));
     internal::PlanCache::extend(key, inputs);
     internal::PlanCache::extend(key, carried);
     internal::PlanCache::extend(key, inputs, graph.data().deciding_inputs);
-    const auto find = [&] {
-      const std::lock_guard lock(mutex);
-      return plans.find(key);
-    };
-    if (auto known = find()) return known;
-    const std::lock_guard compile_lock(compiling);
-    if (auto known = find()) return known;
+    return key;
+  }
 
-    const Function bound =
-        internal::bind(function(piece), [&](const Port& port, const TensorType&) {
+  std::shared_ptr<const Plan> find_plan(const internal::PlanCache::Key& key) {
+    const std::lock_guard lock(mutex);
+    return plans.find(key);
+  }
+
+  /// For inputs that conform to the graph's.
+  std::shared_ptr<const Plan> plan(Piece piece, const NamedTensors& inputs,
+                                   const NamedTensors& carried) {
+    internal::PlanCache::Key key = key_of(piece, inputs, carried);
+    if (auto known = find_plan(key)) return known;
+    const std::lock_guard compile_lock(compiling);
+    if (auto known = find_plan(key)) return known;
+
+    Function bound =
+        internal::bind(specialized(piece, inputs), [&](const Port& port, const TensorType&) {
           return internal::bind_input(port.name, port.role == Role::Carry ? carried : inputs,
                                       graph.data().deciding_inputs);
         });
-    Plan compiled = compile(bound, options.compile, constants);
+    Plan compiled = compile(std::move(bound), options.compile, constants);
     const std::lock_guard lock(mutex);
     return plans.add(std::move(key), std::move(compiled));
   }
@@ -95,26 +167,38 @@ struct Model::Shared {
   /// Replaces `carried` by what the next piece needs, if all goes well.
   MaskedOutputs run(Piece piece, const NamedTensors& given, NamedTensors& carried) {
     const internal::ThreadScope threads(options.threads);
+    // Shapes that have a plan have been checked before.
+    if (graph.data().deciding_inputs.empty() && is_ready(graph.inputs(), given)) {
+      if (const auto known = find_plan(key_of(piece, given, carried)))
+        return execute(*known, given, carried);
+    }
     const NamedTensors inputs = internal::conform_inputs(graph.inputs(), given);
-    const std::shared_ptr<const Plan> chosen = plan(piece, inputs, carried);
+    return execute(*plan(piece, inputs, carried), inputs, carried);
+  }
 
+  MaskedOutputs execute(const Plan& plan, const NamedTensors& inputs, NamedTensors& carried) {
     std::vector<const void*> externals;
-    for (const Plan::External& input : chosen->inputs) {
-      externals.push_back((input.role == Role::Carry ? carried : inputs).at(input.name).data());
+    externals.reserve(plan.inputs.size() + plan.outputs.size());
+    for (const Plan::External& input : plan.inputs) {
+      // An only input may have come without its name.
+      const Tensor& tensor = input.role == Role::Carry ? carried.at(input.name)
+                             : inputs.size() == 1      ? inputs.begin()->tensor
+                                                       : inputs.at(input.name);
+      externals.push_back(tensor.data());
     }
     MaskedOutputs results;
     NamedTensors next;
-    for (const Plan::External& output : chosen->outputs) {
-      const Tensor tensor = Tensor::uninitialized(output.dtype, output.shape);
+    for (const Plan::External& output : plan.outputs) {
+      Tensor tensor = Tensor::uninitialized(output.dtype, output.shape);
       externals.push_back(tensor.data());
       (output.role == Role::Data   ? results.outputs
        : output.role == Role::Mask ? results.masks
                                    : next)
-          .set(output.name, tensor);
+          .set(output.name, std::move(tensor));
     }
 
     internal::Workspace workspace = borrow_workspace();
-    workspace.run(*chosen, externals);
+    workspace.run(plan, externals);
     carried = std::move(next);
     const std::lock_guard lock(mutex);
     idle_workspaces.push_back(std::move(workspace));
@@ -134,7 +218,8 @@ struct Model::Shared {
 
   /// Held through a compilation, which calls with a known plan do not wait for.
   std::mutex compiling;
-  std::array<std::optional<Function>, 3> functions;
+  std::array<std::optional<Function>, 3> folded_functions;
+  std::map<std::pair<Piece, SmallSizes>, Function> specialized_functions;
   internal::ConstantCache constants;
 
   std::mutex mutex;

@@ -10,7 +10,7 @@ void dump(const CompileOptions& options, std::string_view pass, const Function& 
   if (log_level() == LogLevel::Trace) log_message(LogLevel::Trace, "after ", pass, ":\n", function);
 }
 
-Plan compile(const Function& function, const CompileOptions& options, ConstantCache& cache) {
+Plan compile(Function function, const CompileOptions& options, ConstantCache& cache) {
   const auto after = [&](std::string_view pass, Function result) {
     dump(options, pass, result);
     return result;
@@ -18,12 +18,17 @@ Plan compile(const Function& function, const CompileOptions& options, ConstantCa
   const auto lacks_kernel = [](const Op& op) { return !op.prepare; };
 
   // Ops that can join an epilogue stay whole until they have had that chance.
-  Function current =
-      after("decompose",
-            decompose(function, [&](const Op& op) { return lacks_kernel(op) && !op.post_op; }));
-  current = after("simplify", simplify(current, options));
+  Function current = after("decompose", decompose(prune(std::move(function)), [&](const Op& op) {
+                             return lacks_kernel(op) && !op.post_op;
+                           }));
+  current = after("simplify", simplify(std::move(current), options));
+  if (const Precision precision = usable_precision(options.precision);
+      precision != Precision::F32) {
+    current = lower_precision(current, precision == Precision::SimulatedBF16);
+    current = after("lower_precision", simplify(std::move(current), options));
+  }
   if (options.fuse_epilogues) current = after("fuse_epilogues", fuse_epilogues(std::move(current)));
-  current = decompose(current, lacks_kernel);
+  current = decompose(std::move(current), lacks_kernel);
   if (options.fuse_loops) current = after("fuse_loops", fuse_loops(std::move(current)));
 
   Plan plan =

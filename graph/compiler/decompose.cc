@@ -4,7 +4,7 @@
 
 namespace weft::internal {
 
-Function decompose(const Function& function, const std::function<bool(const Op&)>& unwanted) {
+Function decompose(Function function, const std::function<bool(const Op&)>& unwanted) {
   const auto goes = [&](const Node& node) { return node.op->decompose && unwanted(*node.op); };
   if (std::ranges::none_of(function.nodes, goes)) return function;
   const auto replace = [&](FunctionBuilder& builder, const Node& node, const Values& inputs) {

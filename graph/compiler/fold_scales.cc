@@ -1,77 +1,128 @@
 // (x W + b) * s + t  becomes  x (W s) + (b s + t), which is how inference loses its batch norms.
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/internal/patterns.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
 
 namespace weft::internal {
 namespace {
 
-/// A node whose weight and bias do not depend on the function's inputs.
-struct LinearNode {
-  const Node* node;
-  Values inputs;
-  ChannelAxes axes;
+constexpr size_t kMostViews = 4;
+
+/// A node whose weight and bias are constants, and the views of its result so far.
+struct Linear {
+  Value emit() const {
+    FunctionBuilder& builder = node.inputs[0].builder();
+    builder.set_origin(origin);
+    Made scaled = node;
+    if (!scales.empty()) {
+      scaled.inputs[1] = defer(builder, [&](FunctionBuilder& body) {
+        Value weight = body.constant(*constant_of(node.inputs[1]));
+        for (const Tensor& scale : scales)
+          weight *= along_axis(body.constant(scale), weight, weight_axis);
+        return weight;
+      });
+    }
+    Value result = scaled.on(node.inputs[0]);
+    for (const Made& view : views) result = view.on(result);
+    return result;
+  }
+
+  Made node;
+  std::string origin;
+  int64_t weight_axis = 0;
+  /// Another copy of a weight that is read elsewhere would cost more than the scale does.
+  bool owns_weight = false;
+  /// Where the channels lie after the views, unless a reshape has mixed them with other axes.
+  std::optional<int64_t> axis;
+  std::vector<Made> views;
+  /// Vectors that the weight is still to be multiplied by.
+  std::vector<Tensor> scales;
 };
 
-/// `factor` as one number per channel of `result`, if that is all it holds.
-std::optional<Value> per_channel(Value factor, Value result, int64_t axis) {
-  if (constant_of(factor) == nullptr || factor.rank() > result.rank()) return std::nullopt;
-  const int64_t channels = result.fixed_size(axis);
-  const int64_t count = shape_of(factor).num_elements();
-  const int from_end = normalize_axis(axis, result.rank()) - result.rank();
-  const bool spans_channels =
-      count == channels && -from_end <= factor.rank() && factor.fixed_size(from_end) == channels;
-  if (count != 1 && !spans_channels) return std::nullopt;
-  return broadcast_to(reshape(factor, {count}), {channels});
-}
-
-void absorb(LinearNode& linear, PostOp::Kind kind, Value factor) {
-  Values& inputs = linear.inputs;
-  const bool has_bias = inputs.size() > 2;
-  if (kind == PostOp::Kind::Multiply) {
-    inputs[1] = inputs[1] * along_axis(factor, inputs[1], linear.axes.weight);
-    if (has_bias) inputs[2] = inputs[2] * factor;
-  } else if (has_bias) {
-    inputs[2] = inputs[2] + factor;
-  } else {
-    inputs.push_back(factor);
-  }
-}
-
-std::optional<LinearNode> as_linear(const Node& node, const Values& inputs) {
-  if (!node.op->channel_axes || !std::all_of(inputs.begin() + 1, inputs.end(), constant_of)) {
-    return std::nullopt;
-  }
+std::optional<Linear> as_linear(const Node& node, const Values& inputs, bool owns_weight) {
+  if (!std::all_of(inputs.begin() + 1, inputs.end(), constant_of)) return std::nullopt;
   const auto axes = node.op->channel_axes({inputs[0].type(), inputs[1].type()}, node.attributes);
   if (!axes) return std::nullopt;
-  return LinearNode{&node, inputs, *axes};
+  return Linear{
+      {node.op, inputs, node.attributes}, node.origin, axes->weight, owns_weight, axes->result};
+}
+
+bool follow_view(Linear& linear, Made view, Value result) {
+  if (linear.views.size() == kMostViews) return false;
+  const Value before = view.inputs[0];
+  if (linear.axis) {
+    const int axis = normalize_axis(*linear.axis, before.rank());
+    if (view.op->name == "transpose") {
+      linear.axis = inverse_order(order_of(view))[axis];
+    } else {
+      const bool stays_last = axis == before.rank() - 1 && end_alike(before, result, 1);
+      linear.axis = stays_last ? std::optional<int64_t>(-1) : std::nullopt;
+    }
+  }
+  linear.views.push_back(std::move(view));
+  return true;
+}
+
+/// Takes in the "add", "multiply" or "divide" of `result` and `operand`, if it can.
+bool absorb(Linear& linear, std::string_view op, Value result, Value operand) {
+  const Tensor* given = constant_of(operand);
+  if (given == nullptr || operand.rank() > result.rank()) return false;
+  if (given->num_elements() != 1 && !(linear.axis && runs_along(operand, result, *linear.axis)))
+    return false;
+  Values& inputs = linear.node.inputs;
+  Tensor vector = Tensor::uninitialized(DType::F32, {inputs[1].fixed_size(linear.weight_axis)});
+  vector.copy_from(given->reshape({given->num_elements()}));
+  const bool has_bias = inputs.size() > 2;
+  if (op == "add") {
+    const Value shift = result.builder().constant(vector);
+    if (has_bias) inputs[2] += shift;
+    if (!has_bias) inputs.push_back(shift);
+    return true;
+  }
+  if (!linear.owns_weight) return false;
+  for (float& scale : vector.mutable_values<float>()) {
+    if (op == "divide") scale = 1 / scale;
+    // An infinite weight would turn an infinite result into NaN.
+    if (!std::isfinite(scale)) return false;
+  }
+  if (has_bias) inputs[2] *= result.builder().constant(vector);
+  linear.scales.push_back(vector);
+  return true;
 }
 
 }  // namespace
 
 Function fold_scales(const Function& function) {
-  const std::vector<int> uses = count_uses(function);
-  std::unordered_map<ValueId, LinearNode> foldable;  // By the result in `function`.
+  const std::vector<int> reads = count_reads(function);
+  std::unordered_map<ValueId, Linear> open;  // By the result in `function`, if it has one reader.
 
   return rewrite(function, [&](FunctionBuilder& builder, const Node& node, const Values& inputs) {
-    std::optional<LinearNode> linear = as_linear(node, inputs);
-    const bool is_scale_or_shift = node.op->post_op && PostOp{*node.op->post_op}.is_binary();
-    for (size_t side = 0; is_scale_or_shift && side < 2 && !linear; ++side) {
-      const auto found = foldable.find(node.inputs[side]);
-      if (found == foldable.end()) continue;
-      if (const auto factor =
-              per_channel(inputs[1 - side], inputs[side], found->second.axes.result)) {
-        linear = found->second;
-        absorb(*linear, *node.op->post_op, *factor);
+    Values results = builder.emit(*node.op, inputs, node.attributes);
+    const auto pass_on = [&](Linear& linear) {
+      if (reads[node.results[0]] == 1) open.emplace(node.results[0], std::move(linear));
+    };
+    const std::string_view op = node.op->name;
+    if (node.op->channel_axes) {
+      if (auto linear = as_linear(node, inputs, reads[node.inputs[1]] == 1)) pass_on(*linear);
+    }
+    const bool is_view = op == "reshape" || op == "transpose";
+    const size_t sides = op == "add" || op == "multiply" ? 2 : is_view || op == "divide" ? 1 : 0;
+    for (size_t side = 0; side < sides; ++side) {
+      auto entry = open.extract(node.inputs[side]);
+      if (!entry) continue;
+      Linear& linear = entry.mapped();
+      if (is_view ? follow_view(linear, {node.op, inputs, node.attributes}, results[0])
+                  : absorb(linear, op, inputs[side], inputs[1 - side])) {
+        if (!is_view) results[0] = linear.emit();
+        pass_on(linear);
       }
     }
-    if (!linear) return builder.emit(*node.op, inputs, node.attributes);
-    if (uses[node.results[0]] == 1) foldable.emplace(node.results[0], *linear);
-    builder.set_origin(linear->node->origin);
-    return builder.emit(*linear->node->op, linear->inputs, linear->node->attributes);
+    return results;
   });
 }
 

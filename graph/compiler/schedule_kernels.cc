@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <limits>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "weft/graph/compiler/internal/schedule.h"
 
@@ -10,6 +12,11 @@ namespace {
 struct Placement {
   Plan::Address address;
   Layout layout;
+};
+
+struct Deferred {
+  FunctionPointer body;
+  Tensor stand_in;
 };
 
 /// Such as "convolution+add+relu" for a fused node.
@@ -38,9 +45,8 @@ class Scheduler {
     std::vector<Placement> destinations;
     for (const Port& output : function().outputs) {
       const bool replaces = output.role == Role::Parameter || output.role == Role::State;
-      destinations.push_back(
-          replaces ? place(find_port(function().inputs, output.role, output.name)->value)
-                   : add_external(output, schedule_.plan.outputs));
+      destinations.push_back(replaces ? place(builder_.find_input(output.role, output.name)->id())
+                                      : add_external(output, schedule_.plan.outputs));
     }
     add_nodes(0, function().nodes.size());
     store_outputs(destinations);
@@ -65,12 +71,28 @@ class Scheduler {
     return {add_buffer(layout.bytes(), num_blocks_++), layout};
   }
 
-  Placement add_constant(const Tensor& constant, const Layout& layout) {
-    schedule_.plan.constants.push_back(cache_.arranged(constant, layout));
+  Placement add_constant(std::shared_ptr<const void> elements, const Layout& layout) {
+    schedule_.plan.constants.push_back(std::move(elements));
     return {add_buffer(layout.bytes(), num_blocks_++), layout};
   }
 
+  /// Null unless the value is a constant. A deferred one has only its type: it is NaN throughout.
+  const Tensor* constant(ValueId value) {
+    const auto deferred = deferred_.find(value);
+    return deferred != deferred_.end() ? &deferred->second.stand_in
+                                       : constant_of(builder_.value(value));
+  }
+
+  void add_deferred(const Node& node) {
+    static float nan = std::numeric_limits<float>::quiet_NaN();
+    const Shape shape = function().type(node.results[0]).shape();
+    deferred_[node.results[0]] = {
+        node.attributes.get<FunctionPointer>("body"),
+        Tensor::view(DType::F32, shape, Strides::filled(shape.rank(), 0), &nan).read_only()};
+  }
+
   Layout layout_of(ValueId value) const {
+    if (deferred_.contains(value)) return row_major(value);
     const std::optional<Tensor>& constant = function().values[value].constant;
     return constant ? Layout::of(*constant) : placements_.at(value).front().layout;
   }
@@ -83,8 +105,12 @@ class Scheduler {
     const auto found = std::ranges::find(known, layout, &Placement::layout);
     if (found != known.end()) return *found;
     if (const std::optional<Tensor>& constant = function().values[value].constant) {
-      return known.emplace_back(add_constant(*constant, layout));
+      if (!cache_.keeps(*constant)) schedule_.plan.own_constant_bytes += layout.bytes();
+      return known.emplace_back(add_constant(cache_.arranged(*constant, layout), layout));
     }
+    if (const auto deferred = deferred_.find(value); deferred != deferred_.end())
+      return known.emplace_back(
+          add_constant(cache_.arranged(deferred->second.body, layout), layout));
     const bool needs_gathering = layout.packing && !known.front().layout.is_dense();
     const Placement source = needs_gathering ? place(value, row_major(value)) : known.front();
     return known.emplace_back(reorder(source, layout));
@@ -119,8 +145,11 @@ class Scheduler {
     for (size_t index = begin; index < end; ++index) {
       const Node node = function().nodes[index];  // A copy, since a decomposition appends nodes.
       builder_.set_origin(node.origin);
-      if (!with_context([&] { return node.origin; }, [&] { return try_add(node); }))
+      if (node.op->name == "deferred") {
+        add_deferred(node);
+      } else if (!with_context([&] { return node.origin; }, [&] { return try_add(node); })) {
         add_decomposed(node);
+      }
     }
   }
 
@@ -129,7 +158,7 @@ class Scheduler {
     KernelRequest request{.attributes = &node.attributes, .allows_winograd = options_.winograd};
     for (const ValueId input : node.inputs) {
       request.inputs.push_back(layout_of(input));
-      request.constants.push_back(constant_of(builder_.value(input)));
+      request.constants.push_back(constant(input));
     }
     for (const ValueId result : node.results) {
       if (result < std::ssize(uses_) && uses_[result] == 0)
@@ -205,14 +234,13 @@ class Scheduler {
 
   void store_outputs(const std::vector<Placement>& destinations) {
     builder_.set_origin("the outputs");
+    std::unordered_set<size_t> written;
+    for (const Placement& destination : destinations) written.insert(destination.address.block);
     std::vector<Placement> sources;
     for (const Port& output : function().outputs) {
       // An input that is also an output is set aside first, since a store may overwrite it.
       const Placement source = place(output.value);
-      const bool is_overwritten =
-          std::ranges::any_of(destinations, [&](const Placement& destination) {
-            return destination.address.block == source.address.block;
-          });
+      const bool is_overwritten = written.contains(source.address.block);
       sources.push_back(is_overwritten ? reorder(source, row_major(output.value)) : source);
     }
     for (size_t i = 0; i < sources.size(); ++i) add_copy("store", sources[i], destinations[i]);
@@ -226,6 +254,7 @@ class Scheduler {
   size_t num_blocks_ = 0;
   /// For each value, where its maker put it, and then its reordered copies.
   std::unordered_map<ValueId, std::vector<Placement>> placements_;
+  std::unordered_map<ValueId, Deferred> deferred_;
 };
 
 }  // namespace

@@ -1,10 +1,12 @@
-// Constant folding, and the removal of common and dead code.
+// Constant folding, and the removal of identities and of common and dead code.
 #include <algorithm>
 #include <map>
 #include <ranges>
 
 #include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/internal/patterns.h"
 #include "weft/ops/internal/evaluate.h"
+#include "weft/ops/internal/shape_rules.h"
 
 namespace weft::internal {
 namespace {
@@ -12,7 +14,7 @@ namespace {
 std::optional<Values> fold(FunctionBuilder& builder, const Node& node, const Values& inputs,
                            const Function& source) {
   const auto is_concrete = [&](ValueId result) { return source.type(result).is_concrete(); };
-  if (node.op->is_guard || !std::ranges::all_of(inputs, constant_of) ||
+  if (node.op->is_guard || inputs.empty() || !std::ranges::all_of(inputs, constant_of) ||
       !std::ranges::all_of(node.results, is_concrete)) {
     return std::nullopt;
   }
@@ -25,17 +27,62 @@ std::optional<Values> fold(FunctionBuilder& builder, const Node& node, const Val
   return constants;
 }
 
-/// Remembers what has been emitted, to answer an equal node with the same results.
-class CommonCode {
+/// Reads named sizes from the function's inputs, once, instead of from one value after another.
+/// Most nodes of an exported graph do the latter, and each plan would have to bind them all.
+class SharedSizes {
  public:
+  std::optional<Value> find(Value value) {
+    const TensorType& type = value.type();
+    if (type.dtype != DType::I64 || !type.contents || constant_of(value) != nullptr)
+      return std::nullopt;
+    FunctionBuilder& builder = value.builder();
+    if (!std::exchange(has_read_inputs_, true)) read_inputs(builder);
+    SizeList sizes;
+    std::vector<std::pair<ValueId, int64_t>> key;
+    for (const Size& size : *type.contents) {
+      const auto named = named_.find(size.name());
+      if (!size.is_number() && named == named_.end()) return std::nullopt;
+      sizes.push_back(size.is_number() ? ValueOrNumber(size.number()) : named->second);
+      key.emplace_back(size.is_number() ? -1 : named->second.id(),
+                       size.is_number() ? size.number() : 0);
+    }
+    if (type.rank() == 0) return materialize(sizes[0], builder, DType::I64);
+    auto known = lists_.find(key);
+    if (known == lists_.end()) known = lists_.emplace(key, pack_sizes(builder, sizes)).first;
+    return known->second;
+  }
+
+ private:
+  void read_inputs(FunctionBuilder& builder) {
+    for (const Port& port : builder.function().inputs) {
+      const Value input = builder.value(port.value);
+      for (int axis = 0; axis < input.rank(); ++axis) {
+        const std::string& name = input.type()[axis].name();
+        if (!name.empty() && !named_.contains(name)) named_.emplace(name, size_of(input, axis));
+      }
+    }
+  }
+
+  bool has_read_inputs_ = false;
+  std::map<std::string, Value> named_;
+  std::map<std::vector<std::pair<ValueId, int64_t>>, Value> lists_;
+};
+
+class Simplifier {
+ public:
+  Simplifier(const Function& source, const CompileOptions& options)
+      : source_(source), options_(options) {}
+
   Values emit(FunctionBuilder& builder, const Node& node, const Values& inputs) {
+    if (!options_.merge_common_code || inputs.empty()) return emit_anew(builder, node, inputs);
     std::vector<ValueId> ids;
+    ids.reserve(inputs.size());
     for (const Value input : inputs) ids.push_back(input.id());
-    std::vector<Emitted>& similar = emitted_[{node.op->name, std::move(ids)}];
+    std::vector<Emitted>& similar = emitted_[{node.op, std::move(ids)}];
     for (const Emitted& earlier : similar) {
       if (*earlier.attributes == node.attributes) return earlier.results;
     }
-    similar.push_back({&node.attributes, builder.emit(*node.op, inputs, node.attributes)});
+    similar.push_back({&node.attributes, emit_anew(builder, node, inputs)});
     return similar.back().results;
   }
 
@@ -45,40 +92,61 @@ class CommonCode {
     Values results;
   };
 
-  std::map<std::pair<std::string_view, std::vector<ValueId>>, std::vector<Emitted>> emitted_;
+  Values emit_anew(FunctionBuilder& builder, const Node& node, const Values& inputs) {
+    if (options_.fold_constants) {
+      if (std::optional<Values> constants = fold(builder, node, inputs, source_))
+        return std::move(*constants);
+    }
+    Values results = builder.emit(*node.op, inputs, node.attributes);
+    if (options_.remove_identities && results.size() == 1) {
+      while (const std::optional<Value> simpler = remove_identity(results[0]))
+        results[0] = *simpler;
+      results[0] = sizes_.find(results[0]).value_or(results[0]);
+    }
+    return results;
+  }
+
+  const Function& source_;
+  const CompileOptions& options_;
+  SharedSizes sizes_;
+  /// What has been emitted, to answer an equal node with the same results.
+  std::map<std::pair<const Op*, std::vector<ValueId>>, std::vector<Emitted>> emitted_;
 };
 
 }  // namespace
 
-Function remove_dead_code(const Function& function) {
-  std::vector<bool> needed(function.values.size());
-  const auto is_live = [&](const Node& node) {
-    return node.op->is_guard ||
-           std::ranges::any_of(node.results, [&](ValueId result) { return needed[result]; });
-  };
-  for (const Port& output : function.outputs) needed[output.value] = true;
-  Function live{.values = function.values, .inputs = function.inputs, .outputs = function.outputs};
-  for (const Node& node : function.nodes | std::views::reverse) {
-    if (!is_live(node)) continue;
-    for (const ValueId input : node.inputs) needed[input] = true;
-    live.nodes.push_back(node);
+std::vector<int> count_reads(const Function& function) {
+  std::vector<int> reads = count_uses(function);
+  for (const Node& node : function.nodes) {
+    if (node.op->reads_type_only) --reads[node.inputs[0]];
   }
-  std::ranges::reverse(live.nodes);
-  return rewrite(live, {});  // This lets go of the constants that only dead nodes read.
+  return reads;
 }
 
-Function simplify(const Function& function, const CompileOptions& options) {
-  const Function live = remove_dead_code(function);
-  CommonCode common;
-  return remove_dead_code(
-      rewrite(live, [&](FunctionBuilder& builder, const Node& node, const Values& inputs) {
-        if (options.fold_constants) {
-          if (std::optional<Values> constants = fold(builder, node, inputs, live))
-            return *constants;
-        }
-        return options.merge_common_code ? common.emit(builder, node, inputs)
-                                         : builder.emit(*node.op, inputs, node.attributes);
-      }));
+Function prune(Function function) {
+  std::vector<bool> needed(function.values.size());
+  for (const Port& output : function.outputs) needed[output.value] = true;
+  for (Node& node : function.nodes | std::views::reverse) {
+    if (node.op->is_guard ||
+        std::ranges::any_of(node.results, [&](ValueId result) { return needed[result]; })) {
+      for (const ValueId input : node.inputs) needed[input] = true;
+    } else {
+      node.op = nullptr;
+    }
+  }
+  std::erase_if(function.nodes, [](const Node& node) { return node.op == nullptr; });
+  for (size_t value = 0; value < needed.size(); ++value) {
+    if (!needed[value]) function.values[value].constant.reset();
+  }
+  return function;
+}
+
+Function remove_dead_code(const Function& function) { return rewrite(prune(function), {}); }
+
+Function simplify(Function function, const CompileOptions& options) {
+  const Function live = prune(std::move(function));
+  Simplifier simplifier(live, options);
+  return prune(rewrite(live, std::bind_front(&Simplifier::emit, &simplifier)));
 }
 
 }  // namespace weft::internal

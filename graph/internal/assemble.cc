@@ -189,26 +189,30 @@ void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& 
 
 ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed) {
   sort_nodes(data);
-  {
-    // Mistakes are reported even in the vertices that are about to be dropped.
-    Lowering everything(data, {});
-    for (const GraphNode& node : data.nodes) everything.add(node);
-    type_outputs(data, everything);
-    check_sharing(data, everything);
+  std::optional<Lowering> inference;
+  const auto lower_inference = [&] {
+    inference.emplace(data, LoweringMode{});
+    for (const GraphNode& node : data.nodes) inference->add(node);
+  };
+  // Mistakes are reported even in the vertices that are about to be dropped.
+  lower_inference();
+  type_outputs(data, *inference);
+  check_sharing(data, *inference);
+  if (seed) {
+    const size_t before = data.nodes.size() + data.inputs.size();
+    drop_unneeded(data);
+    if (data.nodes.size() + data.inputs.size() != before) lower_inference();
   }
-  if (seed) drop_unneeded(data);
 
   Lowering training(data, {.training = true});
-  Lowering inference(data, {});
   for (GraphNode& node : data.nodes) {
-    inference.add(node);
     // A frozen vertex may thaw, so it is checked as if it had.
     const GraphNode lowered = training.add({node.name, node.vertex, node.inputs});
     node.outputs = lowered.outputs;
     node.weights = lowered.weights;
   }
-  check_same_weights(training, inference);
-  data.deciding_inputs = find_deciding_inputs(inference.builder().function());
+  check_same_weights(training, *inference);
+  data.deciding_inputs = find_deciding_inputs(inference->builder().function());
   settle_weights(data, training.declarations(), seed);
   std::erase_if(data.shared,
                 [&](const auto& share) { return !training.used_shares().contains(share.first); });

@@ -55,8 +55,10 @@ TEST(Passes, EachCanBeSwitchedOffWithoutChangingResults) {
   const NamedTensors expected = outcome(CompileOptions::unoptimized());
   EXPECT_EQ(difference(outcome({}), expected, 1e-4), "");
   for (const auto pass : {&CompileOptions::fold_constants, &CompileOptions::merge_common_code,
-                          &CompileOptions::fold_scales, &CompileOptions::fuse_epilogues,
-                          &CompileOptions::fuse_loops, &CompileOptions::reuse_memory}) {
+                          &CompileOptions::remove_identities, &CompileOptions::recognize,
+                          &CompileOptions::merge_projections, &CompileOptions::fold_scales,
+                          &CompileOptions::fuse_epilogues, &CompileOptions::fuse_loops,
+                          &CompileOptions::reuse_memory}) {
     CompileOptions options;
     options.*pass = false;
     EXPECT_EQ(difference(outcome(options), expected, 1e-4), "");

@@ -35,14 +35,24 @@ std::vector<std::string> find_deciding_inputs(const Function& function);
 InputBinding bind_input(const std::string& name, const NamedTensors& inputs,
                         const std::vector<std::string>& deciding);
 
-/// Drops the nodes that no output and no guard needs.
+/// Like `count_uses`, without the nodes that read only a value's type.
+std::vector<int> count_reads(const Function& function);
+
+/// Drops the nodes that no output and no guard needs, and lets go of the constants that they read.
+/// The other values keep their numbers.
+Function prune(Function function);
+/// The same, with the values numbered afresh.
 Function remove_dead_code(const Function& function);
 
-/// Folds constants and merges common code, as far as the options allow, then removes dead code.
-Function simplify(const Function& function, const CompileOptions& options);
+/// Folds constants, merges common code and removes identities, as far as the options allow, then
+/// prunes. For identities, the function's named sizes must be 2 or more; patterns.h says why.
+Function simplify(Function function, const CompileOptions& options);
+
+/// Replaces groups of ops by the one op that they spell out. Named sizes must be 2 or more.
+Function recognize(const Function& function, bool training);
 
 /// Replaces the nodes whose ops satisfy `unwanted` by their decompositions, repeatedly.
-Function decompose(const Function& function, const std::function<bool(const Op&)>& unwanted);
+Function decompose(Function function, const std::function<bool(const Op&)>& unwanted);
 
 /// Appends the gradient of the scalar `loss` with respect to each of `sources`, and returns those.
 /// One that the loss does not depend on has none.
@@ -53,9 +63,22 @@ Gradients differentiate(Value loss, std::span<const Value> sources);
 /// neither a gradient rule nor a decomposition. Sizes need not be numbers.
 void require_gradients(std::span<const Value> results, std::span<const Value> sources);
 
+/// A large constant that is computed only when a kernel asks for it, and kept only in the layout
+/// that the kernel asks for. `compute` makes it from constants, in a function of its own.
+Value defer(FunctionBuilder& builder, const std::function<Value(FunctionBuilder&)>& compute);
+
 /// Moves a constant scale or shift per channel into the constant weights of the op before it.
-/// The new weights are left for `simplify` to compute.
+/// The new weights are deferred, and the new biases are left for `simplify` to compute.
 Function fold_scales(const Function& function);
+
+/// Joins the matrix products that have the same left operand and constant weights.
+Function merge_projections(const Function& function);
+
+/// F32 instead of BF16 on a CPU without it, with a warning the first time.
+Precision usable_precision(Precision wanted);
+/// Rounds the operands of convolutions and matrix products to bfloat16. With `simulate`, the f32
+/// kernels then run on them.
+Function lower_precision(const Function& function, bool simulate);
 
 /// Joins an op that takes an epilogue with the element-wise ops that alone read its result.
 Function fuse_epilogues(Function function);

@@ -42,13 +42,15 @@ struct Plan {
   /// Without the next values of inputs.
   std::vector<External> outputs;
   std::vector<std::shared_ptr<const void>> constants;
+  /// Of the constants that are not weights, such as a mask folded for these shapes.
+  int64_t own_constant_bytes = 0;
   int64_t arena_bytes = 0;
   std::vector<Step> steps;
 };
 
 /// Optimises a function whose sizes are all numbers, and prepares its kernels for
 /// `active_threads()`.
-Plan compile(const Function& function, const CompileOptions& options, ConstantCache& cache);
+Plan compile(Function function, const CompileOptions& options, ConstantCache& cache);
 
 /// Passes the listing of `function` to the options' `dump`, and to the log.
 void dump(const CompileOptions& options, std::string_view pass, const Function& function);

@@ -1,9 +1,10 @@
 // PlanCache: the most recently used plans, by the shapes they were compiled for.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <limits>
 #include <list>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -17,38 +18,20 @@ class PlanCache {
  public:
   using Key = std::vector<int64_t>;
 
-  /// Adds the types and shapes of `tensors` to a key.
-  static void extend(Key& key, const NamedTensors& tensors) {
-    for (const auto& [name, tensor] : tensors) {
-      key.insert(key.end(), {static_cast<int64_t>(tensor.dtype()), tensor.rank()});
-      key.insert(key.end(), tensor.shape().begin(), tensor.shape().end());
-    }
-  }
-
+  /// Adds types and shapes to a key.
+  static void extend(Key& key, const Tensor& tensor);
+  static void extend(Key& key, const NamedTensors& tensors);
   /// Adds the elements of the contiguous tensors with these names.
-  static void extend(Key& key, const NamedTensors& tensors, const std::vector<std::string>& names) {
-    for (const std::string& name : names) {
-      const auto* bytes = static_cast<const uint8_t*>(tensors.at(name).data());
-      key.insert(key.end(), bytes, bytes + tensors.at(name).num_bytes());
-    }
-  }
+  static void extend(Key& key, const NamedTensors& tensors, const std::vector<std::string>& names);
 
-  explicit PlanCache(size_t capacity) : capacity_(capacity) {}
+  /// The limit on bytes never drops the newest plan.
+  explicit PlanCache(size_t most_plans, int64_t most_bytes = std::numeric_limits<int64_t>::max())
+      : most_plans_(most_plans), most_bytes_(most_bytes) {}
 
   /// Null if there is none.
-  std::shared_ptr<const Plan> find(const Key& key) {
-    const auto found = std::ranges::find(entries_, key, &Entry::key);
-    if (found == entries_.end()) return nullptr;
-    entries_.splice(entries_.begin(), entries_, found);
-    return found->plan;
-  }
-
-  std::shared_ptr<const Plan> add(Key key, Plan plan) {
-    auto shared = std::make_shared<const Plan>(std::move(plan));
-    entries_.push_front({std::move(key), shared});
-    if (entries_.size() > capacity_) entries_.pop_back();
-    return shared;
-  }
+  std::shared_ptr<const Plan> find(const Key& key);
+  /// There must be none of that key yet.
+  std::shared_ptr<const Plan> add(Key key, Plan plan);
 
  private:
   struct Entry {
@@ -56,8 +39,12 @@ class PlanCache {
     std::shared_ptr<const Plan> plan;
   };
 
-  size_t capacity_;
+  size_t most_plans_;
+  int64_t most_bytes_;
+  int64_t bytes_ = 0;
+  /// The most recently used first.
   std::list<Entry> entries_;
+  std::map<Key, std::list<Entry>::iterator> places_;
 };
 
 }  // namespace weft::internal

@@ -5,6 +5,7 @@
 
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/graph/compiler/internal/plan.h"
+#include "weft/graph/compiler/internal/recompute.h"
 #include "weft/graph/training/internal/update.h"
 #include "weft/graph/vertices/internal/layers.h"
 
@@ -45,11 +46,6 @@ Function bind_data(const Function& function, const GraphData& graph, const StepD
     if (port.role == Role::Data) return bind_input(port.name, data.inputs, graph.deciding_inputs);
     return port.role == Role::Carry ? TensorType::of(data.carried.at(port.name)) : type;
   });
-}
-
-std::optional<Value> find_output(FunctionBuilder& builder, Role role, const std::string& name) {
-  const Port* port = find_port(builder.function().outputs, role, name);
-  return port ? std::optional(builder.value(port->value)) : std::nullopt;
 }
 
 struct MeanLoss {
@@ -96,8 +92,8 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
   Values parts;
   for (const WeightedLoss& term : losses) {
     builder.set_origin(join_text("the loss of '", term.output, '\''));
-    const Value output = find_output(builder, Role::Data, term.output)
-                             ->with_mask(find_output(builder, Role::Mask, term.output));
+    const Value output = builder.find_output(Role::Data, term.output)
+                             ->with_mask(builder.find_output(Role::Mask, term.output));
     const Value given =
         builder.input(Role::Label, term.labels, TensorType::of(labels.at(term.labels)));
     MeanLoss loss = with_context([&] { return builder.origin(); },
@@ -142,8 +138,7 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
     names.push_back(input_gradient_port(input.name));
     sources.push_back(builder.input(Role::Data, input.name, input.type));
   }
-  const Gradients gradients =
-      differentiate(*find_output(builder, Role::Data, kLossOutput), sources);
+  const Gradients gradients = differentiate(*builder.find_output(Role::Data, kLossOutput), sources);
   // As in PyTorch, a parameter that no loss depends on is not updated, so it does not decay either.
   std::vector<TrainedParameter> parameters;
   for (size_t i = 0; i < names.size(); ++i) {
@@ -157,7 +152,7 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
 }
 
 void guard_step(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters) {
-  Values values = {*find_output(builder, Role::Data, kLossOutput)};
+  Values values = {*builder.find_output(Role::Data, kLossOutput)};
   std::vector<std::string> subjects = {"the loss"};
   for (const Port& port : builder.function().outputs) {
     if (port.role != Role::State) continue;
@@ -179,7 +174,7 @@ void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& 
   FunctionBuilder builder(lower(graph, {.training = true}));
   Values outputs;
   for (const WeightedLoss& term : losses)
-    outputs.push_back(*find_output(builder, Role::Data, term.output));
+    outputs.push_back(*builder.find_output(Role::Data, term.output));
   require_gradients(outputs, parameter_values(builder, graph, trained_parameters(graph)));
 }
 
@@ -193,16 +188,22 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   Function function = lower(graph, {.training = kind != StepKind::Evaluate, .piece = data.piece});
   dump(options.compile, "lower", function);
   function = with_losses(bind_data(function, graph, data), options.losses, data.labels);
+  if (options.compile.recognize) {
+    function =
+        recognize(simplify(std::move(function), options.compile), kind != StepKind::Evaluate);
+    dump(options.compile, "recognize", function);
+  }
   if (kind == StepKind::Evaluate) return without_totals(std::move(function));
   if (kind == StepKind::Gradients) {
     std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
   }
 
-  FunctionBuilder builder(
-      simplify(decompose(function, [](const Op& op) { return !op.gradient; }), options.compile));
+  FunctionBuilder builder(simplify(
+      decompose(std::move(function), [](const Op& op) { return !op.gradient; }), options.compile));
+  const auto first_backward = static_cast<ValueId>(builder.function().values.size());
   const std::vector<TrainedParameter> parameters =
       differentiate_sources(builder, graph, kind == StepKind::Gradients);
-  const Value count = *find_output(builder, Role::Data, kCountOutput);
+  const Value count = *builder.find_output(Role::Data, kCountOutput);
   if (kind == StepKind::Gradients) {
     for (const TrainedParameter& parameter : parameters)
       builder.output(Role::Gradient, parameter.name, parameter.gradient);
@@ -212,7 +213,12 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
     if (kind == StepKind::Update) append_update(parameters, count, options);
   }
   dump(options.compile, "differentiate", builder.function());
-  return without_totals(builder.finish());
+  function = without_totals(builder.finish());
+  if (options.compile.recompute) {
+    function = recompute(std::move(function), first_backward);
+    dump(options.compile, "recompute", function);
+  }
+  return function;
 }
 
 }  // namespace weft::internal

@@ -62,8 +62,12 @@ Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
   }
   require_trainable(graph_.data(), options_.losses);
   update_state_ = initial_update_state(graph_.data(), options_);
-  for (const auto& [name, weight] : graph_.data().weights)
-    weights_.emplace(name, weight.tensor.clone());
+  GraphData data = graph_.data();
+  for (auto& [name, weight] : data.weights) {
+    weight.tensor = weight.tensor.clone();
+    weights_.emplace(name, weight.tensor);
+  }
+  graph_ = ComputationGraph(std::move(data));  // Lets go of the first weights.
 }
 
 StepData Stepper::conform(const Batch& batch) const {
@@ -80,8 +84,8 @@ std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
     PlanCache::extend(key, *tensors);
   PlanCache::extend(key, data.inputs, graph_.data().deciding_inputs);
   if (auto known = plans_.find(key)) return known;
-  const Function function = make_step_function(graph_.data(), options_, kind, data);
-  return plans_.add(std::move(key), compile(function, options_.compile, constants_));
+  Function function = make_step_function(graph_.data(), options_, kind, data);
+  return plans_.add(std::move(key), compile(std::move(function), options_.compile, constants_));
 }
 
 PlanSummary Stepper::explain(StepKind kind, const StepData& data) {

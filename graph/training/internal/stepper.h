@@ -39,7 +39,7 @@ class Stepper {
   StepResults run(StepKind kind, const StepData& data, const StepSettings& settings);
   PlanSummary explain(StepKind kind, const StepData& data);
 
-  /// With the weights that training started from.
+  /// Its weights are the live ones, so it must not be handed out.
   const ComputationGraph& graph() const { return graph_; }
   const TrainerOptions& options() const { return options_; }
   /// Write into these tensors; do not replace them.

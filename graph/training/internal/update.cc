@@ -75,8 +75,8 @@ class ParameterUpdate final : public UpdateContext {
   }
 
   void store(Role role, const std::string& name, Value next) {
-    const Port* port = find_port(builder_.function().inputs, role, name);
-    if (port == nullptr || builder_.function().type(port->value) != next.type()) {
+    const std::optional<Value> current = builder_.find_input(role, name);
+    if (!current || current->type() != next.type()) {
       throw InvalidArgument("'", name, "' was not declared as ", next.type());
     }
     builder_.output(role, name, next);

@@ -24,17 +24,23 @@ Kernel prepare_with_epilogue(KernelRequest& request) {
   return anchor.op->prepare(request);
 }
 
+Types infer_from_body(const Types&, const Attributes& attributes) {
+  const Function& body = body_of(attributes);
+  Types types;
+  for (const Port& output : body.outputs) types.push_back(body.type(output.value));
+  return types;
+}
+
+/// A constant that its body computes. The scheduler has that done when a kernel first reads it.
+Op deferred_op() {
+  return {.name = "deferred", .inputs = {0}, .infer = infer_from_body, .compiler_only = true};
+}
+
 Op fused(std::string_view name, Kernel (*prepare)(KernelRequest&)) {
   return {
       .name = name,
       .inputs = {1, Op::kAny},
-      .infer =
-          [](const Types&, const Attributes& attributes) {
-            const Function& body = body_of(attributes);
-            Types types;
-            for (const Port& output : body.outputs) types.push_back(body.type(output.value));
-            return types;
-          },
+      .infer = infer_from_body,
       .prepare = prepare,
       .decompose =
           [](const Values& inputs, const Attributes& attributes) {
@@ -47,7 +53,8 @@ Op fused(std::string_view name, Kernel (*prepare)(KernelRequest&)) {
 }  // namespace
 
 std::vector<Op> fused_ops() {
-  return {fused("with_epilogue", prepare_with_epilogue), fused("loop", [](KernelRequest& request) {
+  return {deferred_op(), fused("with_epilogue", prepare_with_epilogue),
+          fused("loop", [](KernelRequest& request) {
             return prepare_tiled_loop(body_of(*request.attributes), request);
           })};
 }

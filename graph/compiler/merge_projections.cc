@@ -1,0 +1,107 @@
+// x A, x B and x C become slices of x [A B C]: one product reads x once, and has more work to share
+// among threads.
+#include <algorithm>
+#include <map>
+
+#include "weft/graph/compiler/internal/passes.h"
+#include "weft/ops/internal/shape_rules.h"
+
+namespace weft::internal {
+namespace {
+
+class ProjectionMerger {
+ public:
+  explicit ProjectionMerger(const Function& function) : function_(function) {
+    const std::vector<int> reads = count_reads(function);
+    std::vector<bool> has_epilogue(function.values.size());
+    for (const Node& node : function.nodes) {
+      if (node.op->name == "deferred")
+        deferred_.emplace(node.results[0], node.attributes.get<FunctionPointer>("body"));
+      if (!node.op->post_op) continue;
+      for (const ValueId input : node.inputs) has_epilogue[input] = true;
+    }
+    for (const Node& node : function.nodes) {
+      // A slice could not take an epilogue, and a weight read elsewhere would be held twice.
+      if (is_projection(node) && !has_epilogue[node.results[0]] && reads[node.inputs[1]] == 1)
+        groups_[key_of(node)].push_back(&node);
+    }
+    std::erase_if(groups_, [](const auto& group) { return group.second.size() < 2; });
+  }
+
+  Function run() {
+    if (groups_.empty()) return function_;
+    return rewrite(function_, [&](FunctionBuilder& builder, const Node& node, const Values& in) {
+      if (is_projection(node)) {
+        const auto group = groups_.find(key_of(node));
+        if (group != groups_.end() && group->second.front() == &node) merge(group->second, in[0]);
+      }
+      const auto slice = slices_.find(&node);
+      return slice != slices_.end() ? Values{slice->second}
+                                    : builder.emit(*node.op, in, node.attributes);
+    });
+  }
+
+ private:
+  /// The left operand, and whether the right one is stored transposed.
+  using Key = std::pair<ValueId, bool>;
+
+  static Key key_of(const Node& node) {
+    return {node.inputs[0], is_set(node.attributes, "transpose_right")};
+  }
+
+  const std::optional<Tensor>& constant(ValueId value) const {
+    return function_.values[value].constant;
+  }
+
+  bool is_projection(const Node& node) const {
+    if (node.op->name != "matmul") return false;
+    const ValueId weight = node.inputs[1];
+    return function_.type(weight).rank() == 2 && function_.type(weight).dtype == DType::F32 &&
+           (constant(weight) || deferred_.contains(weight)) &&
+           (node.inputs.size() == 2 || constant(node.inputs[2]));
+  }
+
+  int64_t columns_of(const Node& node) const {
+    return function_.type(node.results[0])[-1].number();
+  }
+
+  void merge(const std::vector<const Node*>& group, Value x) {
+    FunctionBuilder& builder = x.builder();
+    const Node& first = *group.front();
+    const Value weight = defer(builder, [&](FunctionBuilder& body) {
+      Values parts;
+      for (const Node* node : group) {
+        const ValueId part = node->inputs[1];
+        parts.push_back(constant(part) ? body.constant(*constant(part))
+                                       : body.call(*deferred_.at(part), {})[0]);
+      }
+      return concatenate(parts, key_of(first).second ? 0 : 1);
+    });
+    Values inputs = {x, weight};
+    if (std::ranges::any_of(group, [](const Node* node) { return node->inputs.size() > 2; })) {
+      Values biases;
+      for (const Node* node : group) {
+        biases.push_back(builder.constant(node->inputs.size() > 2
+                                              ? *constant(node->inputs[2])
+                                              : Tensor::zeros(DType::F32, {columns_of(*node)})));
+      }
+      inputs.push_back(concatenate(biases, 0));
+    }
+    const Value all = builder.emit(*first.op, inputs, first.attributes)[0];
+    for (int64_t end = 0; const Node* node : group) {
+      const int64_t begin = std::exchange(end, end + columns_of(*node));
+      slices_.emplace(node, slice(all, -1, begin, end));
+    }
+  }
+
+  const Function& function_;
+  std::map<ValueId, FunctionPointer> deferred_;
+  std::map<Key, std::vector<const Node*>> groups_;
+  std::map<const Node*, Value> slices_;
+};
+
+}  // namespace
+
+Function merge_projections(const Function& function) { return ProjectionMerger(function).run(); }
+
+}  // namespace weft::internal

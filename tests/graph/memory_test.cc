@@ -1,0 +1,100 @@
+// The packing of the arena, and how long plans and their constants are kept.
+#include <gmock/gmock.h>
+
+#include "tests/support/graphs.h"
+#include "weft/core/random.h"
+#include "weft/graph/compiler/internal/arena.h"
+#include "weft/graph/compiler/internal/constants.h"
+#include "weft/graph/model.h"
+#include "weft/graph/vertices/convolution.h"
+#include "weft/graph/vertices/normalization.h"
+#include "weft/graph/vertices/pooling.h"
+#include "weft/ops/math.h"
+
+namespace weft::test {
+namespace {
+
+using internal::ArenaBlock;
+
+TEST(Arena, NeverOverlapsBlocksThatAreInUseTogether) {
+  for (uint64_t seed = 0; seed < 50; ++seed) {
+    const Random random(seed);
+    std::vector<ArenaBlock> blocks(60);
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      blocks[i] = {static_cast<int64_t>(1 + random.bits(2 * i) % (1 + seed)), i / 2,
+                   i / 2 + random.bits(2 * i + 1) % 8};
+    }
+    const int64_t size = pack_arena(blocks);
+    for (const ArenaBlock& one : blocks) {
+      ASSERT_LE(one.offset + one.bytes, size);
+      for (const ArenaBlock& other : blocks) {
+        const bool together = one.first <= other.last && other.first <= one.last;
+        const bool overlap = one.offset <= other.offset && other.offset < one.offset + one.bytes;
+        ASSERT_FALSE(&one != &other && together && overlap) << seed;
+      }
+    }
+  }
+}
+
+TEST(Arena, DoesNotLetASmallBlockSplitTheRoomThatALargeOneNeeds) {
+  // In the order of their steps these take 10 + 1 + 20.
+  std::vector<ArenaBlock> blocks = {{10, 0, 0}, {1, 0, 1}, {20, 1, 1}};
+  EXPECT_EQ(pack_arena(blocks), 21);
+}
+
+TEST(Recompute, ShrinksTheArenaAndChangesNoGradient) {
+  const auto step = [](const ComputationGraph& graph, const Batch& batch, bool recompute) {
+    Trainer trainer(graph, {.loss = CrossEntropy{}, .compile = {.recompute = recompute}});
+    return std::pair(trainer.explain(batch).arena_bytes, trainer.gradients(batch).parameters);
+  };
+  GraphBuilder g;
+  auto x = g.input("x", {"batch", 8, 32, 32});
+  for (int i = 0; i < 6; ++i) {
+    x = g.add(join_text("conv", i), Conv2d{.channels = 8, .kernel = 1}, x);
+    const Activation activation = i % 2 == 0 ? Activation::Relu : Activation::HardSwish;
+    x = g.add(join_text("norm", i), BatchNorm{.activation = activation}, x);
+  }
+  const ComputationGraph graph = g.build({g.add("pool", GlobalAveragePool{}, x)});
+  const Batch batch(random_floats({16, 8, 32, 32}), random_classes({16}, 8));
+  const auto [kept_bytes, expected] = step(graph, batch, false);
+  const auto [bytes, gradients] = step(graph, batch, true);
+  EXPECT_EQ(difference(gradients, expected), "");
+  EXPECT_LT(bytes, kept_bytes * 3 / 4);
+}
+
+TEST(ConstantCache, KeepsWhatItMakesFromWeightsAndNothingElse) {
+  const Tensor weight = random_floats({6, 6}, 1);
+  const Tensor other = random_floats({6, 6}, 2);
+  internal::FunctionBuilder builder;
+  builder.constant(weight);
+  internal::ConstantCache cache;
+  cache.keep(builder.function());
+  const internal::Layout by_columns = internal::Layout::of(weight).with_innermost(0);
+  EXPECT_FALSE(std::weak_ptr(cache.arranged(weight, by_columns)).expired());
+  const std::weak_ptr dropped = cache.arranged(other, by_columns);
+  EXPECT_TRUE(dropped.expired());
+}
+
+TEST(Model, DropsPlansThatHoldTooMuchMemory) {
+  // Each plan folds a table of 4 * size * size bytes.
+  const Formula formula{[](Inputs x) {
+    const Value positions = cast(iota(size_of(x[0], 0)), DType::F32);
+    return x[0] + positions * unsqueeze(positions, 1);
+  }};
+  GraphBuilder g;
+  const ComputationGraph graph = g.build({g.add("v", formula, g.input("x", {"size"}))});
+  const auto compilations = [&](int64_t bytes) {
+    int count = 0;
+    const auto dump = [&](std::string_view pass, const std::string&) {
+      count += pass == "simplify" ? 1 : 0;
+    };
+    const Model model(graph, {.max_plan_bytes = bytes, .compile = {.dump = dump}});
+    for (const int64_t size : {500, 501, 501, 500}) model.run(random_floats({size}));
+    return count;
+  };
+  EXPECT_EQ(compilations(3'000'000), 2);
+  EXPECT_EQ(compilations(1'500'000), 3);
+}
+
+}  // namespace
+}  // namespace weft::test
