@@ -18,6 +18,7 @@ namespace weft::cli {
 namespace {
 
 constexpr double kFreshRate = 3e-3;
+constexpr double kFineTuningRate = 1e-4;
 constexpr double kUsualValidation = 0.1;
 
 struct Settings {
@@ -121,7 +122,7 @@ ComputationGraph freeze(const Adapted& model, const Settings& settings) {
 
 /// Large models are usually pretrained, and a high rate would undo that.
 double usual_rate(const ComputationGraph& graph) {
-  return std::clamp(kFreshRate * 1e6 / graph.num_trained_parameters(), 1e-4, kFreshRate);
+  return graph.num_trained_parameters() > 1'000'000 ? kFineTuningRate : kFreshRate;
 }
 
 TrainerOptions trainer_options(const Settings& settings, const ComputationGraph& graph,
@@ -259,7 +260,7 @@ Command train_command() {
       {{"--epochs", "N", &settings->epochs, "Passes over the data (default: 10)"},
        {"--batch", "N", &settings->batch, "Examples per step (default: 32)"},
        {"--rate,--lr", "X", &settings->rate,
-        "The highest learning rate (default: 0.003, less for large models)"},
+        "The highest learning rate (default: 0.003, or 0.0001 for large models)"},
        {"--weight-decay", "X", &settings->weight_decay, "AdamW's (default: 0.01)"},
        {"--loss", "NAME", &settings->loss,
         "cross-entropy, binary, mse, mae or huber (default: told from the labels)"},

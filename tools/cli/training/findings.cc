@@ -197,7 +197,9 @@ std::unique_ptr<Judge> judge_for(const ComputationGraph& graph, const NamedTenso
 }  // namespace
 
 std::string Measure::text() const {
-  return std::isnan(value) ? "-" : is_share ? percent(value, 2) : rounded(value, 4);
+  if (std::isnan(value)) return "-";
+  if (is_share) return percent(value, 2);
+  return std::abs(value) >= 0.1 && std::abs(value) <= 1 ? fixed(value, 4) : rounded(value, 4);
 }
 
 TextTable Findings::parts_table() const {
