@@ -1,7 +1,8 @@
-"""ONNX's node tests, imported and exported again, still give their expected values."""
+"""Models that are imported and exported again, ONNX's node tests among them, keep their values."""
 
 import functools
 
+import numpy as np
 import onnx
 import pytest
 
@@ -77,3 +78,41 @@ def test_node_tests(weft, tmp_path, route, opset, least):
             faults.append(f"{case.name}: {' '.join(str(error).split())[:300]}")
     assert not faults, f"{passed} passed, but:\n" + "\n".join(faults)
     assert passed >= least
+
+
+OLD_MODEL = """
+<ir_version: 4, opset_import: ["": 9], doc_string: "An old model">
+old (float16[n, 2, 3] x, float[1] unused) => (float[n, 2, 2] y, float[n, 2, 1] rest) {
+    [product] p = MatMul(x, w)
+    wide = Cast<to = 1>(p)
+    shift = Constant<value = float[3] {0.3, 0.1, 0.7}>()
+    sum = Add(wide, shift)
+    clipped = Clip<min = -1.0, max = 2.0>(sum)
+    spread = Softmax<axis = 1>(clipped)
+    y, rest = Split<axis = 2, split = [2, 1]>(spread)
+}
+"""
+
+
+@pytest.mark.parametrize("opset", [0, 11, 13, 18])
+def test_an_old_model_keeps_its_meaning_and_its_names(weft, tmp_path, opset):
+    random = np.random.default_rng(0)
+    model = onnx.parser.parse_model(OLD_MODEL)
+    weight = random.integers(-8, 8, (3, 3)).astype(np.float16) / 8
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+    onnx.save(model, tmp_path / "old.onnx")
+    weft("onnx_models", "again", tmp_path, opset, "nodes", tmp_path / "old.onnx")
+
+    again = onnx.load(tmp_path / "0.onnx")
+    onnx.checker.check_model(again, full_check=True)
+    assert again.opset_import[0].version == (opset or 9)
+    assert again.doc_string == model.doc_string
+    assert (again.graph.input, again.graph.output) == (model.graph.input, model.graph.output)
+    assert model.graph.initializer[0] in again.graph.initializer
+    assert [node.op_type for node in again.graph.node if node.name == "product"] == ["MatMul"]
+    names = [{name for node in each.graph.node for name in node.output} for each in (model, again)]
+    assert names[0] <= names[1]
+    x = random.integers(-8, 8, (5, 2, 3)).astype(np.float16) / 4
+    inputs = {"x": x, "unused": np.zeros(1, np.float32)}
+    found, expected = (session_of(tmp_path / f).run(None, inputs) for f in ("0.onnx", "old.onnx"))
+    np.testing.assert_allclose(np.concatenate(found, 2), np.concatenate(expected, 2), rtol=1e-5)
