@@ -17,7 +17,8 @@ CompileOptions CompileOptions::unoptimized() {
           .fuse_epilogues = false,
           .fuse_loops = false,
           .reuse_memory = false,
-          .winograd = false};
+          .winograd = false,
+          .own_products = false};
 }
 
 }  // namespace weft

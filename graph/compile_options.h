@@ -46,6 +46,8 @@ struct CompileOptions {
   bool reuse_memory = true;
   /// Trains small convolutions by Winograd's algorithm, which is faster and rounds more coarsely.
   bool winograd = true;
+  /// Runs matrix products, and what is made of them, on weft's own kernels rather than oneDNN's.
+  bool own_products = true;
 
   Precision precision = Precision::F32;
 

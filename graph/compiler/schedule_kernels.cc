@@ -155,7 +155,9 @@ class Scheduler {
 
   /// False if the op has no kernel for this node.
   bool try_add(const Node& node) {
-    KernelRequest request{.attributes = &node.attributes, .allows_winograd = options_.winograd};
+    KernelRequest request{.attributes = &node.attributes,
+                          .allows_winograd = options_.winograd,
+                          .allows_own_products = options_.own_products};
     for (const ValueId input : node.inputs) {
       request.inputs.push_back(layout_of(input));
       request.constants.push_back(constant(input));

@@ -84,6 +84,7 @@ struct KernelRequest {
   /// The operands of these follow the op's own inputs.
   std::vector<PostOp> epilogue;
   bool allows_winograd = false;
+  bool allows_own_products = true;
 
   /// If there are any, all results are views and there is no kernel to run.
   std::vector<View> views;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,7 +11,7 @@
 
 namespace weft::internal {
 
-/// An arrangement that only oneDNN understands.
+/// An arrangement that only the kernel which asked for it understands.
 struct Packing;
 
 struct Layout {
@@ -49,6 +50,11 @@ struct Layout {
 
 /// Such as "f32[8,3,4,4] strides [48,1,12,3]".
 std::string to_string(const Layout& layout);
+
+/// The layout of f32 elements that `pack` writes into so many floats. Two are equal if their names
+/// are.
+Layout own_packing(const Layout& plain, std::string name, int64_t floats,
+                   std::function<void(const Tensor& plain, float* packed)> pack);
 
 // Defined with the rest of the oneDNN glue.
 int64_t packed_bytes(const Packing& packing);

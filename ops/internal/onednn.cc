@@ -83,10 +83,20 @@ Shape shape_of(const MemoryDesc& desc) { return Shape(desc.get_dims()); }
 }  // namespace
 
 int64_t packed_bytes(const Packing& packing) {
-  return static_cast<int64_t>(packing.desc.get_size());
+  return packing.pack ? packing.bytes : static_cast<int64_t>(packing.desc.get_size());
 }
 
-bool same_packing(const Packing& left, const Packing& right) { return left.desc == right.desc; }
+bool same_packing(const Packing& left, const Packing& right) {
+  return left.name == right.name && left.desc == right.desc;
+}
+
+Layout own_packing(const Layout& plain, std::string name, int64_t floats,
+                   std::function<void(const Tensor&, float*)> pack) {
+  Layout layout = plain.as_row_major();
+  layout.packing = std::make_shared<const Packing>(
+      Packing{{}, std::move(name), floats * int64_t{sizeof(float)}, std::move(pack)});
+  return layout;
+}
 
 const dnnl::engine& engine() {
   // Never destroyed, since a static Model or another thread's stream may outlive any static.
@@ -168,6 +178,12 @@ Kernel make_kernel(KernelRequest& request, const dnnl::primitive_desc_base& desc
 Kernel prepare_packing(KernelRequest& request) {
   const Layout& from = request.inputs[0];
   const Layout& to = request.results[0];
+  if (to.packing && to.packing->pack) {
+    return {"weft:pack", [from, packing = to.packing](const KernelArguments& arguments) {
+              packing->pack(Tensor::view(from.dtype, from.shape, from.strides, arguments.inputs[0]),
+                            arguments.result());
+            }};
+  }
   const Shape dims = shape_of((to.packing ? to : from).packing->desc);
   const auto describe = [&](const Layout& layout) {
     return desc_of(layout.packing ? layout : *layout.reshaped(dims));

@@ -13,9 +13,14 @@ namespace weft::internal {
 using MemoryDesc = dnnl::memory::desc;
 using Dims = dnnl::memory::dims;
 
-/// Its dimensions may split or add axes of the layout's shape, as grouped weights do.
 struct Packing {
+  /// Its dimensions may split or add axes of the layout's shape, as grouped weights do.
   MemoryDesc desc;
+
+  // In place of that, for one of weft's own.
+  std::string name;
+  int64_t bytes = 0;
+  std::function<void(const Tensor& plain, float* packed)> pack;
 };
 
 const dnnl::engine& engine();

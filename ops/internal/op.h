@@ -106,6 +106,7 @@ std::vector<Op> pooling_ops();
 std::vector<Op> batch_norm_ops();
 std::vector<Op> layer_norm_ops();
 std::vector<Op> recurrence_ops();
+std::vector<Op> lstm_ops();
 std::vector<Op> scan_ops();
 std::vector<Op> random_ops();
 std::vector<Op> guard_ops();

@@ -15,7 +15,7 @@ struct Recurrence {
   Values states;
 };
 
-/// One layer on oneDNN's primitive. `cell` is "lstm" (gates i, f, c, o; states hidden and cell),
+/// One layer on a kernel made for it. `cell` is "lstm" (gates i, f, c, o; states hidden and cell),
 /// "gru" (update, reset, candidate, with the candidate's recurrent bias as a fourth) or "tanh".
 /// The weights are [gates * units, features] and [gates * units, units], and `bias` is a vector.
 Recurrence run_recurrence(std::string_view cell, Value x, Value input_weight, Value state_weight,

@@ -4,6 +4,7 @@
 
 #include "weft/core/internal/thread_scope.h"
 #include "weft/core/threads.h"
+#include "weft/ops/internal/finishing.h"
 #include "weft/ops/internal/loops/winograd.h"
 #include "weft/ops/internal/sliding.h"
 
@@ -11,14 +12,15 @@ namespace weft::internal {
 namespace {
 
 /// The transforms must be paid for by enough tiles and by half the multiplications, counting that a
-/// direct kernel skips the padding. The transformed weights must stay in cache.
-bool pays_off(const WinogradShape& shape) {
+/// direct kernel skips the padding. The transformed weights must stay in cache, and be transformed
+/// at every run unless they are constant.
+bool pays_off(const WinogradShape& shape, bool has_constant_weight) {
   const int64_t cells = shape.batch * std::min(shape.input.height * shape.input.width,
                                                shape.output.height * shape.output.width);
   const int64_t widest = std::max(shape.input.channels, shape.output.channels);
   return shape.input.channels % WinogradShape::kChannelStep == 0 &&
          shape.output.channels % WinogradShape::kChannelStep == 0 && widest <= 256 &&
-         shape.tiles() >= std::max<int64_t>(widest, 48) &&
+         shape.tiles() >= (has_constant_weight ? 16 : std::max<int64_t>(widest, 48)) &&
          2 * WinogradShape::kPlanes * shape.tiles() <= shape.kernel * shape.kernel * cells;
 }
 
@@ -44,19 +46,25 @@ std::optional<WinogradShape> shape_for(const KernelRequest& request, const Shape
              kernel - 1 - shape.pad_top,
              kernel - 1 - shape.pad_left};
   }
-  return std::ranges::all_of(axes, is_plain) && pays_off(shape) ? std::optional(shape)
-                                                                : std::nullopt;
+  return std::ranges::all_of(axes, is_plain) && pays_off(shape, request.constants[1] != nullptr)
+             ? std::optional(shape)
+             : std::nullopt;
 }
 
-/// Shares the tiles among threads. The scratch space starts with `weight_sets` sets of transformed
+/// Shares the tiles among threads. The scratch space starts with some sets of transformed
 /// weights.
 class Parts {
  public:
-  Parts(KernelRequest& request, const WinogradShape& given, bool weights_per_part)
+  enum class Sets : uint8_t { None, One, PerPart };
+
+  Parts(KernelRequest& request, const WinogradShape& given, Sets sets)
       : shape(given),
         loops(winograd_loops(shape.kernel)),
-        count(std::min<int64_t>(active_threads(), shape.tiles() / WinogradShape::kBlockTiles + 1)),
-        weight_floats_((weights_per_part ? count : 1) * shape.weight_floats()) {
+        count(std::min<int64_t>(active_threads(), shape.tiles() / kStripRows)),
+        weight_floats_((sets == Sets::PerPart ? count
+                        : sets == Sets::One   ? 1
+                                              : 0) *
+                       shape.weight_floats()) {
     request.scratch_bytes =
         (weight_floats_ + count * shape.scratch_floats()) * int64_t{sizeof(float)};
   }
@@ -80,34 +88,53 @@ class Parts {
   int64_t weight_floats_;
 };
 
-/// Which inputs of the kernel play the optional parts.
-struct Extras {
-  std::optional<size_t> bias;
-  std::optional<size_t> residual;
-  bool relu = false;
-};
+/// A constant weight, transformed once. A few output channels go at a time, to stay in cache.
+Layout as_planes(const Layout& weight, const WinogradShape& shape) {
+  const int64_t in = shape.input.channels;
+  const int64_t plane_floats = packed_floats(in, shape.output.channels);
+  const auto pack = [=](const Tensor& plain, float* packed) {
+    const int64_t width = std::max(panel_width(), WinogradShape::kChannelStep);
+    parallel_for((shape.output.channels - 1) / width + 1, 1, [&](int64_t begin, int64_t end) {
+      Tensor planes = Tensor::uninitialized(
+          DType::F32, {WinogradShape::kPlanes, in * width + WinogradShape::kChannelStep});
+      float* const data = planes.mutable_values<float>().data();
+      for (int64_t first = begin * width; first < std::min(end * width, shape.output.channels);
+           first += width) {
+        WinogradShape part = shape;
+        const int64_t count = part.output.channels = std::min(width, shape.output.channels - first);
+        const Tensor cells = plain.rows(first, first + count).transpose({2, 3, 1, 0}).contiguous();
+        winograd_loops(shape.kernel).weights(part, cells.values<float>().data(), false, data);
+        for (int64_t plane = 0; plane < WinogradShape::kPlanes; ++plane) {
+          pack_panels({data + plane * part.weight_plane_floats(), count}, in, count,
+                      packed + plane * plane_floats + first * in);
+        }
+      }
+    });
+  };
+  return own_packing(weight, "winograd", WinogradShape::kPlanes * plane_floats, pack);
+}
 
 /// With `backward`, the weight is read flipped, and with its two channel axes swapped.
-Kernel prepare_convolution(KernelRequest& request, const WinogradShape& shape, bool backward,
-                           const Extras& extras) {
-  Layout& weight = request.inputs[1];
-  weight = Layout::ordered(weight.dtype, weight.shape,
-                           backward ? AxisVector{2, 3, 0, 1} : AxisVector{2, 3, 1, 0});
-  request.inputs[0] = request.inputs[0].channels_last();
+Kernel prepare_convolution(KernelRequest& request, const WinogradShape& shape, bool backward) {
   request.results[0] = request.results[0].channels_last();
-  if (extras.bias) request.inputs[*extras.bias] = request.inputs[*extras.bias].as_row_major();
-  if (extras.residual) request.inputs[*extras.residual] = request.results[0];
+  const std::optional<Finishing> finishing =
+      backward ? Finishing() : Finishing::prepare(request, 1);
+  if (!finishing) return {};
+  request.inputs[0] = request.inputs[0].channels_last();
+  Layout& weight = request.inputs[1];
+  const bool is_packed = !backward && request.constants[1] != nullptr;
+  weight = is_packed ? as_planes(weight, shape)
+                     : Layout::ordered(weight.dtype, weight.shape,
+                                       backward ? AxisVector{2, 3, 0, 1} : AxisVector{2, 3, 1, 0});
 
-  return {"weft:winograd", [parts = Parts(request, shape, false), backward,
-                            extras](const KernelArguments& arguments) {
-            const auto optional = [&](std::optional<size_t> index) {
-              return index ? arguments.input(*index) : nullptr;
-            };
+  return {"weft:winograd",
+          [parts = Parts(request, shape, is_packed ? Parts::Sets::None : Parts::Sets::One),
+           backward, is_packed, finishing](const KernelArguments& arguments) {
             auto* const scratch = static_cast<float*>(arguments.scratch);
-            parts.loops.weights(parts.shape, arguments.input(1), backward, scratch);
-            const WinogradOperands operands{arguments.input(0),    scratch,
-                                            optional(extras.bias), optional(extras.residual),
-                                            extras.relu,           arguments.result()};
+            if (!is_packed) parts.loops.weights(parts.shape, arguments.input(1), backward, scratch);
+            const WinogradOperands operands{arguments.input(0),
+                                            is_packed ? arguments.input(1) : scratch, is_packed,
+                                            finishing->bind(arguments), arguments.result()};
             parts.for_each(scratch, [&](int64_t, const WinogradPart& part) {
               parts.loops.convolve(parts.shape, operands, part);
             });
@@ -117,29 +144,15 @@ Kernel prepare_convolution(KernelRequest& request, const WinogradShape& shape, b
 }  // namespace
 
 Kernel prepare_winograd_forward(KernelRequest& request) {
-  const Shape& y = request.results[0].shape;
-  const auto shape = shape_for(request, request.inputs[0].shape, request.inputs[1].shape, y);
-  // oneDNN packs a constant weight once, whereas this transforms the weight at every run.
-  if (!shape || request.constants[1] != nullptr) return {};
-  Extras extras;
-  if (request.own_inputs() > 2) extras.bias = 2;
-  for (const PostOp& op : request.epilogue) {
-    if (op.kind == PostOp::Kind::Add && !extras.residual && !extras.relu &&
-        request.inputs[op.operand].shape == y) {
-      extras.residual = op.operand;
-    } else if (op.kind == PostOp::Kind::Relu) {
-      extras.relu = true;
-    } else {
-      return {};
-    }
-  }
-  return prepare_convolution(request, *shape, false, extras);
+  const auto shape = shape_for(request, request.inputs[0].shape, request.inputs[1].shape,
+                               request.results[0].shape);
+  return shape ? prepare_convolution(request, *shape, false) : Kernel{};
 }
 
 Kernel prepare_winograd_backward_data(KernelRequest& request) {
   const auto shape = shape_for(request, request.results[0].shape, request.inputs[1].shape,
                                request.inputs[0].shape, true);
-  return shape ? prepare_convolution(request, *shape, true, {}) : Kernel{};
+  return shape ? prepare_convolution(request, *shape, true) : Kernel{};
 }
 
 Kernel prepare_winograd_backward_weights(KernelRequest& request) {
@@ -151,7 +164,7 @@ Kernel prepare_winograd_backward_weights(KernelRequest& request) {
   for (const size_t i : {0, 1}) request.inputs[i] = request.inputs[i].channels_last();
 
   return {"weft:winograd",
-          [parts = Parts(request, *shape, true)](const KernelArguments& arguments) {
+          [parts = Parts(request, *shape, Parts::Sets::PerPart)](const KernelArguments& arguments) {
             auto* const shares = static_cast<float*>(arguments.scratch);
             parts.for_each(shares, [&](int64_t index, const WinogradPart& part) {
               parts.loops.correlate(parts.shape, arguments.input(0), arguments.input(1), part,

@@ -4,6 +4,8 @@
 #include <array>
 #include <numbers>
 
+#include "weft/ops/internal/element_wise.h"
+#include "weft/ops/internal/loops/gated.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
 
@@ -41,50 +43,71 @@ Op relu6_op() {
   };
 }
 
-/// The op x * gate(x).
-Op gated(std::string_view name, PostOp::Kind post_op, Value (*gate)(Value x),
-         Value (*gate_slope)(Value x, Value gate)) {
-  return {
+Op loop_op(std::string_view name, size_t inputs, BlockFunction loop) {
+  return element_wise({.name = name,
+                       .inputs = {inputs},
+                       .loop = [loop](const Types&, DType) { return loop; },
+                       .compiler_only = true},
+                      [](const Types&, const Attributes&) { return DType::F32; });
+}
+
+/// The ops that do an activation and its gradient on f32, in one pass each.
+struct LoopNames {
+  std::string_view forward;
+  std::string_view backward;
+};
+
+/// Adds the op x * gate(x).
+void add_gated(std::vector<Op>& ops, std::string_view name, std::optional<LoopNames> loops,
+               PostOp::Kind post_op, Value (*gate)(Value x),
+               Value (*gate_slope)(Value x, Value gate)) {
+  const auto has_loops = [loops](Value x) { return loops && x.dtype() == DType::F32; };
+  ops.push_back({
       .name = name,
       .infer = infer_activation,
       .gradient =
           [=](const Backward& node) {
             // Recomputing the gate is cheaper than keeping it.
             const Value x = node.inputs[0];
+            if (has_loops(x)) return Gradients{emit(loops->backward, {x, node.gradient()})};
             const Value open = gate(x);
             return Gradients{node.gradient() * (open + x * gate_slope(x, open))};
           },
-      .decompose = [=](const Values& inputs,
-                       const Attributes&) { return Values{inputs[0] * gate(inputs[0])}; },
+      .decompose =
+          [=](const Values& inputs, const Attributes&) {
+            return Values{has_loops(inputs[0]) ? emit(loops->forward, inputs)
+                                               : inputs[0] * gate(inputs[0])};
+          },
       .post_op = post_op,
-  };
+  });
+  if (!loops) return;
+  ops.push_back(loop_op(loops->forward, 1, gated_loops(post_op).forward));
+  ops.push_back(loop_op(loops->backward, 2, gated_loops(post_op).backward));
 }
 
 }  // namespace
 
 std::vector<Op> activation_ops() {
   using V = Value;
-  return {
-      gated(
-          "gelu", PostOp::Kind::Gelu, [](V x) { return erf(x * kRootHalf) * 0.5 + 0.5; },
-          [](V x, V) { return exp(square(x) * -0.5) * (kTanhSlope / 2); }),
-      gated(
-          "gelu_tanh", PostOp::Kind::GeluTanh,
-          [](V x) {
-            return sigmoid(x * (square(x) * (2 * kTanhSlope * kTanhCube) + 2 * kTanhSlope));
-          },
-          [](V x, V open) {
-            return open * (1 - open) * (square(x) * (6 * kTanhSlope * kTanhCube) + 2 * kTanhSlope);
-          }),
-      gated(
-          "swish", PostOp::Kind::Swish, [](V x) { return sigmoid(x); },
-          [](V, V open) { return open * (1 - open); }),
-      gated(
-          "hard_swish", PostOp::Kind::HardSwish,
-          [](V x) { return activate(x, Activation::HardSigmoid); },
-          [](V x, V open) { return between_bounds(scalar_like(x, 1.0 / 6), open, 1); }),
-      relu6_op(),
-  };
+  std::vector<Op> ops = {relu6_op()};
+  add_gated(
+      ops, "gelu", LoopNames{"gelu_loop", "gelu_backward"}, PostOp::Kind::Gelu,
+      [](V x) { return erf(x * kRootHalf) * 0.5 + 0.5; },
+      [](V x, V) { return exp(square(x) * -0.5) * (kTanhSlope / 2); });
+  add_gated(
+      ops, "gelu_tanh", LoopNames{"gelu_tanh_loop", "gelu_tanh_backward"}, PostOp::Kind::GeluTanh,
+      [](V x) { return sigmoid(x * (square(x) * (2 * kTanhSlope * kTanhCube) + 2 * kTanhSlope)); },
+      [](V x, V open) {
+        return open * (1 - open) * (square(x) * (6 * kTanhSlope * kTanhCube) + 2 * kTanhSlope);
+      });
+  add_gated(
+      ops, "swish", LoopNames{"swish_loop", "swish_backward"}, PostOp::Kind::Swish,
+      [](V x) { return sigmoid(x); }, [](V, V open) { return open * (1 - open); });
+  add_gated(
+      ops, "hard_swish", {}, PostOp::Kind::HardSwish,
+      [](V x) { return activate(x, Activation::HardSigmoid); },
+      [](V x, V open) { return between_bounds(scalar_like(x, 1.0 / 6), open, 1); });
+  return ops;
 }
 
 }  // namespace internal

@@ -2,9 +2,11 @@
 // v [..., keys, width]. The leading axes of all inputs broadcast, and the bias, which is optional,
 // broadcasts to [..., queries, keys]. With "zero_if_barred", a query whose scores are all minus
 // infinity gives zeros instead of NaN.
+#include <algorithm>
 #include <limits>
 
 #include "weft/ops/activation.h"
+#include "weft/ops/internal/attention_kernels.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
@@ -38,28 +40,70 @@ Types infer_attention(const Types& inputs, const Attributes& attributes) {
   return {{DType::F32, sizes}};
 }
 
-Values decompose_attention(const Values& inputs, const Attributes& attributes) {
+/// What each query gives to each key.
+Value weights_of(const Values& inputs, const Attributes& attributes) {
   const double scale = attributes.real("scale");
   const Value q = scale == 1 ? inputs[0] : inputs[0] * scale;
   Value scores = matmul(q, swap_axes(inputs[1], -1, -2));
   if (inputs.size() > 3) scores += inputs[3];
-  if (!is_set(attributes, "zero_if_barred") || scores.fixed_size(-1) == 0)
-    return {matmul(softmax(scores), inputs[2])};
-  // A barred row is kept out of the softmax, where it would make the gradient NaN too.
+  if (!is_set(attributes, "zero_if_barred") || scores.fixed_size(-1) == 0) return softmax(scores);
   const Value barred = equal(max(scores, {-1}, true), -std::numeric_limits<double>::infinity());
-  return {where(barred, 0, matmul(softmax(where(barred, 0, scores)), inputs[2]))};
+  return where(barred, 0, softmax(scores));
+}
+
+/// The gradient of the scaled scores, and so of the bias.
+Value score_gradient(Value weights, Value v, Value g) {
+  const Value of_weights = matmul(g, swap_axes(v, -1, -2));
+  return weights * (of_weights - sum(of_weights * weights, {-1}, true));
+}
+
+Gradients attention_gradient(const Backward& node) {
+  Values inputs = node.inputs;
+  inputs.push_back(node.gradient());
+  const Values found = emit_all("attention_backward", inputs, node.attributes);
+  Gradients gradients(found.begin(), found.end());
+  if (node.inputs.size() > 3)
+    gradients.emplace_back(
+        score_gradient(weights_of(node.inputs, node.attributes), inputs[2], inputs.back()));
+  return gradients;
+}
+
+Types infer_backward(const Types& inputs, const Attributes&) {
+  Types results(3, like(inputs.back()));
+  for (size_t i = 0; i < results.size(); ++i)
+    std::copy_n(inputs[i].sizes.rbegin(), 2, results[i].sizes.rbegin());
+  return results;
+}
+
+Values decompose_backward(const Values& inputs, const Attributes& attributes) {
+  const Value g = inputs.back();
+  const Value weights = weights_of({inputs.begin(), inputs.end() - 1}, attributes);
+  const Value of_scores = score_gradient(weights, inputs[2], g) * attributes.real("scale");
+  return {matmul(of_scores, inputs[1]), matmul(swap_axes(of_scores, -1, -2), inputs[0]),
+          matmul(swap_axes(weights, -1, -2), g)};
 }
 
 }  // namespace
 
 std::vector<Op> attention_ops() {
-  return {{
-      .name = "attention",
-      .inputs = {3, 4},
-      .infer = infer_attention,
-      .decompose = decompose_attention,
-      .compiler_only = true,
-  }};
+  return {
+      {.name = "attention",
+       .inputs = {3, 4},
+       .infer = infer_attention,
+       .gradient = attention_gradient,
+       .prepare = prepare_attention,
+       .decompose =
+           [](const Values& inputs, const Attributes& attributes) {
+             return Values{matmul(weights_of(inputs, attributes), inputs[2])};
+           },
+       .compiler_only = true},
+      {.name = "attention_backward",
+       .inputs = {4, 5},
+       .infer = infer_backward,
+       .prepare = prepare_attention_backward,
+       .decompose = decompose_backward,
+       .compiler_only = true},
+  };
 }
 
 }  // namespace weft::internal

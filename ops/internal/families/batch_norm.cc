@@ -145,29 +145,34 @@ void combine_statistics(const Blocks& blocks, const KernelArguments& arguments) 
   }
 }
 
-/// A residual sum, a relu, or both in that order.
+/// A residual sum, a relu or relu6, or both in that order.
 bool takes_epilogue(std::span<const PostOp::Kind> kinds) {
   if (kinds.front() == PostOp::Kind::Add) kinds = kinds.subspan(1);
-  return kinds.empty() || (kinds.size() == 1 && kinds.front() == PostOp::Kind::Relu);
+  return kinds.empty() || (kinds.size() == 1 && (kinds.front() == PostOp::Kind::Relu ||
+                                                 kinds.front() == PostOp::Kind::Relu6));
 }
 
 Kernel prepare_forward(KernelRequest& request) {
   const bool adds = request.inputs.size() > 3;
-  const bool relu = request.epilogue.size() > (adds ? 1 : 0);
+  ChannelAffine bounds;
+  if (request.epilogue.size() > (adds ? 1 : 0)) bounds.low = 0;
+  if (bounds.low == 0 && request.epilogue.back().kind == PostOp::Kind::Relu6) bounds.high = 6;
   if (adds && request.inputs[3].shape != request.inputs[0].shape) return {};
 
-  return {"weft:batch_norm",
-          [blocks = Blocks(request), adds, relu](const KernelArguments& arguments) {
-            blocks.sum(arguments, nullptr, nullptr);
-            combine_statistics(blocks, arguments);
-            float* scale = blocks.coefficient(arguments, 0);
-            for (int64_t channel = 0; channel < blocks.channels; ++channel) {
-              const double deviation = std::sqrt(arguments.result(2)[channel] + blocks.epsilon);
-              scale[channel] = static_cast<float>(arguments.input(1)[channel] / deviation);
-            }
-            blocks.transform(arguments, arguments.result(1), adds ? arguments.input(3) : nullptr,
-                             {.scale = scale, .shift = arguments.input(2), .relu = relu});
-          }};
+  return {
+      "weft:batch_norm",
+      [blocks = Blocks(request), adds, bounds](const KernelArguments& arguments) {
+        blocks.sum(arguments, nullptr, nullptr);
+        combine_statistics(blocks, arguments);
+        float* scale = blocks.coefficient(arguments, 0);
+        for (int64_t channel = 0; channel < blocks.channels; ++channel) {
+          const double deviation = std::sqrt(arguments.result(2)[channel] + blocks.epsilon);
+          scale[channel] = static_cast<float>(arguments.input(1)[channel] / deviation);
+        }
+        blocks.transform(
+            arguments, arguments.result(1), adds ? arguments.input(3) : nullptr,
+            {.scale = scale, .shift = arguments.input(2), .low = bounds.low, .high = bounds.high});
+      }};
 }
 
 /// Inputs: x, scale, mean, variance, the result's gradient g. With d the deviation and k = scale /

@@ -4,8 +4,10 @@
 #include <array>
 
 #include "weft/ops/internal/onednn.h"
+#include "weft/ops/internal/product.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/internal/sliding.h"
+#include "weft/ops/internal/window_kernels.h"
 #include "weft/ops/internal/winograd.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
@@ -166,7 +168,10 @@ MemoryDesc pack(Layout& weight, const dnnl::primitive_desc_base& descriptor, dnn
 }
 
 Kernel prepare_convolution(KernelRequest& request) {
-  if (Kernel kernel = prepare_winograd_forward(request); kernel.run) return kernel;
+  for (const auto own : {prepare_pointwise_forward, prepare_winograd_forward,
+                         prepare_depthwise_convolution, prepare_gathered_convolution}) {
+    if (Kernel kernel = own(request); kernel.run) return kernel;
+  }
   Layout& weight = request.inputs[1];
   Layout& y = request.results[0];
   const Geometry geometry(request.inputs[0], weight.shape, y, *request.attributes);
@@ -189,6 +194,7 @@ Kernel prepare_convolution(KernelRequest& request) {
 }
 
 Kernel prepare_backward_data(KernelRequest& request) {
+  if (Kernel kernel = prepare_pointwise_backward_data(request); kernel.run) return kernel;
   if (Kernel kernel = prepare_winograd_backward_data(request); kernel.run) return kernel;
   Layout& weight = request.inputs[1];
   const Geometry geometry(request.results[0], weight.shape, request.inputs[0], *request.attributes);
@@ -201,6 +207,7 @@ Kernel prepare_backward_data(KernelRequest& request) {
 }
 
 Kernel prepare_backward_weights(KernelRequest& request) {
+  if (Kernel kernel = prepare_pointwise_backward_weights(request); kernel.run) return kernel;
   if (Kernel kernel = prepare_winograd_backward_weights(request); kernel.run) return kernel;
   Layout& weight = request.results[0];
   const Geometry geometry(request.inputs[0], weight.shape, request.inputs[1], *request.attributes);

@@ -5,6 +5,7 @@
 
 #include "weft/ops/internal/loops/plain_product.h"
 #include "weft/ops/internal/onednn.h"
+#include "weft/ops/internal/product.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
@@ -142,8 +143,10 @@ Kernel prepare_plain(KernelRequest& request) {
 Kernel prepare_matmul(KernelRequest& request) {
   // oneDNN would leave the result of an empty sum unwritten.
   if (request.inputs[0].shape[-1] == 0) return {};
-  return request.inputs[0].dtype == DType::F32 ? prepare_product(request, false)
-                                               : prepare_plain(request);
+  if (request.inputs[0].dtype != DType::F32) return prepare_plain(request);
+  return request.allows_own_products
+             ? prepare_own_matmul(request, is_transposed(*request.attributes))
+             : prepare_product(request, false);
 }
 
 Values decompose_empty_sum(const Values& inputs, const Attributes& attributes) {

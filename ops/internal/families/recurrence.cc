@@ -1,4 +1,5 @@
-// One layer and one direction of an LSTM, a GRU or a tanh recurrence, on oneDNN.
+// One layer and one direction of an LSTM, a GRU or a tanh recurrence. The LSTM becomes the ops of
+// lstm.cc, and the others oneDNN's primitive.
 //
 // Inputs: x [time, batch, in], the weights [in, gates, units] and [units, gates, units], the bias,
 // the states [batch, units]. Results: the outputs, the last states, a workspace for the gradient.
@@ -11,6 +12,7 @@
 
 #include "weft/ops/internal/onednn.h"
 #include "weft/ops/internal/shape_rules.h"
+#include "weft/ops/neural.h"
 
 namespace weft::internal {
 namespace {
@@ -53,6 +55,18 @@ Types infer_recurrence(const Types& inputs, const Attributes& attributes) {
   return results;
 }
 
+Values decompose_recurrence(const Values& inputs, const Attributes& attributes) {
+  if (attributes.text("cell") != "lstm")
+    return emit_all("recurrence_primitive", inputs, attributes);
+  const auto as_matrix = [](Value weight) {
+    return swap_axes(reshape(weight, {size_of(weight, 0), -1}), 0, 1);
+  };
+  const Values steps = emit_all("lstm_steps", {linear(inputs[0], as_matrix(inputs[1]), inputs[3]),
+                                               as_matrix(inputs[2]), inputs[4], inputs[5]});
+  return {steps[0], squeeze(slice(steps[0], 0, -1), 0), steps[1],
+          constant(inputs[0], Tensor::zeros(DType::U8, {0}))};
+}
+
 Gradients recurrence_gradient(const Backward& node) {
   Values inputs = node.inputs;
   inputs.insert(inputs.end(), node.results.begin(), node.results.end());
@@ -67,13 +81,12 @@ Types infer_backward(const Types& inputs, const Attributes& attributes) {
 
 /// oneDNN's names for the forward op's inputs and outputs, and for their gradients.
 constexpr std::array kInputs = {DNNL_ARG_SRC_LAYER, DNNL_ARG_WEIGHTS_LAYER, DNNL_ARG_WEIGHTS_ITER,
-                                DNNL_ARG_BIAS,      DNNL_ARG_SRC_ITER,      DNNL_ARG_SRC_ITER_C};
-constexpr std::array kOutputs = {DNNL_ARG_DST_LAYER, DNNL_ARG_DST_ITER, DNNL_ARG_DST_ITER_C};
-constexpr std::array kInputGradients = {DNNL_ARG_DIFF_SRC_LAYER,    DNNL_ARG_DIFF_WEIGHTS_LAYER,
+                                DNNL_ARG_BIAS, DNNL_ARG_SRC_ITER};
+constexpr std::array kOutputs = {DNNL_ARG_DST_LAYER, DNNL_ARG_DST_ITER};
+constexpr std::array kInputGradients = {DNNL_ARG_DIFF_SRC_LAYER, DNNL_ARG_DIFF_WEIGHTS_LAYER,
                                         DNNL_ARG_DIFF_WEIGHTS_ITER, DNNL_ARG_DIFF_BIAS,
-                                        DNNL_ARG_DIFF_SRC_ITER,     DNNL_ARG_DIFF_SRC_ITER_C};
-constexpr std::array kOutputGradients = {DNNL_ARG_DIFF_DST_LAYER, DNNL_ARG_DIFF_DST_ITER,
-                                         DNNL_ARG_DIFF_DST_ITER_C};
+                                        DNNL_ARG_DIFF_SRC_ITER};
+constexpr std::array kOutputGradients = {DNNL_ARG_DIFF_DST_LAYER, DNNL_ARG_DIFF_DST_ITER};
 
 class Layer {
  public:
@@ -99,15 +112,6 @@ class Layer {
     constexpr auto kTanh = dnnl::algorithm::eltwise_tanh;
     const MemoryDesc& h = state_;
     const dnnl::primitive_attr attributes = primitive_attributes();
-    if (cell.name == "lstm") {
-      const dnnl::lstm_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, h, w_, u_,
-                                                       bias_, y_, h, h, attributes);
-      return use(forward, [&] {
-        return dnnl::lstm_backward::primitive_desc(engine(), kBack, kOnward, x_, h, h, w_, u_,
-                                                   bias_, y_, h, h, x_, h, h, w_, u_, bias_, y_, h,
-                                                   h, forward, attributes);
-      });
-    }
     if (cell.name == "gru") {
       const dnnl::lbr_gru_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, w_, u_,
                                                           bias_, y_, h, attributes);
@@ -212,9 +216,18 @@ Kernel prepare_backward(KernelRequest& request) {
 
 std::vector<Op> recurrence_ops() {
   return {
-      {"recurrence", {5, 6}, infer_recurrence, recurrence_gradient, prepare_forward},
+      {.name = "recurrence",
+       .inputs = {5, 6},
+       .infer = infer_recurrence,
+       .decompose = decompose_recurrence},
+      {.name = "recurrence_primitive",
+       .inputs = {5},
+       .infer = infer_recurrence,
+       .gradient = recurrence_gradient,
+       .prepare = prepare_forward,
+       .compiler_only = true},
       {.name = "recurrence_backward",
-       .inputs = {10, 13},
+       .inputs = {10},
        .infer = infer_backward,
        .prepare = prepare_backward,
        .compiler_only = true},

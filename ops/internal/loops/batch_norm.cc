@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "weft/ops/internal/loops/batch_norm.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "weft/ops/internal/loops/lanes.h"
+#include "weft/ops/internal/loops/activations.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -50,7 +50,7 @@ void sum(const ChannelRows& rows, float* sums, float* product_sums) {
 
 /// Takes eight rows at a time, which is few enough to prefetch and enough to pay for loading the
 /// coefficients.
-template <bool HasOther, bool Relu>
+template <bool HasOther>
 void transform_rows(const ChannelRows rows, const ChannelAffine affine, float* result) {
   const int64_t end = rows.rows * rows.channels;
   for (int64_t first = 0; first < end; first += 8 * rows.channels) {
@@ -63,20 +63,14 @@ void transform_rows(const ChannelRows rows, const ChannelAffine affine, float* r
       for (int64_t start = first; start < last; start += rows.channels) {
         Vector y = hn::MulAdd(hn::Sub(lanes.load(rows.x + start), centre), scale, shift);
         if (HasOther) y = hn::MulAdd(lanes.load(rows.other + start), other_scale, y);
-        if (Relu) y = hn::IfThenZeroElse(hn::Lt(y, splat(0)), y);
-        lanes.store(y, result + start);
+        lanes.store(clamp(y, splat(affine.low), splat(affine.high)), result + start);
       }
     });
   }
 }
 
 void transform(const ChannelRows& rows, const ChannelAffine& affine, float* result) {
-  if (rows.other != nullptr) {
-    (affine.relu ? transform_rows<true, true> : transform_rows<true, false>)(rows, affine, result);
-  } else {
-    (affine.relu ? transform_rows<false, true> : transform_rows<false, false>)(rows, affine,
-                                                                               result);
-  }
+  (rows.other != nullptr ? transform_rows<true> : transform_rows<false>)(rows, affine, result);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 namespace weft::internal {
 
@@ -26,10 +27,11 @@ struct ChannelAffine {
   const float* shift = nullptr;
   /// Null for one.
   const float* other_scale = nullptr;
-  bool relu = false;
+  float low = -std::numeric_limits<float>::infinity();
+  float high = std::numeric_limits<float>::infinity();
 };
 
-/// (x - centre) * scale + shift + other * other_scale, then a relu if asked for. The result may be
+/// (x - centre) * scale + shift + other * other_scale, clamped to low..high. The result may be
 /// written over either matrix.
 void transform_channels(const ChannelRows& rows, const ChannelAffine& affine, float* result);
 

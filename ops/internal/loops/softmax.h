@@ -18,4 +18,20 @@ void softmax_rows(const SoftmaxRows& shape, const float* x, float* y);
 void softmax_backward_rows(const SoftmaxRows& shape, const float* y, const float* gradient,
                            float* result);
 
+/// Rows of attention's scores, `step` floats apart. That leaves room to fill a last vector.
+struct ScoreRows {
+  int64_t columns = 0;
+  int64_t step = 0;
+  float scale = 1;
+  /// A row of minus infinity gives zeros, and not NaN.
+  bool zero_if_barred = false;
+};
+
+/// Replaces the scores by softmax(scale * scores + bias). The bias may be null.
+void attention_weights(const ScoreRows& shape, int64_t rows, const float* bias, int64_t bias_step,
+                       float* scores);
+/// Replaces the gradient of those weights by that of the scores.
+void attention_weights_backward(const ScoreRows& shape, int64_t rows, const float* weights,
+                                float* gradient);
+
 }  // namespace weft::internal

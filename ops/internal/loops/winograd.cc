@@ -9,7 +9,7 @@
 #define HWY_TARGET_INCLUDE "weft/ops/internal/loops/winograd.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "weft/ops/internal/loops/lanes.h"
+#include "weft/ops/internal/loops/activations.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -252,22 +252,33 @@ void weights(const WinogradShape& shape, const float* weight, bool flipped, floa
 }
 
 template <size_t Kernel>
-void write_tile(const WinogradShape& shape, const WinogradOperands operands, int64_t tile,
+void write_tile(const WinogradShape& shape, const WinogradOperands& operands, int64_t tile,
                 const float* row) {
   const int64_t plane = shape.output.plane_floats();
-  const auto cells = locate<7 - Kernel, float>(shape, tile, operands.y, nullptr);
-  for (WholeLanes lanes{0}; lanes.offset < shape.output.channels; lanes.offset += kLanes) {
-    const Vector bias = operands.bias != nullptr ? lanes.load(operands.bias) : splat(0);
+  const int64_t channels = shape.output.channels;
+  float* const y = operands.y;
+  const Finish& finish = operands.finish;
+  // A residual with no step between its rows is a second bias.
+  const float* const residual = finish.residual.data;
+  const int64_t follows_cells = finish.residual.row_step == 0 ? 0 : 1;
+  const Vector low = splat(finish.low);
+  const Vector high = splat(finish.high);
+  const auto cells = locate<7 - Kernel, float>(shape, tile, y, nullptr);
+  for (WholeLanes lanes{0}; lanes.offset < channels; lanes.offset += kLanes) {
+    const Vector bias = finish.bias != nullptr ? lanes.load(finish.bias) : splat(0);
     const auto store = [&](size_t cell, Vector value) HWY_ATTR {
       if (cells[cell] == nullptr) return;
       value = hn::Add(value, bias);
-      if (operands.residual != nullptr)
-        value = hn::Add(value, lanes.load(operands.residual + (cells[cell] - operands.y)));
-      lanes.store(operands.relu ? hn::IfThenZeroElse(hn::Lt(value, splat(0)), value) : value,
-                  cells[cell]);
+      if (residual != nullptr)
+        value = hn::Add(value, lanes.load(residual + (cells[cell] - y) * follows_cells));
+      lanes.store(clamp(value, low, high), cells[cell]);
     };
     transform_square<6, 7 - Kernel, moments<7 - Kernel>>(
         [&](size_t cell) HWY_ATTR { return lanes.load(row + cell * plane); }, store);
+  }
+  for (float* const cell : cells) {
+    if (finish.num_steps > 0 && cell != nullptr)
+      finish_steps(finish.from((cell - y) / channels, 0), cell, channels, 1, channels);
   }
 }
 
@@ -277,15 +288,24 @@ void convolve(const WinogradShape& shape, const WinogradOperands& operands,
   const Planes planes(shape, part.scratch);
   const int64_t in = shape.input.channels;
   const int64_t out = shape.output.channels;
-  for (int64_t first = part.begin; first < part.end; first += WinogradShape::kBlockTiles) {
-    const int64_t count = std::min(WinogradShape::kBlockTiles, part.end - first);
+  const int64_t blocks = (part.end - part.begin - 1) / WinogradShape::kBlockTiles + 1;
+  const int64_t block_tiles =
+      operands.in_panels ? (part.end - part.begin - 1) / blocks + 1 : WinogradShape::kBlockTiles;
+  const int64_t weight_step =
+      operands.in_panels ? packed_floats(in, out) : shape.weight_plane_floats();
+  for (int64_t first = part.begin; first < part.end; first += block_tiles) {
+    const int64_t count = std::min(block_tiles, part.end - first);
     fill_planes<6, from_patch>(shape, operands.x, first, count, planes.zeros, planes.patches);
-    // Rows past `count` hold whatever was there, and their products are never read.
     for (int64_t plane = 0; plane < WinogradShape::kPlanes; ++plane) {
-      multiply<false, kTileRows>({planes.patches + plane * shape.input.plane_floats(), in, 1,
-                                  operands.weights + plane * shape.weight_plane_floats(),
-                                  planes.tiles + plane * shape.output.plane_floats(), count, in,
-                                  out});
+      const float* const patches = planes.patches + plane * shape.input.plane_floats();
+      const float* const weights = operands.weights + plane * weight_step;
+      float* const tiles = planes.tiles + plane * shape.output.plane_floats();
+      if (operands.in_panels) {
+        Gemm{count, in, out, {patches, in}, {}, weights, tiles, out}.run(nullptr);
+      } else {
+        // Rows past `count` hold whatever was there, and their products are never read.
+        multiply<false, kTileRows>({patches, in, 1, weights, tiles, count, in, out});
+      }
     }
     for (int64_t tile = 0; tile < count; ++tile)
       write_tile<Kernel>(shape, operands, first + tile, planes.tiles + tile * out);

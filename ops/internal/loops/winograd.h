@@ -8,6 +8,8 @@
 
 #include <cstdint>
 
+#include "weft/ops/internal/loops/gemm.h"
+
 namespace weft::internal {
 
 struct WinogradShape {
@@ -56,12 +58,10 @@ struct WinogradPart {
 
 struct WinogradOperands {
   const float* x = nullptr;
-  /// As `WinogradLoops::weights` gave them.
+  /// As `WinogradLoops::weights` gave them, or with `in_panels` each plane packed for a Gemm.
   const float* weights = nullptr;
-  /// Each of these two may be null.
-  const float* bias = nullptr;
-  const float* residual = nullptr;
-  bool relu = false;
+  bool in_panels = false;
+  Finish finish;
   float* y = nullptr;
 };
 
