@@ -1,6 +1,9 @@
 // Numbers as spreadsheets write them.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -9,6 +12,31 @@ namespace weft::internal {
 /// A finite number whose decimal mark is `decimal`, '.' or ','. It may have a sign, an exponent,
 /// separators of thousands, a currency's symbol or a percent sign, or be true or false.
 std::optional<double> parse_number(std::string_view cell, char decimal);
+
+/// The usual cell, quickly: a minus sign, digits and one `decimal`, in at most 15 characters. Its
+/// digits and its power of ten are then exact, so their quotient is rounded right. A `decimal` of 0
+/// allows only whole numbers.
+inline bool parse_short_number(std::string_view cell, char decimal, double& value) {
+  const bool is_negative = cell.starts_with('-');
+  cell.remove_prefix(is_negative ? 1 : 0);
+  if (cell.empty() || cell.size() > 15) return false;
+  int64_t digits = 0;
+  int64_t power = 0;
+  for (const char letter : cell) {
+    if (letter >= '0' && letter <= '9') {
+      digits = digits * 10 + (letter - '0');
+      power *= 10;
+    } else if (letter == decimal && decimal != 0 && power == 0 && cell.size() > 1) {
+      power = 1;
+    } else {
+      return false;
+    }
+  }
+  value =
+      std::copysign(static_cast<double>(digits) / static_cast<double>(std::max<int64_t>(power, 1)),
+                    is_negative ? -1 : 1);
+  return true;
+}
 
 /// What a cell reads as under either decimal mark.
 struct Readings {

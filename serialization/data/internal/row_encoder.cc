@@ -101,9 +101,13 @@ void RowEncoder::append(const Row& row, std::vector<double>& features) {
 }
 
 bool RowEncoder::write_number(const Row& row, const Column& column, double* out) {
-  const std::optional<double> number = schema_.number(row, column.position);
-  if (!number) return false;
-  *out = (*number - column.settings.mean) / column.settings.deviation;
+  double number = 0;
+  if (!schema_.short_number(row, column.position, number)) {
+    const std::optional<double> unusual = schema_.number(row, column.position);
+    if (!unusual) return false;
+    number = *unusual;
+  }
+  *out = (number - column.settings.mean) / column.settings.deviation;
   if (std::abs(*out) > std::numeric_limits<float>::max() ||
       (takes_integers_ && *out != std::floor(*out))) {
     throw BadRow(schema_.place(row, column.position), ": ", excerpt(row.cells[column.position]),

@@ -11,9 +11,7 @@ constexpr size_t kNone = std::string_view::npos;
 
 bool is_line_end(char letter) { return letter == '\n' || letter == '\r'; }
 
-std::string_view trimmed(std::string_view cell) {
-  const auto is_plain = [](char letter) { return static_cast<signed char>(letter) > ' '; };
-  if (cell.empty() || (is_plain(cell.front()) && is_plain(cell.back()))) return cell;
+std::string_view without_blanks(std::string_view cell) {
   constexpr std::string_view kBlanks[] = {" ", "\t", kNoBreakSpace, kByteOrderMark, "\u200b"};
   for (size_t before = 0; before != cell.size();) {
     before = cell.size();
@@ -23,6 +21,14 @@ std::string_view trimmed(std::string_view cell) {
     }
   }
   return cell;
+}
+
+inline void append_trimmed(std::string_view cell, std::vector<std::string_view>& cells) {
+  const auto is_plain = [](char letter) { return static_cast<signed char>(letter) > ' '; };
+  if (!cell.empty() && !(is_plain(cell.front()) && is_plain(cell.back())))
+    cell = without_blanks(cell);
+  // Member by member: GCC would copy a whole view through the stack, and stall on it.
+  cells.emplace_back(cell.data(), cell.size());
 }
 
 int64_t count_line_ends(std::string_view text) {
@@ -85,7 +91,7 @@ RowSplitter::Result RowSplitter::split(std::string_view text, bool is_all,
         at = next;
       }
       if (is_quoted) {
-        cells.push_back(trimmed(unescaped(content)));
+        append_trimmed(unescaped(content), cells);
         lines += inner_lines;
       } else if (closing == kNone || inner_lines > 0) {
         const size_t end = std::min(text.find_first_of("\r\n"), text.size());
@@ -94,7 +100,7 @@ RowSplitter::Result RowSplitter::split(std::string_view text, bool is_all,
     }
     if (!is_quoted) {
       while (!is_cell_end(at)) ++at;
-      cells.push_back(trimmed({text.data() + start, at - start}));
+      append_trimmed({text.data() + start, at - start}, cells);
     }
     if (at == text.size() || text[at] != separator_) {
       return {.bytes = with_line_end(text, at, is_all), .lines = lines};

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/serialization/data/internal/name_index.h"
+#include "weft/serialization/data/internal/numbers.h"
 #include "weft/serialization/data/internal/row_splitter.h"
 #include "weft/serialization/data/internal/table_layout.h"
 #include "weft/serialization/data/internal/text_stream.h"
@@ -33,6 +34,11 @@ class TableSchema {
   /// Nothing if the cell is missing; throws BadRow if it is no number. It is not const because the
   /// first cell to show a column's decimal mark settles it.
   std::optional<double> number(const Row& row, size_t column);
+  /// The same for most cells, and faster. False for the rest.
+  bool short_number(const Row& row, size_t column, double& value) const {
+    return !format_.missing &&
+           parse_short_number(row.cells[column], layout_.decimals[column], value);
+  }
   /// Only settles the mark, if the cell shows it.
   void learn_decimal(const Row& row, size_t column);
 
