@@ -44,7 +44,7 @@ struct CompileOptions {
   bool fuse_loops = true;
   /// Lets tensors share memory when their lifetimes allow.
   bool reuse_memory = true;
-  /// Trains small convolutions by Winograd's algorithm, which is faster and rounds more coarsely.
+  /// Computes small convolutions by Winograd's algorithm, which is faster and rounds more coarsely.
   bool winograd = true;
   /// Runs matrix products, and what is made of them, on weft's own kernels rather than oneDNN's.
   bool own_products = true;
