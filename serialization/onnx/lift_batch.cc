@@ -15,8 +15,8 @@ namespace {
 using Kind = Operand::Kind;
 using Integers = std::vector<int64_t>;
 
-/// The first opset with Where.
-constexpr int kLeastOpset = 9;
+/// The first opset with Range.
+constexpr int kLeastOpset = 11;
 
 GraphData with_open_batch(GraphData graph) {
   for (NamedType& input : graph.inputs) {
@@ -39,7 +39,9 @@ std::optional<int> follow_batch(const Sizes& source, int batch_axis, const Sizes
   int64_t passed = 1;
   for (int axis = 0; axis < std::ssize(result) && passed <= reach; ++axis) {
     if (result[axis] == 1 && passed >= outer) return axis;
-    if (passed <= outer) shared = axis;
+    // Between two axes it goes with the later, as with heads, unless that holds the features.
+    const bool is_before_features = shared && passed == outer && axis + 1 == std::ssize(result);
+    if (passed <= outer && !is_before_features) shared = axis;
     if (!result[axis].is_number()) break;
     passed *= result[axis].number();
   }
@@ -146,6 +148,34 @@ class Lifter {
     return true;
   }
 
+  /// `mask[rows, columns]` had its one row written into the indices. Each row now gets its own.
+  bool index_each_row(Operation& operation) {
+    const Operand& table = operation.inputs[0];
+    Operand& indices = operation.inputs[1];
+    const TensorType type = type_of(indices);
+    const bool has_tuples = operation.type == "GatherND";
+    const std::string_view setting = has_tuples ? "batch_dims" : "axis";
+    if (batch_axis(indices) || type.dtype != DType::I64 || type.rank() < 2 || type[0] != 1 ||
+        (operation.attributes.contains(setting) && operation.attributes.integer(setting) != 0)) {
+      return false;
+    }
+    const Operand rows =
+        insert("Gather", {insert("Shape", {table}), constant(Tensor::scalar<int64_t>(0))});
+    const int64_t per_example = before_.value(table.name).type()[0].number();
+    Integers column(type.rank(), 1);
+    column[0] = -1;
+    Operand starts = insert("Range", {constant(Tensor::scalar<int64_t>(0)), rows,
+                                      constant(Tensor::scalar(per_example))});
+    starts = insert("Reshape", {starts, constant(column)});
+    if (has_tuples) {
+      Integers first(type[-1].number(), 0);
+      first.at(0) = 1;
+      starts = insert("Mul", {starts, constant(first)});
+    }
+    indices = insert("Add", {indices, starts});
+    return true;
+  }
+
   /// Returns whether it changed anything.
   bool adjust(Operation& operation) {
     stem_ = operation.outputs[0];
@@ -162,9 +192,18 @@ class Lifter {
       for (Operand& part : inputs) changed |= repeat(part, axis, batched);
     }
     if (found != inputs.begin()) return changed;
+    if (axis == 0 && (operation.type == "Gather" || operation.type == "GatherND"))
+      return index_each_row(operation);
     if (operation.type == "LSTM" || operation.type == "GRU" || operation.type == "RNN") {
       for (size_t i = 4; i < std::min<size_t>(inputs.size(), 7); ++i)
         changed |= repeat(inputs[i], i == 4 ? 0 : axis, batched);
+    }
+    // An Expand keeps an axis for which it is given 1.
+    if (operation.type == "Expand" && before_.value(batched.name).type()[axis] != 1) {
+      const int64_t place = type_of(inputs[1])[0].number() - type_of(batched).rank() + axis;
+      changed = place >= 0;
+      if (changed)
+        inputs[1] = with_element(inputs[1], static_cast<int>(place), constant(Integers{1}));
     }
     if (operation.type == "Resize" && inputs.size() > 3 && inputs[3].kind != Kind::Absent &&
         type_of(inputs[3])[0] == type_of(batched).rank()) {

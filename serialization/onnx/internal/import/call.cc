@@ -25,8 +25,8 @@ std::map<std::string, DType> bind_variables(const Schema& schema, const Argument
     const Schema::Formal& formal = formal_at(schema.inputs, i);
     const DType dtype = arguments[i]->dtype;
     if (std::ranges::count(formal.allowed, dtype) == 0) {
-      throw Unsupported("input ", i, " is ", dtype, ", but this opset allows only ",
-                        formal.allowed);
+      throw InvalidArgument("input ", i, " is ", dtype, ", but this opset allows only ",
+                            formal.allowed);
     }
     if (const DType earlier = bound.emplace(formal.variable, dtype).first->second;
         earlier != dtype) {
@@ -74,9 +74,13 @@ void Call::require_known_sizes() const {
   if (!conversion_.has_known_sizes) throw InvalidArgument("it needs to know its input's sizes");
 }
 
-Value Call::input(size_t index) const {
+const Argument& Call::argument(size_t index) const {
   if (!has_input(index)) throw InvalidArgument("input ", index, " is missing");
-  return cast(arguments_[index]->value, computed_type(dtype(index)));
+  return *arguments_[index];
+}
+
+Value Call::input(size_t index) const {
+  return cast(argument(index).value, computed_type(dtype(index)));
 }
 
 std::optional<Value> Call::optional_input(size_t index) const {
@@ -184,7 +188,8 @@ bool passes_guards(const SourceNode& node, const std::function<Value(const std::
     if (!condition) {
       throw Unsupported(
           guard.place,
-          ": it is supported only where fixed sizes and constants decide the condition");
+          ": it is supported only where fixed sizes and constants decide the condition; "
+          "`input_sizes` can fix sizes");
     }
     return condition->item<bool>() == guard.expected;
   });

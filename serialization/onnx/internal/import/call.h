@@ -54,7 +54,7 @@ class Call {
   Values inputs() const;
   size_t num_inputs() const { return arguments_.size(); }
   /// The element type that the model gives an input.
-  DType dtype(size_t index) const { return arguments_[index]->dtype; }
+  DType dtype(size_t index) const { return argument(index).dtype; }
   size_t num_outputs() const { return operation_.outputs.size(); }
   bool wants(size_t output) const {
     return output < num_outputs() && !operation_.outputs[output].empty();
@@ -74,7 +74,7 @@ class Call {
   }
   /// For one that this opset may lack, or that has no default.
   template <typename T>
-  T get_or(std::string_view name, T otherwise) {
+  T get_or(std::string_view name, const T& otherwise) {
     return has(name) ? get<T>(name) : otherwise;
   }
   /// False if this opset lacks it. Throws Unsupported unless it is 0 or 1.
@@ -105,6 +105,7 @@ class Call {
   void require_all_read() const;
 
  private:
+  const Argument& argument(size_t index) const;
   const Attributes& holder(std::string_view name);
 
   const Operation& operation_;

@@ -33,8 +33,7 @@ fs::path resolve(const fs::path& path) {
 
 bool lies_in(const fs::path& file, const fs::path& folder) {
   const fs::path resolved = resolve(folder);
-  return std::mismatch(resolved.begin(), resolved.end(), file.begin(), file.end()).first ==
-         resolved.end();
+  return std::ranges::mismatch(resolved, file).in1 == resolved.end();
 }
 
 fs::path locate(const std::string& location, const std::optional<DataFolders>& folders) {

@@ -74,7 +74,8 @@ class Importer {
 
  private:
   void refuse(std::string problem) {
-    problems_.push_back(std::move(problem));
+    // Each node of an If's branches says the same of it.
+    if (problems_.empty() || problems_.back() != problem) problems_.push_back(std::move(problem));
     is_unsupported_ = true;
   }
 
@@ -171,6 +172,11 @@ class Importer {
            .opset = opset,
            .attributes = {{"value", source_.initializers.at(name)}},
            .outputs = {name}});
+    }
+    try {
+      if (!unknown_.contains(name)) lowering_.value(name);
+    } catch (const InvalidArgument&) {
+      problems_.push_back(join_text("no node makes the output '", name, '\''));
     }
     const auto declared = source_.declared.find(name);
     graph_.outputs.push_back(

@@ -90,6 +90,17 @@ Values select_axes(Value axes, int rank) {
   return flags;
 }
 
+Value around_axis(Value x, Value axis) {
+  const Value positions = iota(integer(x, x.rank()));
+  const Value chosen = take_wrapping(positions, axis, 0);
+  const auto product_where = [&](Value condition) {
+    return settle(scalar(emit("product", {where(condition, shape_list(x), 1)},
+                              {{"axes", std::vector<int64_t>{0}}})));
+  };
+  return reshape(x, {product_where(positions < chosen), product_where(equal(positions, chosen)),
+                     product_where(positions > chosen)});
+}
+
 Value squeeze_axes(Value x, Value axes) {
   const Values flags = select_axes(axes, x.rank());
   SizeList kept;
@@ -135,6 +146,10 @@ Value take_along_wrapping(Value x, Value indices, int64_t axis) {
 
 Value positions_along(Value x, int axis) { return along_axis(iota(size_of(x, axis)), x, axis); }
 
+Value largest_along(Value x, int axis) {
+  return emit("max", {x}, {{"axes", std::vector<int64_t>{axis}}, {"takes_empty", 1}});
+}
+
 Value position_of_extreme(Value x, int axis, bool largest, bool last) {
   Value is_extreme = equal(x, largest ? max(x, {axis}, true) : min(x, {axis}, true));
   if (is_floating(x.dtype())) is_extreme = logical_or(is_extreme, not_equal(x, x));
@@ -154,7 +169,7 @@ Value root(Value squares) {
 
 Value softmax_of_floats(Value x, int axis, bool logarithmic) {
   if (x.dtype() == DType::F32) return logarithmic ? log_softmax(x, axis) : softmax(x, axis);
-  const Value shifted = x - stop_gradient(max(x, {axis}, true));
+  const Value shifted = x - stop_gradient(largest_along(x, axis));
   const Value total = sum(exp(shifted), {axis}, true);
   return logarithmic ? shifted - log(total) : exp(shifted) / total;
 }

@@ -41,6 +41,8 @@ Values per_axis(Value list, const std::optional<Value>& axes, int rank,
 /// For each of `rank` axes, the i64 scalar 1 if `axes` names it, and else 0.
 Values select_axes(Value axes, int rank);
 
+/// `x` as [the axes before, that axis, the axes after], for an axis that is an i64 scalar.
+Value around_axis(Value x, Value axis);
 /// Drops axes of size 1, or inserts them where `axes` names those of the result.
 Value squeeze_axes(Value x, Value axes);
 Value unsqueeze_axes(Value x, Value axes);
@@ -50,6 +52,8 @@ Value take_wrapping(Value x, Value indices, int64_t axis);
 Value take_along_wrapping(Value x, Value indices, int64_t axis);
 /// 0, 1, ... along one axis of `x`, in a shape that broadcasts against it.
 Value positions_along(Value x, int axis);
+/// The largest element along an axis, which stays with size 1. Of none, it is the lowest number.
+Value largest_along(Value x, int axis);
 /// The position of the first or last extreme along an axis, which stays with size 1. NaN wins.
 Value position_of_extreme(Value x, int axis, bool largest, bool last = false);
 

@@ -35,6 +35,18 @@ onnx::NodeProto with_arguments(
   return bound;
 }
 
+/// PyTorch's exporter lists the modules around a node and then its op: "['', 'a', 'a.b', 'relu']".
+std::string module_of(const onnx::NodeProto& node) {
+  constexpr std::string_view kBetween = "', '";
+  for (const auto& entry : node.metadata_props()) {
+    if (entry.key() != "pkg.torch.onnx.name_scopes") continue;
+    const std::string modules = entry.value().substr(0, entry.value().rfind(kBetween));
+    const size_t last = modules.rfind(kBetween);
+    if (last != std::string::npos) return modules.substr(last + kBetween.size());
+  }
+  return "";
+}
+
 void read_attributes(const onnx::NodeProto& node, const std::optional<DataFolders>& folders,
                      SourceNode& read) {
   for (const onnx::AttributeProto& attribute : node.attribute()) {
@@ -150,12 +162,15 @@ void NodeReader::read_node(const onnx::NodeProto& node, const Scope& scope) {
       found != functions_.end()) {
     return read_function(node, *found->second, scope);
   }
+  if (is_standard(node.domain()) && scope.opset < 1)
+    throw FormatError("it is not a whole ONNX model: the opset of the standard domain is missing");
   SourceNode read{
       .operation = {.type = is_standard(node.domain()) ? node.op_type()
                                                        : node.domain() + '.' + node.op_type(),
                     .name = node.name().empty() ? "" : scope.prefix + node.name(),
                     .opset = scope.opset},
-      .guards = scope.guards};
+      .guards = scope.guards,
+      .module = module_of(node)};
   Operation& operation = read.operation;
   for (const std::string& local : node.input()) {
     const std::string& name = scope.name_of(local);

@@ -13,7 +13,8 @@ const Operators& operators() {
              slicing_operators,
              indexing_operators,
              generator_operators,
-             matmul_operators, attention_operators,
+             matmul_operators,
+             attention_operators,
              convolution_operators,
              pooling_operators,
              normalization_operators,
@@ -21,6 +22,7 @@ const Operators& operators() {
              resize_operators,
              sampling_operators,
              signal_operators,
+             quantization_operators,
          }) {
       found.merge(family());
     }

@@ -46,5 +46,6 @@ Operators recurrent_operators();
 Operators resize_operators();
 Operators sampling_operators();
 Operators signal_operators();
+Operators quantization_operators();
 
 }  // namespace weft::internal

@@ -76,6 +76,16 @@ Schema read_schema(const onnx::OpSchema& defined) {
   return schema;
 }
 
+/// The checker refuses a definition that is deprecated, though its meaning is clear. The one before
+/// it or the newest has the same inputs and outputs.
+const onnx::OpSchema& in_good_standing(const onnx::OpSchema& defined) {
+  for (const int opset : {defined.SinceVersion(), defined.SinceVersion() - 1, newest_opset()}) {
+    const onnx::OpSchema* other = definition(defined.Name(), opset);
+    if (other != nullptr && !other->Deprecated()) return *other;
+  }
+  throw Unsupported("ONNX has withdrawn the operator");
+}
+
 std::vector<std::string> check_attributes(const onnx::NodeProto& node,
                                           const onnx::OpSchema& defined, int opset) {
   std::vector<std::string> problems;
@@ -114,10 +124,7 @@ std::vector<std::string> check_node(const onnx::NodeProto& node, int opset) {
   }
   std::vector<std::string> problems = check_attributes(node, *defined, opset);
   try {
-    // The checker would refuse an operator that is deprecated, though its meaning is clear.
-    if (problems.empty())
-      (defined->Deprecated() ? definition(node.op_type(), defined->SinceVersion() - 1) : defined)
-          ->Verify(node);
+    if (problems.empty()) in_good_standing(*defined).Verify(node);
   } catch (const std::exception& error) {
     problems.emplace_back(error.what());
   }

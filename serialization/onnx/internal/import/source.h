@@ -29,6 +29,8 @@ struct SourceNode {
   std::vector<Guard> guards;
   /// Why it cannot be imported, as far as that shows without its inputs.
   std::vector<std::string> problems;
+  /// The PyTorch module that it came from, such as "layer1.0.bn1", if the exporter says.
+  std::string module;
 };
 
 using Initializers = std::map<std::string, Tensor>;

@@ -3,11 +3,13 @@
 #include "weft/serialization/onnx/internal/import/weights.h"
 
 #include <algorithm>
-#include <cmath>
+#include <array>
 #include <set>
 
 #include "weft/graph/internal/names.h"
 #include "weft/serialization/onnx/internal/import/element_type.h"
+#include "weft/serialization/onnx/internal/import/looks.h"
+#include "weft/serialization/onnx/internal/import/separation.h"
 
 namespace weft::internal {
 namespace {
@@ -17,9 +19,11 @@ using Names = std::set<std::string_view>;
 const Names kMovers = {"Cast",    "CastLike", "Concat",    "Expand",   "Flatten",
                        "Gather",  "Identity", "Reshape",   "Slice",    "Split",
                        "Squeeze", "Tile",     "Transpose", "Unsqueeze"};
+const Names kArithmetic = {"Add", "Div", "Mul", "Sub"};
 /// What comes out of these is a table or a size, whatever went in.
-const Names kEndPoints = {"Ceil", "Cos",   "Equal", "Floor", "Greater",
-                          "Less", "Shape", "Sin",   "Size",  "Trilu"};
+const Names kEndPoints = {
+    "Ceil", "Cos",   "Equal",     "Floor",          "Greater",         "Less", "Shape", "Sin",
+    "Size", "Trilu", "ScatterND", "QuantizeLinear", "DequantizeLinear"};
 
 /// The inputs in which each operator takes weights.
 const std::map<std::string_view, std::set<size_t>> kWeightSlots = {
@@ -42,48 +46,27 @@ const std::map<std::string_view, std::set<size_t>> kWeightSlots = {
     {"GRU", {1, 2, 3}},
     {"RNN", {1, 2, 3}}};
 
-/// f64 would lose precision as a weight.
-bool could_train(const Tensor& tensor) {
-  return is_floating(tensor.dtype()) && tensor.dtype() != DType::F64 && tensor.num_elements() > 0;
-}
-
-int64_t long_axes(const Tensor& tensor) {
-  return tensor.rank() - std::ranges::count(tensor.shape(), 1);
-}
-
-bool is_uniform(const Tensor& tensor) {
-  const std::vector<float> values = tensor.to_vector<float>();
-  return std::ranges::count(values, values[0]) == std::ssize(values);
-}
-
-/// A mask or a grid of positions, which training would not have left so round.
-bool is_pattern(const Tensor& tensor) {
-  const std::vector<float> values = tensor.to_vector<float>();
-  if (!std::ranges::all_of(values, [](float value) { return std::abs(value) < 1e4F; })) return true;
-  return long_axes(tensor) >= 2 && !is_uniform(tensor) &&
-         std::ranges::all_of(values, [](float value) { return std::fmod(value, 0.5F) == 0; });
-}
-
-bool is_statistic(const Operation& reader, size_t slot) {
-  return reader.type == "BatchNormalization" && slot >= 3;
-}
-
 class Usage {
  public:
   explicit Usage(const Source& source) {
     for (const NamedType& input : source.inputs) varying_.insert(input.name);
+    raw_ = varying_;
     for (const SourceNode& node : source.nodes) {
       const Operation& operation = node.operation;
       bool varies = false;
+      bool is_raw = kMovers.contains(operation.type) || kArithmetic.contains(operation.type);
       for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {
-        readers_[operation.inputs[slot].name].push_back({&operation, slot});
-        varies |=
-            varying_.contains(operation.inputs[slot].name) && !reads_only_type(operation, slot);
+        const std::string& input = operation.inputs[slot].name;
+        readers_[input].push_back({&operation, slot});
+        if (!varying_.contains(input) || reads_only_type(operation, slot)) continue;
+        varies = true;
+        is_raw = is_raw && raw_.contains(input);
       }
       for (const std::string& output : operation.outputs) {
         if (output.empty()) continue;
         makers_[output] = &operation;
         if (varies) varying_.insert(output);
+        if (varies && is_raw) raw_.insert(output);
       }
     }
   }
@@ -94,6 +77,8 @@ class Usage {
   }
 
   bool is_parameter(const std::string& name, const Tensor& tensor) const {
+    if (is_sinusoidal(tensor) || is_centred_grid(tensor) || stands_in_for_none(name, tensor))
+      return false;
     std::vector<std::string_view> pending = {name};
     for (Names seen; !pending.empty();) {
       const std::string_view current = pending.back();
@@ -141,6 +126,14 @@ class Usage {
     return found == readers_.end() ? std::span<const Use>() : found->second;
   }
 
+  /// PyTorch's newer exporter makes up ones and zeros for a norm that has no parameters.
+  bool stands_in_for_none(const std::string& name, const Tensor& tensor) const {
+    return name.starts_with("val_") && is_uniform(tensor) &&
+           std::ranges::all_of(readers(name), [](const Use& use) {
+             return use.reader->type.ends_with("Normalization");
+           });
+  }
+
   /// The operator that made an input; empty for an input of the graph.
   std::string_view maker(const Operation& reader, size_t slot) const {
     const auto found =
@@ -148,24 +141,28 @@ class Usage {
     return found == makers_.end() ? "" : std::string_view(found->second->type);
   }
 
-  /// Whether a product is an angle, as with the frequencies of rotary and sinusoidal positions.
-  bool makes_angle(const Operation& operation, int steps = 4) const {
+  /// Whether an operator of that type reads the result, once it has been moved about a few times.
+  bool feeds(const Operation& operation, std::string_view wanted, int steps = 4) const {
     return !operation.outputs.empty() &&
            std::ranges::any_of(readers(operation.outputs[0]), [&](const Use& use) {
              const std::string& type = use.reader->type;
-             return type == "Cos" ||
-                    (steps > 0 && kMovers.contains(type) && makes_angle(*use.reader, steps - 1));
+             return type == wanted ||
+                    (steps > 0 && kMovers.contains(type) && feeds(*use.reader, wanted, steps - 1));
            });
   }
 
   bool acts_as_weight(const Use& use, const Tensor& tensor) const {
     const Operation& reader = *use.reader;
     if (tensor.rank() == 0) return reader.type == "PRelu";
-    if (long_axes(tensor) <= 1 && makes_angle(reader)) return false;
+    // These are the frequencies of rotary or sinusoidal positions.
+    if (long_axes(tensor) <= 1 && feeds(reader, "Cos")) return false;
     // PyTorch writes a group norm as an instance norm of ones and zeros between two reshapes.
     if (reader.type == "InstanceNormalization" && maker(reader, 0) == "Reshape" &&
         is_uniform(tensor))
       return false;
+    // What is chosen, or added to attention's scores, is a mask unless it looks learned.
+    if (reader.type == "Where" || (reader.type == "Attention" && use.slot == 3))
+      return !is_uniform(tensor) && !is_pattern(tensor);
     if (const auto slots = kWeightSlots.find(reader.type); slots != kWeightSlots.end())
       return slots->second.contains(use.slot);
     if (reader.type == "Concat") return tensor.num_elements() > 1 && !is_pattern(tensor);
@@ -175,9 +172,10 @@ class Usage {
     if (tensor.num_elements() == 1)
       return reader.type == "Add" && tensor.rank() == 1 && other == "MatMul" &&
              !scores_attention(reader);
-    const bool normalizes_picture = (other.empty() || other == "Mul" || other == "Cast") &&
-                                    tensor.rank() >= 3 && tensor.num_elements() == 3;
-    if (normalizes_picture || is_pattern(tensor)) return false;
+    const bool normalizes_picture =
+        raw_.contains(reader.outputs[0]) && tensor.rank() >= 3 && tensor.num_elements() == 3;
+    const bool masks_nothing = tensor.rank() >= 3 && feeds(reader, "Softmax") && is_uniform(tensor);
+    if (normalizes_picture || masks_nothing || is_pattern(tensor)) return false;
     // A factor is a scale per channel, or that of a norm over several axes. Others are tables.
     return reader.type != "Mul" || long_axes(tensor) == 1 || other == "Div";
   }
@@ -193,55 +191,12 @@ class Usage {
     });
   }
 
+  /// The tensors that depend on the inputs' elements, and those of them that have met no layer yet.
   Names varying_;
+  Names raw_;
   std::map<std::string_view, std::vector<Use>> readers_;
   std::map<std::string_view, const Operation*> makers_;
 };
-
-/// Some exporters write no initializers, but a Constant for each weight. PyTorch's writes equal
-/// initializers once, and an Identity for each further one.
-void make_initializers(Source& source) {
-  const bool has_floats = std::ranges::any_of(
-      source.initializers, [](const auto& entry) { return could_train(entry.second); });
-  std::erase_if(source.nodes, [&](const SourceNode& node) {
-    const Operation& operation = node.operation;
-    if (!node.problems.empty() || !node.guards.empty()) return false;
-    std::optional<Tensor> tensor;
-    if (operation.type == "Constant" && !has_floats && operation.attributes.contains("value")) {
-      tensor = operation.attributes.get<Tensor>("value");
-    } else if (operation.type == "Identity" &&
-               source.initializers.contains(operation.inputs[0].name)) {
-      tensor = source.initializers.at(operation.inputs[0].name);
-    }
-    if (!tensor || !could_train(*tensor) || tensor->rank() == 0) return false;
-    // Equal matrices that are not just filled were tied on purpose.
-    if (operation.type == "Identity" && long_axes(*tensor) > 1 && !is_uniform(*tensor))
-      return false;
-    return source.initializers.emplace(operation.outputs[0], *tensor).second;
-  });
-}
-
-/// Training writes to statistics, so each batch norm needs its own.
-void separate_statistics(Source& source) {
-  std::map<std::string, int> uses;
-  for (const std::string& output : source.outputs) ++uses[output];
-  for (const SourceNode& node : source.nodes) {
-    for (const Operand& input : node.operation.inputs) ++uses[input.name];
-  }
-  for (SourceNode& node : source.nodes) {
-    for (size_t slot = 0; slot < node.operation.inputs.size(); ++slot) {
-      std::string& name = node.operation.inputs[slot].name;
-      if (!is_statistic(node.operation, slot) || !source.initializers.contains(name) ||
-          uses[name] == 1)
-        continue;
-      --uses[name];
-      const Tensor tensor = source.initializers.at(name);
-      name = join_text(node.operation.inputs[1].name, slot == 3 ? ".running_mean" : ".running_var");
-      while (uses.contains(name) || source.initializers.contains(name)) name += '_';
-      source.initializers.emplace(name, tensor);
-    }
-  }
-}
 
 /// The initializers that some pattern matches.
 std::set<std::string> select(const Initializers& initializers,
@@ -263,8 +218,7 @@ std::set<std::string> select(const Initializers& initializers,
 }  // namespace
 
 std::map<std::string, Operand::Kind> find_weights(Source& source, const OnnxLoadOptions& options) {
-  make_initializers(source);
-  separate_statistics(source);
+  separate_weights(source);
   const std::set<std::string> parameters = select(source.initializers, options.parameters);
   const std::set<std::string> constants = select(source.initializers, options.constants);
   const Usage usage(source);

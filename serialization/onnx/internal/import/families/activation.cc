@@ -27,7 +27,10 @@ Converter over_axis(Value (*function)(Value x, int axis)) {
 }
 
 Value hardmax(Value x, int axis) {
-  return cast(equal(positions_along(x, axis), position_of_extreme(x, axis, true)), x.dtype());
+  const Value positions = positions_along(x, axis);
+  const Value wins = logical_or(equal(x, largest_along(x, axis)), not_equal(x, x));
+  const Value first = -largest_along(-where(wins, positions, size_of(x, axis)), axis);
+  return cast(equal(positions, first), x.dtype());
 }
 
 Outputs shrink(Call& call) {
@@ -79,8 +82,7 @@ Operators activation_operators() {
       {"HardSwish", plain(HardSwish)},
       {"Hardmax", over_axis(hardmax)},
       {"LeakyRelu", with_alpha(LeakyRelu)},
-      {"LogSoftmax",
-       over_axis([](Value x, int axis) { return softmax_of_floats(x, axis, true); })},
+      {"LogSoftmax", over_axis([](Value x, int axis) { return softmax_of_floats(x, axis, true); })},
       {"Mish", plain(Mish)},
       {"NegativeLogLikelihoodLoss", by_definition},
       {"PRelu",

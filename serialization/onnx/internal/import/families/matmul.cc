@@ -157,13 +157,38 @@ Outputs einsum(Call& call) {
   return total.arranged(result);
 }
 
+/// Gaussian elimination with row swaps, written out for each column.
+Outputs determinant(Call& call) {
+  constexpr int64_t kLargest = 64;
+  Value rest = cast(call.input(0), DType::F64);
+  require_rank(rest.type(), 2);
+  const int64_t size = rest.fixed_size(-1);
+  if (size > kLargest) throw Unsupported("a matrix may have at most ", kLargest, " columns");
+  const int rows = rest.rank() - 2;
+  const SizeList outer = sizes_of(rest, 0, rows);
+  rest = expect_sizes(rest, outer + SizeList{size, size}, "the matrix");
+  Value product = broadcast_to(scalar_like(rest, 1), outer + SizeList{1, 1});
+  for (int64_t left = size; left > 0; --left) {
+    const Value best = position_of_extreme(abs(slice(rest, -1, 0, 1)), rows, true);
+    const Value row = take_along(rest, broadcast_to(best, outer + SizeList{1, left}), rows);
+    const Value pivot = slice(row, -1, 0, 1);
+    product *= where(equal(best, 0), pivot, -pivot);
+    rest = slice(where(equal(positions_along(rest, rows), best), slice(rest, rows, 0, 1), rest),
+                 rows, 1);
+    rest = slice(rest - slice(rest, -1, 0, 1) / where(equal(pivot, 0), 1, pivot) * row, -1, 1);
+  }
+  return reshape(product, outer);
+}
+
 }  // namespace
 
 Operators matmul_operators() {
   return {
-             {"Einsum", einsum},
-      {"Gemm", general_product},          {"MatMul", multiply},
-      
+      {"Det", determinant},
+      {"Einsum", einsum},
+      {"Gemm", general_product},
+      {"MatMul", multiply},
+
   };
 }
 

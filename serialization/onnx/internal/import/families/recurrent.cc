@@ -259,6 +259,10 @@ class Layer {
     Recurrence run = cell_.primitive && !present ? cell_.primitive(direction)
                                                  : run_steps(cell_, direction, squash, present);
     run.outputs = in_order(run.outputs);
+    // ONNX Runtime gives zeros for a sequence of no steps, whatever its first states.
+    for (Value& state : run.states) {
+      if (present) state = where(along_axis(call_.input(4), state, 0) > 0, state, 0);
+    }
     return run;
   }
 

@@ -96,16 +96,7 @@ Converter accumulate(std::string_view op, double start) {
     const Value x = call.input(0);
     const Value axis = cast(scalar(call.input(1)), DType::I64);
     if (const auto known = known_integers(axis)) return along(x, known->front());
-    const Value positions = iota(call.constant(x.rank()));
-    const Value chosen = take_wrapping(positions, axis, 0);
-    const auto product_where = [&](Value condition) {
-      return settle(scalar(emit("product", {where(condition, shape_list(x), 1)},
-                                {{"axes", std::vector<int64_t>{0}}})));
-    };
-    const SizeList parts = {product_where(positions < chosen),
-                            product_where(equal(positions, chosen)),
-                            product_where(positions > chosen)};
-    return reshape(along(reshape(x, parts), 1), sizes_of(x));
+    return reshape(along(around_axis(x, axis), 1), sizes_of(x));
   };
 }
 

@@ -37,20 +37,30 @@ Value transform(Value signal, bool is_one_sided) {
 Outputs fourier_transform(Call& call) {
   // ONNX's test of it expects one FFT's rounding errors, which the exact result does not have.
   if (call.flag("inverse")) throw Unsupported("the inverse transform is not supported");
-  Value x = call.input(0);
-  int64_t axis = call.get_or<int64_t>("axis", -2);
-  if (call.has_input(2)) {
-    const auto known = known_integers(scalar(call.input(2)));
-    if (!known) throw Unsupported("its axis must be a constant");
-    axis = known->front();
-  }
-  if (normalize_axis(axis, x.rank()) == x.rank() - 1)
-    throw InvalidArgument("the last axis holds the parts of a number");
-  if (call.has_input(1)) {
-    const Value length = settle(scalar(call.input(1)));
-    x = slice(pad_axis(x, axis, 0, maximum(length - size_of(x, axis), 0)), axis, 0, length);
-  }
-  return swap_axes(transform(swap_axes(x, axis, -2), call.flag("onesided")), axis, -2);
+  const auto along = [&](Value x, int64_t axis) {
+    if (normalize_axis(axis, x.rank()) == x.rank() - 1)
+      throw InvalidArgument("the last axis holds the parts of a number");
+    if (call.has_input(1)) {
+      const Value length = settle(scalar(call.input(1)));
+      x = slice(pad_axis(x, axis, 0, maximum(length - size_of(x, axis), 0)), axis, 0, length);
+    }
+    return swap_axes(transform(swap_axes(x, axis, -2), call.flag("onesided")), axis, -2);
+  };
+  const Value x = call.input(0);
+  if (!call.has_input(2)) return along(x, call.get_or<int64_t>("axis", -2));
+  const Value axis = scalar(call.input(2));
+  if (const auto known = known_integers(axis)) return along(x, known->front());
+
+  const Value parts = around_axis(x, axis);
+  const int64_t last = x.fixed_size(-1);
+  const Value spectrum =
+      along(reshape(parts, sizes_of(parts, 0, 2) + SizeList{size_of(parts, 2) / last, last}), 1);
+  SizeList sizes;
+  for (const Value is_chosen : select_axes(unsqueeze(axis, 0), x.rank()))
+    sizes.emplace_back(
+        where(equal(is_chosen, 1), size_of(spectrum, 1), size_of(x, std::ssize(sizes))));
+  sizes.back() = 2;
+  return reshape(spectrum, sizes);
 }
 
 Outputs short_time_transform(Call& call) {
