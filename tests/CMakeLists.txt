@@ -43,7 +43,8 @@ target_include_directories(core_tests SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 weft_test_folder(ops)
 weft_test_folder(graph)
 
-weft_test_folder(serialization libzip::zip weft_xxhash ZLIB::ZLIB)
+weft_test_folder(serialization ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
+  libzip::zip weft_xxhash ZLIB::ZLIB)
 add_dependencies(serialization_tests weft_cli)
 
 weft_test_program(tools nlohmann_json::nlohmann_json)
