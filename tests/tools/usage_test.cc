@@ -74,8 +74,11 @@ TEST_F(Usage, EverySubcommandRefusesADamagedModelWithStatusOne) {
   }
 }
 
-TEST_F(Usage, APrecisionThatIsNotThereIsRefusedRatherThanIgnored) {
-  expect_failure(1, {"run", "sides.weft", "left.png", "--precision", "bf16"}, {"f32 only"});
+TEST_F(Usage, Bf16SaysSoWhereItFallsBackOnF32) {
+  const Outcome outcome =
+      shell("ONEDNN_MAX_CPU_ISA=AVX2 \"$weft\" run sides.weft left.png --precision bf16");
+  EXPECT_THAT(outcome.err, HasSubstr("no bf16 instructions"));
+  EXPECT_EQ(outcome.out, shell("ONEDNN_MAX_CPU_ISA=AVX2 \"$weft\" run sides.weft left.png").out);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "tools/cli/output/text.h"
+#include "tools/cli/precision.h"
 #include "weft/core/threads.h"
 
 namespace weft::cli {
@@ -51,8 +52,12 @@ void ComputeSettings::attach(Command& command) {
   command.run = [this, run = std::move(command.run)] {
     constexpr int64_t kMaxThreads = 1024;
     if (threads > kMaxThreads) throw UsageError("--threads is at most ", kMaxThreads);
-    if (precision == "bf16") throw Unsupported("this version of weft computes in f32 only");
     require_choice("--precision", precision, {"f32", "bf16"});
+    if (precision == "bf16" && !has_native_bf16()) {
+      note("this CPU has no bf16 instructions, so weft computes in f32");
+      precision = "f32";
+    }
+    compile_options().precision = precision == "bf16" ? Precision::BF16 : Precision::F32;
     set_num_threads(static_cast<int>(threads));
     run();
   };

@@ -11,6 +11,7 @@
 #include "tools/cli/models/structure.h"
 #include "tools/cli/output/json.h"
 #include "tools/cli/output/text.h"
+#include "tools/cli/precision.h"
 #include "weft/core/threads.h"
 #include "weft/graph/compiler/internal/lowering.h"
 #include "weft/graph/compiler/internal/profile.h"
@@ -102,14 +103,15 @@ Subject training(ComputationGraph graph, const Shapes& shapes, Json& report) {
   const Loss loss =
       width_of(graph.outputs()[0].type) == 1 ? Loss(BinaryCrossEntropy{}) : CrossEntropy{};
   const auto trainer = set_up(report, [&] {
-    return std::make_shared<Trainer>(graph, TrainerOptions{.loss = loss, .updater = AdamW{}});
+    return std::make_shared<Trainer>(
+        graph, TrainerOptions{.loss = loss, .updater = AdamW{}, .compile = compile_options()});
   });
   return {[=] { trainer->step(batch); }, [=] { return trainer->explain(batch); }};
 }
 
 Subject inference(const ComputationGraph& graph, const Shapes& shapes, Json& report) {
   const NamedTensors inputs = random_inputs(graph, shapes);
-  const Model model = set_up(report, [&] { return Model(graph); });
+  const Model model = set_up(report, [&] { return Model(graph, {.compile = compile_options()}); });
   return {[=] { model.run(inputs); }, [=] { return model.explain(inputs); }};
 }
 

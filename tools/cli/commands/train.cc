@@ -9,6 +9,7 @@
 #include "tools/cli/options/data_options.h"
 #include "tools/cli/options/model_options.h"
 #include "tools/cli/output/files.h"
+#include "tools/cli/precision.h"
 #include "tools/cli/training/adaptation.h"
 #include "tools/cli/training/losses.h"
 #include "tools/cli/training/session.h"
@@ -132,7 +133,8 @@ TrainerOptions trainer_options(const Settings& settings, const ComputationGraph&
   TrainerOptions options = {.losses = std::move(losses),
                             .updater = updater,
                             .schedule = OneCycle{.rise = 0.1, .final_factor = 0.01},
-                            .seed = settings.adaptation.seed};
+                            .seed = settings.adaptation.seed,
+                            .compile = compile_options()};
   if (!head.empty() && settings.rate == 0) {
     options.groups = {{.patterns = graph.node(head).weights, .learning_rate = kFreshRate}};
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tools/cli/output/text.h"
+#include "tools/cli/precision.h"
 #include "weft/serialization/onnx/onnx.h"
 
 namespace weft::cli {
@@ -84,7 +85,7 @@ void require_rows(const NamedTensors& outputs, int64_t rows) {
 Model::MaskedOutputs AnyBatchModel::run(const NamedTensors& inputs, bool may_cut) {
   const int64_t rows = common_rows(inputs);
   if (rows > 1 && !std::exchange(has_tried_lifting_, true) && try_lift(graph_)) model_.reset();
-  if (!model_) model_.emplace(graph_);
+  if (!model_) model_.emplace(graph_, ModelOptions{.compile = compile_options()});
   const int64_t size = fixed_batch(graph_);
   const bool needs_cutting = size > 0 && rows > 0 && rows != size;
   return needs_cutting && (may_cut || size == 1) ? run_in_pieces(inputs, rows, size)
