@@ -22,6 +22,7 @@ Plan compile(Function function, const CompileOptions& options, ConstantCache& ca
                              return lacks_kernel(op) && !op.post_op;
                            }));
   current = after("simplify", simplify(std::move(current), options));
+  if (options.fuse_epilogues) current = hoist_epilogues(std::move(current), options);
   if (const Precision precision = usable_precision(options.precision);
       precision != Precision::F32) {
     current = lower_precision(current, precision == Precision::SimulatedBF16);

@@ -98,16 +98,36 @@ std::optional<Value> hoist_epilogue(Value value, const Reads& reads) {
   return std::nullopt;
 }
 
+/// Whether an op that could be an epilogue reads a view of the result of a product or a
+/// convolution.
+bool has_distant_epilogue(const Function& function) {
+  enum Source : uint8_t { Other, Anchor, ViewOfAnchor };
+  std::vector<Source> sources(function.values.size(), Other);
+  const auto is_distant = [&](ValueId value) { return sources[value] == ViewOfAnchor; };
+  for (const Node& node : function.nodes) {
+    if (node.op->post_op && std::ranges::any_of(node.inputs, is_distant)) return true;
+    if (node.op->channel_axes) sources[node.results[0]] = Anchor;
+    if ((node.op->name == "reshape" || node.op->name == "transpose") &&
+        sources[node.inputs[0]] != Other) {
+      sources[node.results[0]] = ViewOfAnchor;
+    }
+  }
+  return false;
+}
+
 }  // namespace
+
+Function hoist_epilogues(Function function, const CompileOptions& options) {
+  if (!has_distant_epilogue(function)) return function;
+  return simplify(apply_rules(function, {hoist_epilogue}), options);
+}
 
 Function recognize(const Function& function, bool training) {
   const auto attention = [training](Value value, const Reads& reads) {
     return recognize_attention(value, reads, training);
   };
-  // The second round counts readers afresh: an activation's input had several, and now has one.
-  return apply_rules(apply_rules(function, {recognize_activation, recognize_layer_norm,
-                                            recognize_bias, recognize_padding, attention}),
-                     {hoist_epilogue});
+  return apply_rules(function, {recognize_activation, recognize_layer_norm, recognize_bias,
+                                recognize_padding, attention});
 }
 
 }  // namespace weft::internal

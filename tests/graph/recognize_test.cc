@@ -136,10 +136,6 @@ std::vector<Spelling> layers() {
        "pad convolution",
        {{2, 3, 6, 7}, {4, 3, 3, 3}},
        [](Inputs x) { return convolve(pad_axis(x[0], 2, 1, 1, 1), x[1]); }},
-      {"residual_behind_views",
-       "matmul add",
-       {{6, 4}, {4, 5}, {3, 2, 5}},
-       [](Inputs x) { return swap_axes(reshape(matmul(x[0], x[1]), {2, 3, 5}), 0, 1) + x[2]; }},
   };
 }
 
@@ -301,6 +297,17 @@ TEST(FoldScales, ReachesTheWeightsThroughViews) {
                        plain.run(numbered(inputs))),
             "");
   EXPECT_EQ(ops_in(listing), "matmul");
+}
+
+TEST(FuseEpilogues, ReachesAProductThroughViews) {
+  const Formula formula{
+      [](Inputs x) { return swap_axes(reshape(matmul(x[0], x[1]), {2, 3, 5}), 0, 1) + x[2]; }};
+  const std::vector<Tensor> inputs = {random_floats({6, 4}, 1), random_floats({4, 5}, 2),
+                                      random_floats({3, 2, 5}, 3)};
+  const ComputationGraph graph = graph_of(formula, inputs);
+  const Model plain(graph, {.compile = CompileOptions::unoptimized()});
+  EXPECT_EQ(count_steps(Model(graph).explain(numbered(inputs)), "matmul+add"), 1);
+  EXPECT_EQ(difference(Model(graph).run(numbered(inputs)), plain.run(numbered(inputs))), "");
 }
 
 TEST(RemoveIdentities, KeepsABroadcastOfANamedSizeThatTurnsOutToBeOne) {

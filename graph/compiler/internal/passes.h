@@ -80,6 +80,10 @@ Precision usable_precision(Precision wanted);
 /// kernels then run on them.
 Function lower_precision(const Function& function, bool simulate);
 
+/// Moves activations and residual sums in front of the reshapes and transposes that part them from
+/// a product or a convolution. All sizes must be numbers.
+Function hoist_epilogues(Function function, const CompileOptions& options);
+
 /// Joins an op that takes an epilogue with the element-wise ops that alone read its result.
 Function fuse_epilogues(Function function);
 
