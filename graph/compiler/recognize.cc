@@ -73,6 +73,13 @@ std::optional<Value> recognize_padding(Value value, const Reads&) {
   return convolution->on(pad->inputs[0]);
 }
 
+/// Whether undoing the views on a row-major tensor would reshape a transpose, which takes a copy.
+bool is_costly_to_undo(const Viewed& viewed) {
+  const auto is_transpose = [](const Made& view) { return view.op->name == "transpose"; };
+  return !std::all_of(std::ranges::find_if(viewed.views, is_transpose), viewed.views.end(),
+                      is_transpose);
+}
+
 /// Moves an activation or a residual sum in front of the views between it and a kernel that can
 /// take it as its epilogue.
 std::optional<Value> hoist_epilogue(Value value, const Reads& reads) {
@@ -85,7 +92,8 @@ std::optional<Value> hoist_epilogue(Value value, const Reads& reads) {
     if (!anchor || !anchor->op->channel_axes) continue;
     if (node->inputs.size() == 2) {
       Value& other = node->inputs[1 - side];
-      if (!surely_equal(other.type().sizes, node->inputs[side].type().sizes)) continue;
+      if (other.type().sizes != node->inputs[side].type().sizes || is_costly_to_undo(viewed))
+        continue;
       for (const Made& view : viewed.views) {
         other = view.op->name == "transpose" ? transpose(other, inverse_order(order_of(view)))
                                              : reshape(other, sizes_of(view.inputs[0]));

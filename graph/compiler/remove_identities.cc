@@ -1,6 +1,7 @@
 // Rules that `simplify` applies to each value: ops that change nothing, and views that cancel.
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "weft/graph/compiler/internal/patterns.h"
 #include "weft/ops/internal/shape_rules.h"
@@ -39,6 +40,33 @@ bool swaps_last_axes(const Made& transpose) {
   return std::ranges::is_sorted(order);
 }
 
+/// If `value` only splits the axes of `moved`, a transpose of a reshape of `x`, splits them before
+/// the transpose. Merging axes in order to split them again would force a copy.
+Result split_first(Value value, Value moved, const std::vector<int64_t>& order, Value x) {
+  if (!value.type().is_concrete() || !moved.type().is_concrete()) return std::nullopt;
+  const Shape shape = shape_of(value);
+  if (shape.num_elements() == 0) return std::nullopt;
+  // By axis before the transpose, the axes of `value` that it becomes.
+  std::vector<std::vector<int>> parts(order.size());
+  int next = 0;
+  for (int axis = 0; axis < moved.rank(); ++axis) {
+    int64_t size = 1;
+    while (size < moved.fixed_size(axis) || (next < shape.rank() && shape[next] == 1)) {
+      size *= shape[next];
+      parts[order[axis]].push_back(next++);
+    }
+    if (size != moved.fixed_size(axis)) return std::nullopt;
+  }
+  if (next != shape.rank()) return std::nullopt;
+  SizeList sizes;
+  std::vector<int64_t> places(shape.rank());
+  for (const int axis : parts | std::views::join) {
+    places[axis] = std::ssize(sizes);
+    sizes.emplace_back(shape[axis]);
+  }
+  return transpose(reshape(x, sizes), places);
+}
+
 Result shorten_reshape(Value value, const Made& node) {
   if (keeps_sizes(value, node)) return node.inputs[0];
   const auto may_be_zero = [](const Size& size) { return size == 0 || size == Size(); };
@@ -49,12 +77,14 @@ Result shorten_reshape(Value value, const Made& node) {
   if (const std::optional<Made> inner = made_by(node.inputs[0], "reshape"))
     return node.on(inner->inputs[0]);
 
+  const std::optional<Made> move = made_by(node.inputs[0], "transpose");
+  const std::optional<Made> merge = move ? made_by(move->inputs[0], "reshape") : std::nullopt;
+  if (!merge) return std::nullopt;
+  const Value x = merge->inputs[0];
   // PyTorch transposes a stack of matrices by flattening the stack, which would force a copy.
-  const std::optional<Made> swap = made_by(node.inputs[0], "transpose");
-  if (!swap || !swaps_last_axes(*swap)) return std::nullopt;
-  const std::optional<Made> flatten = made_by(swap->inputs[0], "reshape");
-  if (!flatten || !end_alike(flatten->inputs[0], swap->inputs[0], 2)) return std::nullopt;
-  return node.on(swap_axes(flatten->inputs[0], -1, -2));
+  if (swaps_last_axes(*move) && end_alike(x, move->inputs[0], 2))
+    return node.on(swap_axes(x, -1, -2));
+  return split_first(value, node.inputs[0], order_of(*move), x);
 }
 
 /// One fixed position can be viewed where it lies.

@@ -301,13 +301,50 @@ TEST(FoldScales, ReachesTheWeightsThroughViews) {
 
 TEST(FuseEpilogues, ReachesAProductThroughViews) {
   const Formula formula{
-      [](Inputs x) { return swap_axes(reshape(matmul(x[0], x[1]), {2, 3, 5}), 0, 1) + x[2]; }};
+      [](Inputs x) { return reshape(swap_axes(matmul(x[0], x[1]), 0, 1), {5, 2, 3}) + x[2]; }};
   const std::vector<Tensor> inputs = {random_floats({6, 4}, 1), random_floats({4, 5}, 2),
-                                      random_floats({3, 2, 5}, 3)};
+                                      random_floats({5, 2, 3}, 3)};
   const ComputationGraph graph = graph_of(formula, inputs);
   const Model plain(graph, {.compile = CompileOptions::unoptimized()});
   EXPECT_EQ(count_steps(Model(graph).explain(numbered(inputs)), "matmul+add"), 1);
   EXPECT_EQ(difference(Model(graph).run(numbered(inputs)), plain.run(numbered(inputs))), "");
+}
+
+TEST(RemoveIdentities, DoesNotCopyAxesThatAreMergedOnlyToBeSplitAgain) {
+  // As PyTorch's MultiheadAttention cuts the queries of a projection into heads.
+  const Formula heads{[](Inputs x) {
+    const Value merged = reshape(slice(x[0], 2, 0, 12), {5, 6, 4});
+    return sum(reshape(swap_axes(merged, 0, 1), {2, 3, 5, 4}), {1, 2, 3}, true);
+  }};
+  const std::vector<Tensor> inputs = {random_floats({5, 2, 36})};
+  const ComputationGraph graph = graph_of(heads, inputs);
+  const Model plain(graph, {.compile = {.remove_identities = false}});
+  EXPECT_EQ(count_steps(plain.explain(numbered(inputs)), "reorder"), 1);
+  EXPECT_EQ(count_steps(Model(graph).explain(numbered(inputs)), "reorder"), 0);
+  EXPECT_EQ(difference(Model(graph).run(numbered(inputs)), plain.run(numbered(inputs))), "");
+}
+
+TEST(RemoveIdentities, RandomChainsOfViewsKeepEveryElementInItsPlace) {
+  const std::vector<SizeList> shapes = {{24},      {4, 6},       {6, 4},       {2, 3, 4},
+                                        {2, 2, 6}, {1, 6, 1, 4}, {2, 2, 3, 2}, {3, 2, 4, 1}};
+  const std::vector<Tensor> inputs = {random_floats({2, 3, 4})};
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    const Formula chain{[&, random = Random(seed)](Inputs x) {
+      Value y = x[0];
+      for (uint64_t i = 0; i < 24; i += 3) {
+        const auto pick = [&](uint64_t draw, size_t count) {
+          return random.bits(i + draw) % count;
+        };
+        y = pick(0, 2) == 0 ? reshape(y, shapes[pick(1, shapes.size())])
+                            : swap_axes(y, pick(1, y.rank()), pick(2, y.rank()));
+      }
+      return y;
+    }};
+    const ComputationGraph graph = graph_of(chain, inputs);
+    const Model plain(graph, {.compile = CompileOptions::unoptimized()});
+    ASSERT_EQ(difference(Model(graph).run(numbered(inputs)), plain.run(numbered(inputs)), 0), "")
+        << seed;
+  }
 }
 
 TEST(RemoveIdentities, KeepsABroadcastOfANamedSizeThatTurnsOutToBeOne) {
