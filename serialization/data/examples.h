@@ -26,7 +26,8 @@ struct ExampleOptions {
   /// are found by name.
   std::filesystem::path labels;
   /// --task. If unset, a table's target holds classes if it is text, or at most 20 distinct whole
-  /// numbers that each occur twice on average; an array does if its type is an integer.
+  /// numbers that each occur twice on average; an array does if it holds only 0 and 1,
+  /// or whole numbers that the model's output can tell apart.
   std::optional<Task> task;
   TableFormat table;
   /// --id: the column that names each row. It is never a feature.

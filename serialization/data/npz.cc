@@ -91,7 +91,12 @@ std::vector<internal::NamedArray> open_members(const fs::path& path) {
       return internal::open_npy(std::make_unique<Member>(archive, entry, file.size()),
                                 join_text(path, ": ", place()));
     };
-    arrays.push_back({name, with_context(place, open)});
+    try {
+      arrays.push_back({name, with_context(place, open)});
+    } catch (const Unsupported& error) {
+      const Unsupported refusal(path, ": ", error.what());
+      arrays.push_back({name, internal::ArrayStream(std::make_exception_ptr(refusal))});
+    }
   }
   return arrays;
 }

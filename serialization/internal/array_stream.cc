@@ -9,6 +9,11 @@ ArrayStream::ArrayStream(std::unique_ptr<Input> input, const ArrayLayout& layout
   input_->require(stored_bytes(dtype(), shape()), join_text("the elements of ", dtype(), shape()));
 }
 
+const ArrayLayout& ArrayStream::layout() const {
+  if (refusal_) std::rethrow_exception(refusal_);
+  return layout_;
+}
+
 Tensor ArrayStream::read_all() {
   if (!layout_.is_fortran_order) return read(shape(), true);
   // Elements in Fortran order are the row-major elements of the transposed array.

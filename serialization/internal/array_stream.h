@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <exception>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -24,9 +25,13 @@ class ArrayStream {
   /// `input` is at the first element, and must end after the last. Errors in reading start with
   /// `place`.
   ArrayStream(std::unique_ptr<Input> input, const ArrayLayout& layout, std::string place);
+  /// An array that weft cannot read, such as one of text. Using it throws `refusal`, so it does no
+  /// harm in an archive of which only other arrays are needed.
+  explicit ArrayStream(std::exception_ptr refusal) : refusal_(std::move(refusal)) {}
 
-  DType dtype() const { return layout_.dtype; }
-  const Shape& shape() const { return layout_.shape; }
+  bool is_readable() const { return !refusal_; }
+  DType dtype() const { return layout().dtype; }
+  const Shape& shape() const { return layout().shape; }
   const std::string& place() const { return place_; }
 
   /// Call either this once, or `read_rows` until no rows are left.
@@ -36,8 +41,10 @@ class ArrayStream {
   Tensor read_rows(int64_t most);
 
  private:
+  const ArrayLayout& layout() const;
   Tensor read(const Shape& shape, bool is_last);
 
+  std::exception_ptr refusal_;
   std::unique_ptr<Input> input_;
   ArrayLayout layout_;
   std::string place_;

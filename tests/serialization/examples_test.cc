@@ -203,5 +203,16 @@ TEST(Examples, ALabelOutsideTheClassesNamesItsRow) {
   EXPECT_THAT([&] { labels_with(-1); }, refuses<FormatError>("row 1", "-1"));
 }
 
+TEST(ArrayLabels, AreFoundByUsualNamesAndLoseAnAxisThatTheOutputLacks) {
+  const ScratchFolder folder;
+  const ComputationGraph graph = identity({"batch"});
+  for (const auto& [inputs, labels] : {std::pair{"X", "Y"}, {"arr_0", "arr_1"}}) {
+    save_npz(folder / "d.npz", {{inputs, Tensor::zeros(DType::F32, {2})},
+                                {labels, Tensor::of<float>({2, 1}, {0.5, 7})}});
+    const Batch batch = all_of(*Examples(folder / "d.npz", graph).source(graph));
+    EXPECT_TRUE(identical(batch.labels.at("same"), Tensor::of<float>({2}, {0.5, 7}))) << labels;
+  }
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -3,7 +3,8 @@
 
 #include <zip.h>
 
-#include "tests/serialization/checks.h"
+#include "tests/serialization/data_checks.h"
+#include "weft/serialization/data/examples.h"
 
 namespace weft::test {
 namespace {
@@ -129,6 +130,19 @@ TEST_F(Npy, AnArchiveMayHoldMacClutterButNoOtherFiles) {
               refuses<FormatError>("notes.txt", "not an .npy"));
   EXPECT_THAT([&] { load_npz(archive({{"x.npy", matrix_file_}, {"x", matrix_file_}})); },
               refuses<FormatError>("two arrays", "'x'"));
+}
+
+TEST_F(Npy, AnArrayOfTextIsRefusedOnlyWhereItIsNeeded) {
+  const auto path = archive({{"x.npy", npy("'<f4'", "False", "(2, 1)", raw<float>({3, 4}))},
+                             {"names.npy", npy("'|S1'", "False", "(2,)", "ab")},
+                             {"y.npy", npy("'|u1'", "False", "(2,)", "\0\1"s)}});
+  const ComputationGraph graph = identity({"batch", 1});
+  EXPECT_THAT(InputReader(graph, {path}).next()->inputs.at("x").to_vector<float>(),
+              ElementsAre(3, 4));
+  EXPECT_EQ(Examples(path).input_type({}).name, "x");
+  const auto refuses_text = refuses<Unsupported>("a.npz", "names.npy", "text");
+  EXPECT_THAT([&] { Examples(path, graph, {.target = "names"}); }, refuses_text);
+  EXPECT_THAT([&] { load_npz(path); }, refuses_text);
 }
 
 TEST_F(Npy, TheWrongKindOfFileIsNamed) {

@@ -72,6 +72,17 @@ TEST_F(RunCommand, AnArchiveGoesInAndComesOutByName) {
   EXPECT_THAT(out.at("product").to_vector<float>(), ElementsAre(10, 40, 90, 160, 250, 390));
 }
 
+TEST_F(RunCommand, ADashAsTheOutputIsStdout) {
+  EXPECT_THAT(output_of({"run", "sides.weft", "left.png", "-o", "-", "--format", "csv"}),
+              HasSubstr("left.png,left,0.88"));
+}
+
+TEST_F(RunCommand, CellsBetweenSpacesNeedTheFlagThatTheRefusalNames) {
+  folder_.write("saved.txt", "1.0e+00 2.0e+00 3.0e+00 4.0e+00\n");
+  expect_failure(1, {"run", "sides.weft", "saved.txt"}, {"--separator ' '"});
+  EXPECT_THAT(written_by({"sides.weft", "saved.txt", "--separator", " "}), ElementsAre(4, 6));
+}
+
 TEST_F(RunCommand, OtherOutputsArePrintedAsValues) {
   EXPECT_EQ(output_of({"run", "pair.weft", "--output", "sum", "pair.npz"}),
             "sum f32[batch,2]\n"

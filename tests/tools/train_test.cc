@@ -1,4 +1,6 @@
 // weft new and weft train.
+#include <cmath>
+
 #include <nlohmann/json.hpp>
 
 #include "tests/support/graphs.h"
@@ -59,6 +61,18 @@ class TrainCommand : public Cli {
     save_npz(folder_ / name, {{"x", points}, {"last", Tensor::of({200}, larger)}});
   }
 
+  /// The points as "x", and as "y" the `width` numbers that `label` gives for each.
+  void write_labelled(DType dtype, int64_t width, const auto& label) const {
+    const Tensor points = random_floats({200, 2});
+    const std::vector<double> xy = points.to_vector<double>();
+    std::vector<double> labels;
+    for (size_t i = 0; i < xy.size(); i += 2) {
+      for (const double value : label(xy[i], xy[i + 1])) labels.push_back(value);
+    }
+    save_npz(folder_ / "d.npz",
+             {{"x", points}, {"y", Tensor::of({200, width}, labels).cast(dtype)}});
+  }
+
   ComputationGraph result() const { return load(folder_ / "out.weft"); }
 };
 
@@ -107,6 +121,65 @@ TEST_F(TrainCommand, TheDefaultsSuitLogitsProbabilitiesAndOneScore) {
     train("mlp.weft", "points.npz", {"--epochs", "30"});
     EXPECT_GT(score("points.npz", "accuracy"), 0.95) << to_string(Vertex(last).attributes());
   }
+}
+
+TEST_F(TrainCommand, ZerosAndOnesAreClassesWhateverTheirType) {
+  const auto learns = [&](int64_t scores, const std::string& loss) {
+    save_mlp("mlp.weft", {"batch", 2}, Dense{scores});
+    EXPECT_THAT(train("mlp.weft", "d.npz", {"--epochs", "40"}), HasSubstr(loss + ", AdamW"));
+    EXPECT_GT(score("d.npz", "accuracy"), 0.9) << loss;
+  };
+  for (const DType dtype : {DType::F32, DType::U8}) {
+    write_labelled(dtype, 1, [](double a, double b) { return std::vector{a > b}; });
+    learns(1, "binary");
+    EXPECT_THAT(train("mlp.weft", "d.npz", {"--task", "regression"}), HasSubstr("mse, AdamW"));
+    write_labelled(dtype, 2, [](double a, double b) { return std::vector{a > b, a > -b}; });
+    learns(2, "binary");
+    write_labelled(dtype, 3, [](double a, double b) { return std::vector{a > b, false, a <= b}; });
+    learns(3, "cross-entropy");
+    save_mlp("mlp.weft", {"batch", 2}, Dense{3, Activation::Sigmoid});
+    EXPECT_THAT(train("mlp.weft", "d.npz"), HasSubstr("binary, AdamW"));
+    notes_of({"new", "--data", "d.npz", "-o", "out.weft", "--threads", "1"});
+    EXPECT_EQ(to_string(result().outputs()[0].type), "f32[batch,3]");
+  }
+}
+
+TEST_F(TrainCommand, IntegersThatTheScoresCannotTellApartAreQuantities) {
+  for (const double offset : {0, 5}) {
+    for (const int64_t width : {1, 2}) {
+      write_labelled(DType::I32, width, [&](double a, double) {
+        return std::vector(width, std::round(4 * a + offset));
+      });
+      save_mlp("mlp.weft", {"batch", 2}, Dense{width});
+      train("mlp.weft", "d.npz", {"--epochs", "40", "--rate", "0.05"});
+      EXPECT_GT(score("d.npz", "r_squared"), 0.9) << offset << ' ' << width;
+    }
+  }
+  save_mlp("mlp.weft", {"batch", 2}, Dense{1, Activation::Sigmoid});
+  write_labelled(DType::I32, 1, [](double a, double b) { return std::vector{a > b ? 1 : 2}; });
+  expect_failure(1, {"train", "mlp.weft", "--data", "d.npz", "-o", "out.weft"}, {"label 2"});
+}
+
+TEST_F(TrainCommand, ANewHeadSuitsTheArraysAndNotTheOldHead) {
+  save_mlp("one.weft", {"batch", 2}, Dense{1});
+  write_labelled(DType::I64, 1, [](double a, double b) { return std::vector{a > b ? 2 : 0}; });
+  train("one.weft", "d.npz", {"--new-head"});
+  EXPECT_THAT(result().metadata().class_names, ElementsAre("0", "1", "2"));
+
+  save_mlp("three.weft", {"batch", 2}, Dense{3});
+  write_labelled(DType::F32, 1, [](double a, double b) { return std::vector{a + b}; });
+  train("three.weft", "d.npz", {"--new-head", "--epochs", "30"});
+  EXPECT_GT(score("d.npz", "r_squared"), 0.9);
+}
+
+TEST_F(TrainCommand, StepsLabelledMinus100AreLeftOut) {
+  GraphBuilder g;
+  save(g.build({g.add("y", Dense{2}, g.input("x", {"batch", 2, 1}))}), folder_ / "steps.weft");
+  save_npz(folder_ / "d.npz", {{"x", floats({2, 2, 1}, {1, -1, -1, 1})},
+                               {"y", Tensor::of<int64_t>({2, 2}, {1, -100, 0, 1})}});
+  train("steps.weft", "d.npz", {"--epochs", "50", "--rate", "0.2"});
+  EXPECT_EQ(score("d.npz", "examples"), 3);
+  EXPECT_EQ(score("d.npz", "accuracy"), 1);
 }
 
 TEST_F(TrainCommand, AFixedBatchSizeIsLiftedOrFilled) {

@@ -75,6 +75,11 @@ void RowEncoder::find_row_shape(bool has_preprocessing) {
     throw InvalidArgument("the model's columns give ", num_features_, " features, but its input '",
                           input_.name, "' is ", type);
   }
+  if (num_features_ == 1) {
+    throw InvalidArgument(
+        schema_.name(), ": the table has one column of features, but the model's input '",
+        input_.name, "' is ", type, "; if spaces part its cells, give --separator ' '");
+  }
   throw InvalidArgument(schema_.name(), ": the table gives ", num_features_,
                         " numbers a row, but the model's input '", input_.name, "' is ", type,
                         ". The model names no columns, so it takes all in order but those of --id ",

@@ -11,6 +11,10 @@ namespace {
 constexpr int64_t kPieceBytes = int64_t{1} << 20;
 constexpr double kMaxClasses = 1 << 20;
 
+bool is_class_number(double label) {
+  return label >= 0 && label < kMaxClasses && label == std::floor(label);
+}
+
 }  // namespace
 
 StoredArray::StoredArray(ArrayStream array)
@@ -62,12 +66,24 @@ StoredArray open_labels(const std::filesystem::path& path, const ExampleOptions&
   return StoredArray(std::move(arrays[0].array));
 }
 
+LabelValues survey_labels(const StoredArray& labels) {
+  LabelValues values = LabelValues::ZerosAndOnes;
+  for (int64_t row = 0; row < labels.shape()[0]; ++row) {
+    for (const double label : labels.take_rows({&row, 1}).to_vector<double>()) {
+      if (!is_class_number(label)) return LabelValues::Others;
+      if (label > 1) values = LabelValues::ClassNumbers;
+    }
+  }
+  return values;
+}
+
 void number_classes(const StoredArray& labels, ExampleStore& store) {
   const bool has_one_each = labels.row_shape().num_elements() == 1;
   double largest = 0;
   for (int64_t row = 0; row < labels.shape()[0]; ++row) {
     for (const double label : labels.take_rows({&row, 1}).to_vector<double>()) {
-      if (!(label >= 0 && label < kMaxClasses && label == std::floor(label))) {
+      if (label == kIgnoredLabel && !has_one_each) continue;
+      if (!is_class_number(label)) {
         throw FormatError(labels.place(), ", row ", row, ": the label ", label,
                           " is not the number of a class, which counts from 0; --task regression ",
                           "predicts a quantity");

@@ -7,6 +7,10 @@
 
 namespace weft::internal {
 
+/// Among an example's several labels, such as a sequence's, this marks those to leave out, as it
+/// does in PyTorch.
+inline constexpr int64_t kIgnoredLabel = -100;
+
 class StoredArray {
  public:
   /// Reads the array to its end. Throws FormatError if it has no rows, or they are empty.
@@ -32,6 +36,11 @@ class StoredArray {
 
 /// The labels of the .npy or IDX file at `path`.
 StoredArray open_labels(const std::filesystem::path& path, const ExampleOptions& options);
+
+/// The narrowest kind that all the elements of an array are of.
+enum class LabelValues : uint8_t { ZerosAndOnes, ClassNumbers, Others };
+
+LabelValues survey_labels(const StoredArray& labels);
 
 /// Gives the store the classes "0" up to the largest label, and if there is one label for each
 /// example, their classes. Throws, naming the row, for a label that is negative or not whole.

@@ -6,6 +6,7 @@
 #include "tools/cli/options/model_options.h"
 #include "tools/cli/output/files.h"
 #include "tools/cli/output/json.h"
+#include "tools/cli/training/adaptation.h"
 #include "tools/cli/training/report.h"
 #include "weft/serialization/model_file.h"
 
@@ -72,10 +73,10 @@ void evaluate(Settings& settings) {
   ComputationGraph graph = load(settings.model);
   settings.metadata.apply(graph);
   settings.data.reading.apply(graph);
-  const Examples examples(settings.data.path, graph, options);
+  const Examples examples = open_for(graph, settings.data.path, options);
   const int64_t usual_batch = examples.kind() == DataKind::Table ? 1024 : 32;
   const std::vector<Findings> findings =
-      measure(graph, *examples.source(graph),
+      measure(graph, *examples.source(graph), examples.task(),
               {.batch_size = settings.batch > 0 ? settings.batch : usual_batch,
                .most_mistakes = settings.worst.value_or(10),
                .id_title = id_title(examples.kind(), options.id_column),

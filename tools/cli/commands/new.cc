@@ -25,6 +25,7 @@ struct Settings {
   std::optional<int64_t> seed;
   ColumnOptions columns;
   MetadataFlags metadata;
+  ComputeSettings compute;
 };
 
 struct Design {
@@ -151,6 +152,7 @@ Command new_command() {
       .run = [settings] { make_new(*settings); }};
   settings->data.attach(command);
   attach_column_flags(command, settings->columns);
+  settings->compute.attach(command);
   settings->metadata.attach(command);
   return command;
 }

@@ -212,6 +212,7 @@ std::unique_ptr<ResultWriter> make_writer(const std::string& format, std::ostrea
 }
 
 void run(Settings& settings) {
+  if (settings.file == "-" || settings.file == "/dev/stdout") settings.file.clear();
   const std::string format = choose_format(settings);
   check_usage(settings);
   ComputationGraph graph = load(settings.model);

@@ -82,21 +82,15 @@ Data open_data(Settings& settings, const ComputationGraph& graph) {
   ExampleOptions options = settings.data.options();
   const bool is_new_task = settings.adaptation.new_head || !settings.adaptation.features.empty();
   const auto open = [&](const std::string& path) {
+    if (!is_new_task) return open_for(graph, path, options);
     // What the old head was trained for says nothing about the task of a new one.
-    if (!is_new_task || data_kind(path) == DataKind::Arrays) return Examples(path, graph, options);
+    if (data_kind(path) == DataKind::Arrays) return Examples(path, graph, options);
     if (options.target.empty() && graph.metadata().table) {
       options.target = graph.metadata().table->target;
     }
     return Examples(path, options);
   };
-  Examples all = open(settings.data.path);
-  // One score cannot tell many classes apart, so a few whole numbers must be quantities.
-  if (!is_new_task && !options.task && all.kind() == DataKind::Table &&
-      all.class_names().size() > 2 && width_of(graph.outputs()[0].type) == 1 &&
-      std::filesystem::is_regular_file(settings.data.path)) {
-    options.task = Task::Regression;
-    all = open(settings.data.path);
-  }
+  const Examples all = open(settings.data.path);
   const std::optional<double> share = validation_share(settings);
   if (share == 0) return {all, all};
   if (share) {
@@ -199,7 +193,7 @@ void train(Settings& settings) {
 
   const auto training = data.training.source(graph, settings.augmentation);
   const auto validation = data.validation ? data.validation->source(graph) : nullptr;
-  const ChosenLosses losses = choose_losses(graph, *training, settings.loss);
+  const ChosenLosses losses = choose_losses(graph, *training, data.all.task(), settings.loss);
   const TrainerOptions options = trainer_options(settings, graph, model.head, losses.losses);
   Report report = {
       .title = "Training of " + settings.file,
@@ -228,11 +222,11 @@ void train(Settings& settings) {
   save_or_rescue(model.graph, settings, session);
 
   if (validation || !settings.report.empty()) {
-    report.findings =
-        measure(model.graph, validation ? *validation : *data.training.source(graph),
-                {.batch_size = settings.batch,
-                 .id_title = id_title(data.all.kind(), settings.data.options().id_column),
-                 .shows_progress = !settings.quiet});
+    report.findings = measure(
+        model.graph, validation ? *validation : *data.training.source(graph), data.all.task(),
+        {.batch_size = settings.batch,
+         .id_title = id_title(data.all.kind(), settings.data.options().id_column),
+         .shows_progress = !settings.quiet});
   }
   for (const Findings& findings : report.findings) {
     std::cout << printable(join_text(report.findings.size() > 1 ? findings.output + ": " : "",

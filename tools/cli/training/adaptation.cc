@@ -107,8 +107,8 @@ class Sample final : public ExampleSource {
 /// From 0, no better than always giving one answer, to 1, never wrong.
 double skill(const ComputationGraph& graph, const Examples& examples) {
   const std::unique_ptr<ExampleSource> source = examples.source(graph);
-  const Findings findings =
-      measure(graph, Sample(*source), {.batch_size = 1024, .shows_progress = false})[0];
+  const Findings findings = measure(graph, Sample(*source), examples.task(),
+                                    {.batch_size = 1024, .shows_progress = false})[0];
   const auto value = [&](std::string_view key) {
     return std::ranges::find(findings.measures, key, &Measure::key)->value;
   };
@@ -186,6 +186,20 @@ Adapted adapt(ComputationGraph graph, const Examples& examples, const Adaptation
   graph.set_metadata(std::move(metadata));
   if (needs_head) return with_new_head(graph, examples, options);
   return {lacks_table ? choose_scaling(graph, examples) : graph};
+}
+
+Examples open_for(const ComputationGraph& graph, const std::string& path, ExampleOptions options) {
+  Examples examples(path, graph, options);
+  const TensorType& output = graph.outputs()[0].type;
+  const bool gives_quantity =
+      output.rank() <= 2 && width_of(output) == 1 && graph.metadata().class_names.empty();
+  if (gives_quantity && !options.task && examples.kind() != DataKind::Pictures &&
+      examples.class_names().size() > 2 && std::filesystem::is_regular_file(path)) {
+    options.task = Task::Regression;
+    examples = Examples(path, graph, options);
+    note("the model gives one number, so the labels count as quantities");
+  }
+  return examples;
 }
 
 }  // namespace weft::cli

@@ -27,4 +27,8 @@ struct Adapted {
 /// if the data has another number of named classes. Says on stderr what it has done.
 Adapted adapt(ComputationGraph graph, const Examples& examples, const AdaptationOptions& options);
 
+/// The examples, for the model's own outputs. One score cannot tell many classes apart, so for it
+/// whole numbers are quantities unless `options` say otherwise.
+Examples open_for(const ComputationGraph& graph, const std::string& path, ExampleOptions options);
+
 }  // namespace weft::cli

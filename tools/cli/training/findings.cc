@@ -12,6 +12,7 @@
 #include "weft/graph/evaluation/classification.h"
 #include "weft/graph/evaluation/internal/predictions.h"
 #include "weft/graph/evaluation/regression.h"
+#include "weft/serialization/data/internal/stored_array.h"
 
 namespace weft::cli {
 namespace {
@@ -36,6 +37,7 @@ class ClassJudge final : public Judge {
              int64_t most_mistakes)
       : names_(std::move(names)), is_multi_label_(is_multi_label), most_mistakes_(most_mistakes) {
     if (squash == Activation::Sigmoid) metrics_.threshold = 0.5;
+    metrics_.ignored_label = internal::kIgnoredLabel;
   }
 
   void add(const Tensor& output, const Tensor& labels, const std::optional<Tensor>& mask) override {
@@ -181,10 +183,10 @@ class NumberJudge final : public Judge {
 };
 
 std::unique_ptr<Judge> judge_for(const ComputationGraph& graph, const NamedTensors::Entry& labels,
-                                 int64_t rows, int64_t most_mistakes) {
+                                 bool has_classes, int64_t rows, int64_t most_mistakes) {
   const Metadata metadata = labels.name == graph.outputs()[0].name ? graph.metadata() : Metadata{};
-  const std::string loss = usual_loss(graph, labels);
-  if (is_floating(labels.tensor.dtype()) && loss != "cross-entropy") {
+  const std::string loss = usual_loss(graph, labels, has_classes);
+  if (!has_classes && loss != "cross-entropy") {
     return std::make_unique<NumberJudge>(metadata, rows, most_mistakes);
   }
   const bool is_multi_label =
@@ -219,14 +221,15 @@ TextTable Findings::mistakes_table() const {
   return table;
 }
 
-std::vector<Findings> measure(const ComputationGraph& graph, const ExampleSource& data,
+std::vector<Findings> measure(const ComputationGraph& graph, const ExampleSource& data, Task task,
                               const MeasuringOptions& options) {
   std::vector<Findings> findings;
   std::vector<std::unique_ptr<Judge>> judges;
   for (const Batch sample = read_sample(data, kSampledLabels);
        const NamedTensors::Entry& labels : sample.labels) {
     findings.push_back({.output = labels.name, .id_title = options.id_title});
-    judges.push_back(judge_for(graph, labels, data.size(), options.most_mistakes));
+    judges.push_back(judge_for(graph, labels, are_classes(sample, labels, task), data.size(),
+                               options.most_mistakes));
   }
 
   AnyBatchModel model(graph);

@@ -65,7 +65,7 @@ struct MeasuringOptions {
 };
 
 /// One for each output that has labels. Whole numbers as labels make it a classifier's.
-std::vector<Findings> measure(const ComputationGraph& graph, const ExampleSource& data,
+std::vector<Findings> measure(const ComputationGraph& graph, const ExampleSource& data, Task task,
                               const MeasuringOptions& options);
 
 }  // namespace weft::cli

@@ -1,12 +1,15 @@
 #include "tools/cli/training/losses.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "tools/cli/models/rescale.h"
 #include "tools/cli/models/structure.h"
 #include "weft/graph/evaluation/internal/predictions.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"
+#include "weft/serialization/data/internal/stored_array.h"
 
 namespace weft::cli {
 namespace {
@@ -19,7 +22,9 @@ struct ClassLoss {
       output = reshape(output, {size_of(output, 0), size_of(output, 1)});
     }
     if (labels.type().sizes == output.type().sizes) labels = cast(labels, DType::F32);
-    return CrossEntropy{}.build(output, labels);
+    CrossEntropy loss;
+    if (labels.rank() > 1) loss.ignored_label = internal::kIgnoredLabel;
+    return loss.build(output, labels);
   }
 };
 
@@ -34,9 +39,10 @@ struct RelativeLoss {
   }
 };
 
-bool is_one_hot(const std::vector<double>& values, int64_t width) {
+/// Whether each row adds up to 1, as one-hot rows do.
+bool are_distributions(const std::vector<double>& values, int64_t width) {
   for (auto row = values.begin(); row != values.end(); row += width) {
-    if (std::count(row, row + width, 0) != width - 1) return false;
+    if (std::abs(std::accumulate(row, row + width, 0.0) - 1) > 1e-2) return false;
   }
   return true;
 }
@@ -53,31 +59,44 @@ Loss make_loss(const std::string& name, const GraphNode* last) {
 
 }  // namespace
 
-std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels) {
+bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task task) {
+  const bool is_first = labels.name == sample.labels.begin()->name;
+  return !is_floating(labels.tensor.dtype()) || (is_first && task == Task::Classification);
+}
+
+std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels,
+                       bool has_classes) {
   const Activation squash = internal::final_squash(graph, labels.name);
   if (squash == Activation::Softmax || squash == Activation::LogSoftmax) return "cross-entropy";
   const std::vector<double> values = labels.tensor.to_vector<double>();
-  if (is_floating(labels.tensor.dtype())) {
-    const bool are_shares = std::ranges::all_of(values, [](double x) { return x >= 0 && x <= 1; });
-    return squash == Activation::Sigmoid && are_shares ? "binary" : "mse";
+  if (!has_classes) {
+    // Whole numbers are meant as classes, and the loss names those that a sigmoid cannot give.
+    const auto is_share_or_class = [](double x) {
+      return (x >= 0 && x <= 1) || x == std::floor(x);
+    };
+    return squash == Activation::Sigmoid && std::ranges::all_of(values, is_share_or_class)
+               ? "binary"
+               : "mse";
   }
   const TensorType& output =
       std::ranges::find(graph.outputs(), labels.name, &NamedType::name)->type;
   const int64_t width = width_of(output);
   const bool has_one_per_score = labels.tensor.rank() == output.rank() && output.rank() < 4 &&
                                  width > 1 && labels.tensor.shape()[-1] == width;
-  return width == 1 || (has_one_per_score && !is_one_hot(values, width)) ? "binary"
-                                                                         : "cross-entropy";
+  if (!has_one_per_score) return width == 1 ? "binary" : "cross-entropy";
+  return squash != Activation::Sigmoid && are_distributions(values, width) ? "cross-entropy"
+                                                                           : "binary";
 }
 
-ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data,
+ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
                            const std::string& name) {
   const auto tensors = tensors_of(graph);
   const Batch sample = read_sample(data, kSampledLabels);
   ChosenLosses chosen;
   for (const NamedTensors::Entry& labels : sample.labels) {
     const GraphTensor& output = tensors.at(labels.name);
-    chosen.names.push_back(name.empty() ? usual_loss(graph, labels) : name);
+    chosen.names.push_back(
+        name.empty() ? usual_loss(graph, labels, are_classes(sample, labels, task)) : name);
     chosen.losses.push_back({labels.name, make_loss(chosen.names.back(), output.maker)});
   }
   return chosen;

@@ -6,14 +6,19 @@
 
 #include "weft/graph/computation_graph.h"
 #include "weft/graph/training/training_options.h"
+#include "weft/serialization/data/examples.h"
 
 namespace weft::cli {
 
 /// How many examples tell what kind of labels there are.
 inline constexpr int64_t kSampledLabels = 64;
 
+/// Whether these labels of the sample stand for classes. `task` speaks for its first labels.
+bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task task);
+
 /// "cross-entropy", "binary" or "mse", for a sample of an output's labels.
-std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels);
+std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels,
+                       bool has_classes);
 
 struct ChosenLosses {
   std::vector<WeightedLoss> losses;
@@ -22,7 +27,7 @@ struct ChosenLosses {
 };
 
 /// One for each output that `data` has labels for. `name` is the user's choice for all, or empty.
-ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data,
+ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
                            const std::string& name);
 
 }  // namespace weft::cli
