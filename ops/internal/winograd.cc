@@ -20,7 +20,7 @@ bool pays_off(const WinogradShape& shape, bool has_constant_weight) {
   const int64_t widest = std::max(shape.input.channels, shape.output.channels);
   return shape.input.channels % WinogradShape::kChannelStep == 0 &&
          shape.output.channels % WinogradShape::kChannelStep == 0 && widest <= 256 &&
-         shape.tiles() >= (has_constant_weight ? 16 : std::max<int64_t>(widest, 48)) &&
+         shape.tiles() >= std::max<int64_t>(widest, 48) / (has_constant_weight ? 4 : 1) &&
          2 * WinogradShape::kPlanes * shape.tiles() <= shape.kernel * shape.kernel * cells;
 }
 

@@ -19,7 +19,8 @@ HEAD = """# ONNX operators
 
 `WEFT_UPDATE_DOCS=1 tools/dev conformance -k onnx_nodes` writes this page. It counts the node tests
 of ONNX {version} that are of the standard domain, on plain numeric tensors and not random. Of those
-{total:,}, **{passed:,} pass** at ONNX's tolerance and the others are refused. [onnx.md](onnx.md) says why.
+{total:,}, **{passed:,} pass** at ONNX's tolerance and the others are refused.
+[onnx.md](onnx.md) says why.
 
 weft imports these {supported} operators, and `If` where its condition is a constant. The figures
 are the operator's own tests that pass, of those that there are.

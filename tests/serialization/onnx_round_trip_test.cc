@@ -96,6 +96,14 @@ TEST_F(OnnxRoundTrip, AnImportedGraphIsWrittenAsItCame) {
   EXPECT_TRUE(read_file(path_) == first);
 }
 
+TEST_F(OnnxRoundTrip, ALiftedBatchStaysOpen) {
+  GraphBuilder g;
+  auto x = g.add("cut", Reshape{{1, 2, 3}}, g.add("dense", Dense{6}, g.input("x", {1, 4})));
+  const ComputationGraph lifted = lift_batch(reload(g.build({g.add("last", Dense{5}, x)})));
+  const Tensor rows = random_floats({3, 4});
+  EXPECT_EQ(difference(Model(reload(lifted)).run(rows), Model(lifted).run(rows)), "");
+}
+
 TEST_F(OnnxRoundTrip, SharedWeightsAreStoredOnce) {
   GraphBuilder g;
   g.add("second", Dense{4}, g.add("first", Dense{4}, g.input("x", {"batch", 4})));
