@@ -37,7 +37,8 @@ std::vector<bool> find_dependents(const Function& function, std::span<const Valu
 
 }  // namespace
 
-void require_gradients(std::span<const Value> results, std::span<const Value> sources) {
+std::vector<bool> require_gradients(std::span<const Value> results,
+                                    std::span<const Value> sources) {
   const Function& function = results[0].builder().function();
   const std::vector<bool> depends = find_dependents(function, sources);
   std::vector<bool> needed(depends.size());
@@ -50,7 +51,12 @@ void require_gradients(std::span<const Value> results, std::span<const Value> so
     if (!node.op->gradient && !node.op->decompose)
       problems.push_back(join_text(node.origin, ": ", node.op->name));
   }
-  if (problems.empty()) return;
+  if (problems.empty()) {
+    std::vector<bool> reached;
+    reached.reserve(sources.size());
+    for (const Value source : sources) reached.push_back(needed[source.id()]);
+    return reached;
+  }
   std::ranges::reverse(problems);
   throw Unsupported("training needs gradients that weft lacks; freeze what comes before them:",
                     indented_list(problems));

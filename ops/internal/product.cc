@@ -169,7 +169,7 @@ Layout in_panels(const Layout& weight, int64_t count, int64_t depth, int64_t col
   const int64_t floats = packed_floats(depth, columns);
   const auto pack = [=](const Tensor& plain, float* packed) {
     const Tensor stack =
-        (order.size() == 0 ? plain : plain.transpose(order))
+        (order.empty() ? plain : plain.transpose(order))
             .reshape(transposed ? Shape{count, columns, depth} : Shape{count, depth, columns});
     Layout layout = Layout::of(stack);
     Matrix steps = matrix_steps(layout);

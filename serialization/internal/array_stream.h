@@ -42,7 +42,7 @@ class ArrayStream {
 
  private:
   const ArrayLayout& layout() const;
-  Tensor read(const Shape& shape, bool is_last);
+  Tensor read(const Shape& part, bool is_last);
 
   std::exception_ptr refusal_;
   std::unique_ptr<Input> input_;

@@ -301,5 +301,17 @@ TEST(CustomLoss, CountsItsRowsAndMayNotBroadcast) {
       HasSubstr("were broadcast to f32[3,3]"));
 }
 
+TEST(Trainer, WarnsOfParametersThatOnlyIntegersLeadFrom) {
+  GraphBuilder g;
+  const Formula quantized{[](Inputs x) { return cast(cast(x[0], DType::I8), DType::F32); }};
+  const auto rounded =
+      g.add("rounded", quantized, g.add("first", Dense{2}, g.input("x", {"batch", 2})));
+  const ComputationGraph graph = g.build({g.add("second", Dense{2}, rounded)});
+  testing::internal::CaptureStderr();
+  const Trainer trainer(graph, {.loss = MeanSquaredError{}});
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::HasSubstr("2 of the 4 parameters, such as 'first.weight'"));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -60,8 +60,9 @@ Function decompose(Function function, const std::function<bool(const Op&)>& unwa
 Gradients differentiate(Value loss, std::span<const Value> sources);
 
 /// Throws Unsupported, listing the nodes, if some op between a source and one of `results` has
-/// neither a gradient rule nor a decomposition. Sizes need not be numbers.
-void require_gradients(std::span<const Value> results, std::span<const Value> sources);
+/// neither a gradient rule nor a decomposition. Sizes need not be numbers. Returns for each source
+/// whether a path of floats leads from it to a result.
+std::vector<bool> require_gradients(std::span<const Value> results, std::span<const Value> sources);
 
 /// A large constant that is computed only when a kernel asks for it, and kept only in the layout
 /// that the kernel asks for. `compute` makes it from constants, in a function of its own.

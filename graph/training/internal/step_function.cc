@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "weft/core/logging.h"
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/graph/compiler/internal/plan.h"
 #include "weft/graph/compiler/internal/recompute.h"
@@ -175,7 +176,14 @@ void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& 
   Values outputs;
   for (const WeightedLoss& term : losses)
     outputs.push_back(*builder.find_output(Role::Data, term.output));
-  require_gradients(outputs, parameter_values(builder, graph, trained_parameters(graph)));
+  const std::vector<std::string> names = trained_parameters(graph);
+  const std::vector<bool> reached =
+      require_gradients(outputs, parameter_values(builder, graph, names));
+  if (const auto first = std::ranges::find(reached, false); first != reached.end()) {
+    log_message(LogLevel::Warning, "no gradient reaches ", std::ranges::count(reached, false),
+                " of the ", names.size(), " parameters, such as '", names[first - reached.begin()],
+                "', so they will not train");
+  }
 }
 
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,

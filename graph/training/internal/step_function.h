@@ -33,6 +33,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
                             const StepData& data);
 
 /// Throws Unsupported, listing the vertices, if a gradient on the way to the losses is missing.
+/// Warns of parameters that lead to no loss, or only through integers.
 void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses);
 
 }  // namespace weft::internal

@@ -42,6 +42,7 @@ class GraphExport {
     }
     for (const GraphNode& node : graph_.nodes) add(node);
     std::vector<DraftGraph::End> outputs;
+    outputs.reserve(graph_.outputs.size());
     for (const auto& [name, type] : graph_.outputs)
       outputs.push_back({wires_.at(name), type.sizes});
     return out_.finish(std::move(inputs), std::move(outputs));

@@ -24,8 +24,8 @@ class Writer {
 
   /// A wire that nothing feeds yet.
   Wire wire(DType dtype, WireName name);
-  /// `wire` under a vertex's name, which takes an Identity unless it is a nameless node's output.
-  Wire named(Wire wire, const std::string& name);
+  /// `source` under a vertex's name, which takes an Identity unless it is a nameless node's output.
+  Wire named(Wire source, const std::string& name);
   /// A tensor is stored once under each name, or once in all if it has none.
   Wire stored(const Tensor& tensor, DType dtype, const std::string& name, StoredTensor::Kind kind);
   /// Appends the node as it is.
