@@ -90,12 +90,18 @@ Wire gelu(Writer& out, const Wires& x) {
   return out.node("Mul", {doubled, out.number(0.5, dtype)});
 }
 
-Wires gelu_tanh(const Call& call) {
-  if (call.out.opset() < 20) return by_decomposition(call);
-  return wide([](Writer& out, const Wires& x) {
-    return out.node("Gelu", x, {{"approximate", "tanh"}});
-  })(call);
+Wire gelu_tanh(Writer& out, const Wires& x) {
+  if (out.opset() >= 20) return out.node("Gelu", x, {{"approximate", "tanh"}});
+  const auto times = [&](Wire y, double factor) {
+    return out.node("Mul", {y, out.number(factor, y.dtype)});
+  };
+  const Wire cube = out.node("Mul", {out.node("Mul", {x[0], x[0]}), x[0]});
+  const Wire sum = out.node("Add", {x[0], times(cube, 0.044715)});
+  const Wire tanh = out.node("Tanh", {times(sum, std::numbers::sqrt2 * std::numbers::inv_sqrtpi)});
+  return out.node("Mul", {times(x[0], 0.5), out.node("Add", {tanh, out.number(1, x[0].dtype)})});
 }
+
+Wire swish(Writer& out, const Wires& x) { return out.node("Mul", {x[0], out.node("Sigmoid", x)}); }
 
 Wires hard_swish(const Call& call) {
   const bool has_operator = call.out.opset() >= 14 && call.inputs[0].dtype != DType::F64;
@@ -144,8 +150,8 @@ Rules element_wise_rules() {
       {"sigmoid", plain("Sigmoid")},
       {"relu", wide(relu)},
       {"gelu", wide(gelu)},
-      {"gelu_tanh", gelu_tanh},
-      {"swish", by_decomposition},
+      {"gelu_tanh", wide(gelu_tanh)},
+      {"swish", wide(swish)},
       {"hard_swish", hard_swish},
       {"relu6", wide([](Writer& out, X x) {
          return out.node("Clip", {x[0], out.number(0, x[0].dtype), out.number(6, x[0].dtype)});
