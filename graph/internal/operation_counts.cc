@@ -43,7 +43,8 @@ std::map<std::string, VertexWork> count_operations(const ComputationGraph& graph
         }
         return bound;
       });
-  function = decompose(function, [](const Op& op) { return !op.prepare; });
+  function =
+      decompose(function, [](const Op& op) { return !op.prepare && op.name != "recurrence"; });
 
   std::map<std::string, int64_t> by_origin;
   for (const Node& node : function.nodes) by_origin[node.origin] += multiply_adds(function, node);
