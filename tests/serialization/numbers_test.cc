@@ -24,7 +24,8 @@ TEST(ShortNumber, RoundsAsTheCLibraryDoes) {
 
 TEST(ShortNumber, LeavesEverythingElseToTheFullParser) {
   double value = 0;
-  for (const char* text : {"", "-", ".", "-.", "1,5", "1.2.3", "1e3", "+1", "--1", "1234567890123456"}) {
+  for (const char* text :
+       {"", "-", ".", "-.", "1,5", "1.2.3", "1e3", "+1", "--1", "1234567890123456"}) {
     EXPECT_FALSE(parse_short_number(text, '.', value)) << text;
   }
   EXPECT_FALSE(parse_short_number("1.234", 0, value));

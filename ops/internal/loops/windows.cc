@@ -58,21 +58,24 @@ void gather(const WindowShape shape, const float* x, int64_t first, int64_t coun
     for (; column < shape.across.output && count > 0; ++column, --count) {
       const Reach across(shape.across, column);
       const int64_t inside = across.end - across.begin;
- const int64_t run = shape.across.dilation == 1 ? inside : std::min<int64_t>(inside, 1);
+      const int64_t run = shape.across.dilation == 1 ? inside : std::min<int64_t>(inside, 1);
       windows = append_zeros(down.begin * row_floats, windows);
-      const float* cells = image + (down.start + down.begin * shape.down.dilation) * line_floats + across.start * channels;
-      for (int64_t row = down.begin; row < down.end; ++row, cells += shape.down.dilation * line_floats) {
+      const float* cells = image + (down.start + down.begin * shape.down.dilation) * line_floats +
+                           across.start * channels;
+      for (int64_t row = down.begin; row < down.end;
+           ++row, cells += shape.down.dilation * line_floats) {
         if (run == shape.across.kernel) {
           windows = append(cells, row_floats, image_end, windows);
           continue;
         }
         windows = append_zeros(across.begin * channels, windows);
         for (int64_t cell = across.begin; cell < across.end; cell += run) {
-          windows = append(cells + cell * shape.across.dilation * channels, run * channels, image_end, windows);
+          windows = append(cells + cell * shape.across.dilation * channels, run * channels,
+                           image_end, windows);
         }
         windows = append_zeros((shape.across.kernel - across.end) * channels, windows);
       }
-windows = append_zeros((shape.down.kernel - down.end) * row_floats, windows);
+      windows = append_zeros((shape.down.kernel - down.end) * row_floats, windows);
     }
   }
 }

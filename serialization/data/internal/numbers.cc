@@ -22,7 +22,8 @@ const Texts kCurrencies = {"$", "€", "£", "¥", "₹"};
 bool parse_plain(std::string_view text, char decimal, double& value) {
   const char* const end = std::to_address(text.end());
   const fast_float::parse_options options(fast_float::chars_format::general, decimal);
-  const auto result = fast_float::from_chars_advanced(std::to_address(text.begin()), end, value, options);
+  const auto result =
+      fast_float::from_chars_advanced(std::to_address(text.begin()), end, value, options);
   // A number too small for a double is reported as out of range, and read as zero.
   return result.ec != std::errc::invalid_argument && result.ptr == end && std::isfinite(value);
 }
