@@ -36,7 +36,7 @@ std::map<std::string, VertexWork> count_operations(const ComputationGraph& graph
   Function function = internal::bind(
       lowering.builder().finish(), [&](const Port& port, const TensorType& type) -> InputBinding {
         if (port.role != Role::Data) return type;
-        const TensorType bound = TensorType::of(type.dtype, shapes.at(port.name));
+        TensorType bound = TensorType::of(type.dtype, shapes.at(port.name));
         if (!may_equal(bound.sizes, type.sizes)) {
           throw InvalidArgument("input '", port.name, "' is ", bound, ", but the graph takes ",
                                 type);

@@ -72,7 +72,7 @@ def test_ops_of_a_users_vertex(weft, tmp_path, dtype):
         ("prelu", 17, "Unsqueeze PRelu"),
         ("Gelu", 17, "Div Erf Add Mul Mul"),
         ("Gelu", 20, "Gelu"),
-        ("HardSwish", 17, "HardSigmoid Mul"),
+        ("HardSwish", 17, "HardSwish"),
         ("Relu6", 17, "Clip"),
         *[(name, 17, name) for name in ["LeakyRelu", "Elu", "Selu", "Softsign", "Softmax"]],
     ],
