@@ -1,6 +1,6 @@
 """Each version of each ONNX operator gives what ONNX Runtime gives, on every element type.
 
-WEFT_LARGE_TESTS draws many times more trials.
+WEFT_WIDE_SWEEP draws many times more trials.
 """
 
 import os
@@ -13,7 +13,7 @@ from onnx_trials import CASES, Draw, Trial, definitions, difference, dtypes_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-ROUNDS = 12 if "WEFT_LARGE_TESTS" in os.environ else 1
+ROUNDS = 12 if "WEFT_WIDE_SWEEP" in os.environ else 1
 # Those with many attributes get more trials on f32, which has kernels of its own.
 INTRICATE = {
     "Attention",

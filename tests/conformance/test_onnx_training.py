@@ -99,7 +99,7 @@ def forms():
         is_usual = exporter == "torchscript" or (
             (folds or name == "waveform") and (is_baked or name in ("classifier", "vit", "decoder"))
         )
-        if is_usual or "WEFT_LARGE_TESTS" in os.environ:
+        if is_usual or "WEFT_WIDE_SWEEP" in os.environ:
             label = [
                 name,
                 exporter,
