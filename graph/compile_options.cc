@@ -13,6 +13,7 @@ CompileOptions CompileOptions::unoptimized() {
           .recognize = false,
           .fold_scales = false,
           .merge_projections = false,
+          .slice_batches = false,
           .recompute = false,
           .fuse_epilogues = false,
           .fuse_loops = false,

@@ -36,6 +36,8 @@ struct CompileOptions {
   bool fold_scales = true;
   /// In inference, joins products of one input, such as those for queries, keys and values.
   bool merge_projections = true;
+  /// In inference, takes a batch of large images through neighbouring layers a few at a time.
+  bool slice_batches = true;
   /// In training, computes cheap values again for the backward pass instead of keeping them.
   bool recompute = true;
   /// Runs activations and residual sums inside the kernel before them.

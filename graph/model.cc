@@ -10,6 +10,7 @@
 #include "weft/graph/compiler/internal/lowering.h"
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/graph/compiler/internal/plan_cache.h"
+#include "weft/graph/compiler/internal/slice_batches.h"
 #include "weft/graph/internal/inputs.h"
 #include "weft/graph/internal/text_table.h"
 
@@ -159,6 +160,10 @@ struct Model::Shared {
           return internal::bind_input(port.name, port.role == Role::Carry ? carried : inputs,
                                       graph.data().deciding_inputs);
         });
+    if (options.compile.slice_batches) {
+      bound = internal::slice_batches(internal::prune(std::move(bound)));
+      internal::dump(options.compile, "slice_batches", bound);
+    }
     Plan compiled = compile(std::move(bound), options.compile, constants);
     const std::lock_guard lock(mutex);
     return plans.add(std::move(key), std::move(compiled));

@@ -87,7 +87,8 @@ def row_lines(table: Table, index: int) -> list[str]:
     widths = [
         max(len(heading), len(text), least.get(heading, 8)) for heading, text in first.items()
     ]
-    line = markdown_line(cells(table.rows[index], table.unit).values(), widths)
+    own = cells(table.rows[index], table.unit)
+    line = markdown_line((own.get(heading, "") for heading in first), widths)
     if index > 0:
         return [line]
     return [markdown_line(first, widths), markdown_line(("-" * n for n in widths), widths), line]

@@ -96,5 +96,24 @@ TEST(Model, DropsPlansThatHoldTooMuchMemory) {
   EXPECT_EQ(compilations(1'500'000), 3);
 }
 
+TEST(SliceBatches, ShrinksTheArenaAndKeepsTheResults) {
+  GraphBuilder g;
+  const auto image = g.input("image", {"batch", 2, 64, 64});
+  const auto wide =
+      g.add("wide", Conv2d{.channels = 96, .kernel = 1, .activation = Activation::Relu6}, image);
+  const auto narrow = g.add("narrow", Conv2d{.channels = 2, .kernel = 3, .padding = 1}, wide);
+  // The sum reads a tensor from outside the run, and a factor that every image shares.
+  const Formula mixed{
+      [](Inputs x) { return x[0] * constant(x[0], floats({1, 2, 1, 1}, {2, 3})) + x[1]; }};
+  const ComputationGraph graph = g.build({g.add("sum", mixed, narrow, image), narrow});
+  const NamedTensors inputs = {{"image", random_floats({9, 2, 64, 64})}};
+  const Model sliced(graph);
+  const Model whole(graph, {.compile = {.slice_batches = false}});
+  // An image takes 1.5 MiB when wide, so the nine go as 2, 2, 2, 2 and 1.
+  EXPECT_EQ(count_steps(sliced.explain(inputs), "convolution+relu6"), 5);
+  EXPECT_LT(sliced.explain(inputs).arena_bytes, whole.explain(inputs).arena_bytes / 2);
+  EXPECT_EQ(difference(sliced.run(inputs), whole.run(inputs)), "");
+}
+
 }  // namespace
 }  // namespace weft::test
