@@ -16,6 +16,7 @@ dependencies:
   - xxhash=0.8.*
   - fast_float=8.1.*
   - dlpack=1.3.*
+  - openmpi=5.0.*
   - gtest=1.17.*
   - gmock=1.17.*
   - rapidcheck=2023.4.13
