@@ -1,15 +1,25 @@
 cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 LANGUAGES CXX)
 
+option(WEFT_BUILD_COMMAND "Build the weft command" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_EXAMPLES "Build the programs in docs/examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCHMARKS "Build the programs in bench" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_INSTALL "Make `cmake --install` install weft" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(tools/cmake/subproject.cmake)
+endif()
 include(tools/cmake/settings.cmake)
 include(tools/cmake/dependencies.cmake)
 include(tools/cmake/library.cmake)
-add_subdirectory(tools/cli)
+if(WEFT_BUILD_COMMAND OR WEFT_BUILD_TESTS OR WEFT_BUILD_BENCHMARKS)  # They run it.
+  add_subdirectory(tools/cli)
+endif()
+if(WEFT_INSTALL)
+  include(tools/cmake/install.cmake)
+endif()
 
 if(WEFT_BUILD_TESTS)
   enable_testing()

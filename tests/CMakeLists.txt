@@ -38,7 +38,7 @@ function(weft_test_folder folder)
 endfunction()
 
 weft_test_folder(core rapidcheck)
-target_include_directories(core_tests SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_include_directories(core_tests SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR})
 
 weft_test_folder(ops)
 weft_test_folder(graph)

@@ -9,7 +9,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(spdlog CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 # One header. The CMake package that conda-forge ships with it names a folder that does not exist.
-find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
+find_path(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(FastFloat CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -17,11 +17,11 @@ find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(libzip 1.10 CONFIG REQUIRED)
 # xxHash has no CMake package, and conda's pkg-config fails under a path with a space.
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
+find_path(WEFT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(WEFT_XXHASH_LIBRARY xxhash REQUIRED)
 add_library(weft_xxhash INTERFACE IMPORTED)
-target_include_directories(weft_xxhash INTERFACE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(weft_xxhash INTERFACE ${XXHASH_LIBRARY})
+target_include_directories(weft_xxhash INTERFACE ${WEFT_XXHASH_INCLUDE_DIR})
+target_link_libraries(weft_xxhash INTERFACE ${WEFT_XXHASH_LIBRARY})
 # Only protobuf's own package knows of its Abseil libraries, but Debian's older one comes without.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
@@ -29,13 +29,12 @@ if(NOT Protobuf_FOUND)
 endif()
 find_package(ONNX 1.17 CONFIG REQUIRED)
 
-# oneDNN may come with a newer C++ runtime than the compiler's, kept in the same folder. Whatever
-# links weft must then find that one first, when it links and when it starts.
+# oneDNN may come with newer C++ and OpenMP runtimes than the compiler's, kept in the same folder.
+# weft's own targets link against those. Others need only the C++ runtime: see library.cmake.
 get_target_property(dnnl_library DNNL::dnnl LOCATION)
 cmake_path(GET dnnl_library PARENT_PATH dnnl_library_folder)
-add_library(weft_runtime_path INTERFACE)
-if(EXISTS ${dnnl_library_folder}/libstdc++.so.6
-   AND NOT dnnl_library_folder IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
-  target_link_options(weft_runtime_path INTERFACE -L${dnnl_library_folder}
-                      LINKER:-rpath,${dnnl_library_folder})
+include(${CMAKE_CURRENT_LIST_DIR}/cxx_runtime.cmake)
+weft_newer_cxx_runtime(weft_cxx_runtime ${dnnl_library_folder})
+if(weft_cxx_runtime)
+  add_link_options(-L${dnnl_library_folder})
 endif()

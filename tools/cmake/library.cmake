@@ -24,11 +24,21 @@ add_library(weft SHARED ${sources})
 add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_compile_options(weft PRIVATE -fno-semantic-interposition -fno-math-errno)
-set_target_properties(weft PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
+# A minor release may add a field to a struct of settings, which programs must be compiled again for.
+set_target_properties(weft PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  VISIBILITY_INLINES_HIDDEN ON
+  LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+set_property(TARGET weft PROPERTY CXX_VISIBILITY_PRESET)  # A host's choice would hide everything.
+target_link_options(weft PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(weft PROPERTIES SYSTEM ON)  # The host's warnings skip weft's headers.
+endif()
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_include_folder}>)
-target_include_directories(weft SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_include_directories(weft SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft
-  PUBLIC weft_runtime_path
+  PUBLIC $<BUILD_INTERFACE:${weft_cxx_runtime}>
   PRIVATE DNNL::dnnl hwy::hwy spdlog::spdlog)
 add_subdirectory(proto)
 target_link_libraries(weft PRIVATE weft_proto ONNX::onnx ONNX::onnx_proto libzip::zip weft_xxhash

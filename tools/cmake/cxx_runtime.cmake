@@ -1,0 +1,30 @@
+# Sets `variable` to the libstdc++ in `folder` if that is newer than the compiler's, else to nothing.
+# Libraries built against it do not load with an older one. A program that links it by its path
+# finds it first, both when it links and when it starts.
+function(weft_newer_cxx_runtime variable folder)
+  set(${variable} "" PARENT_SCOPE)
+  set(runtime "${folder}/libstdc++.so.6")
+  if(NOT EXISTS "${runtime}")
+    return()
+  endif()
+  _weft_cxx_runtime_version(version "${runtime}")
+  foreach(own_folder IN LISTS CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    if(EXISTS "${own_folder}/libstdc++.so")
+      _weft_cxx_runtime_version(own_version "${own_folder}/libstdc++.so")
+      if(own_version VERSION_GREATER_EQUAL version)
+        return()
+      endif()
+      break()
+    endif()
+  endforeach()
+  set(${variable} "${runtime}" PARENT_SCOPE)
+endfunction()
+
+# The newest version of the interface that a libstdc++ defines, such as 3.4.30.
+function(_weft_cxx_runtime_version variable library)
+  file(STRINGS "${library}" versions REGEX "^GLIBCXX_[0-9.]+$" LIMIT_INPUT 2000000)
+  list(SORT versions COMPARE NATURAL)
+  list(POP_BACK versions newest)
+  string(REPLACE "GLIBCXX_" "" newest "${newest}")
+  set(${variable} "${newest}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,64 @@
+# What `cmake --install` installs. Every path in it is relative, so the prefix can be moved.
+#
+#   weft_runtime           the command and the library
+#   weft_development       the headers and the CMake package
+#   weft_libraries         copies of the libraries that weft loads, but for the system's
+#   weft_system_libraries  those too, but for the C library; installed only when named
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+set(private_folder ${CMAKE_INSTALL_LIBDIR}/weft)
+
+# Builds all that is installed, and nothing else.
+add_custom_target(weft_installed)
+
+# An RPATH, unlike a RUNPATH, also serves the libraries that these load in turn.
+function(weft_install_binary target folder)
+  cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_LIBDIR BASE_DIRECTORY ${folder} OUTPUT_VARIABLE up)
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN/${up}/weft $ORIGIN/${up})
+  target_link_options(${target} PRIVATE LINKER:--disable-new-dtags)
+  add_dependencies(weft_installed ${target})
+  install(TARGETS ${target} ${ARGN}
+          RUNTIME COMPONENT weft_runtime
+          LIBRARY COMPONENT weft_runtime NAMELINK_COMPONENT weft_development)
+endfunction()
+
+weft_install_binary(weft ${CMAKE_INSTALL_FULL_LIBDIR} EXPORT weft)
+if(TARGET weft_cli)
+  weft_install_binary(weft_cli ${CMAKE_INSTALL_FULL_BINDIR})
+endif()
+# The library loads this module under an MPI launcher. MPI itself must be the launcher's own, so none
+# of it is copied.
+if(TARGET weft_mpi)
+  set_target_properties(weft_mpi PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(weft_installed weft_mpi)
+  install(TARGETS weft_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT weft_runtime)
+endif()
+
+foreach(header IN LISTS weft_public_headers)
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/${folder}
+          COMPONENT weft_development)
+endforeach()
+install(FILES ${weft_include_folder}/weft/weft.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft
+        COMPONENT weft_development)
+target_include_directories(weft INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION ${package_folder}
+        COMPONENT weft_development)
+write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/weft-config.cmake
+              ${CMAKE_CURRENT_LIST_DIR}/cxx_runtime.cmake
+              ${PROJECT_BINARY_DIR}/weft-config-version.cmake
+        DESTINATION ${package_folder} COMPONENT weft_development)
+
+function(weft_install_libraries system_too)
+  install(CODE "
+    include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/copy_libraries.cmake]])
+    weft_copy_libraries(OF [[$<TARGET_FILE:weft>]] TO [[${private_folder}]] STRIP [[${CMAKE_STRIP}]]
+                        SYSTEM_TOO ${system_too})" ${ARGN})
+endfunction()
+weft_install_libraries(OFF COMPONENT weft_libraries)
+weft_install_libraries(ON COMPONENT weft_system_libraries EXCLUDE_FROM_ALL)
