@@ -14,6 +14,7 @@ endif()
 include(tools/cmake/settings.cmake)
 include(tools/cmake/dependencies.cmake)
 include(tools/cmake/library.cmake)
+include(tools/cmake/mpi.cmake)
 if(WEFT_BUILD_COMMAND OR WEFT_BUILD_TESTS OR WEFT_BUILD_BENCHMARKS)  # They run it.
   add_subdirectory(tools/cli)
 endif()

@@ -15,15 +15,24 @@ namespace weft {
 namespace {
 
 std::atomic<int> chosen_count = 0;
+std::atomic<int> shared_count = 0;
+
+int count_for(int cores) {
+  return internal::default_thread_count(std::getenv("OMP_NUM_THREADS"), cores, "");
+}
 
 }  // namespace
 
 int num_threads() {
   if (const int count = chosen_count.load(std::memory_order_relaxed); count > 0) return count;
+  if (const int count = shared_count.load(std::memory_order_relaxed); count > 0) return count;
   // OpenMP counts the cores of the process's affinity as it was before it pinned any thread.
-  static const int default_count =
-      internal::default_thread_count(std::getenv("OMP_NUM_THREADS"), omp_get_num_procs(), "");
+  static const int default_count = count_for(omp_get_num_procs());
   return default_count;
+}
+
+void internal::set_core_share(int cores) {
+  shared_count.store(count_for(cores), std::memory_order_relaxed);
 }
 
 void set_num_threads(int count) {

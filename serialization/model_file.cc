@@ -4,6 +4,7 @@
 
 #include <strings.h>
 
+#include "weft/graph/training/internal/cluster/ranks.h"
 #include "weft/serialization/internal/description.h"
 #include "weft/serialization/onnx/onnx.h"
 
@@ -17,12 +18,13 @@ bool is_named_onnx(const fs::path& path) {
 }
 
 void write_file(const internal::ModelContent& content, const fs::path& path) {
-  internal::replace_file(path, [&](const fs::path& temporary) {
+  const auto fill = [&](const fs::path& temporary) {
     const internal::Description description = internal::encode(content);
     internal::ContainerWriter file(temporary, description.bytes);
     for (const Tensor& tensor : description.tensors) file.write_tensor(tensor);
     file.finish();
-  });
+  };
+  internal::world().write_on_first_rank([&] { internal::replace_file(path, fill); });
 }
 
 internal::ModelContent read_file(const fs::path& path) {

@@ -1,7 +1,8 @@
 // Models and checkpoints as .weft files. docs/file-format.md describes the format.
 //
 // Saving replaces the file atomically: if it throws or the machine stops, the previous file is
-// whole. The same model gives the same bytes.
+// whole. The same model gives the same bytes. After `join_cluster`, only rank 0 writes, and
+// another rank that saves waits until it has.
 //
 // Loading throws IoError, FormatError for a file that is cut, altered or of another format,
 // Unsupported for one of a newer format version, and InvalidArgument for a graph that does not

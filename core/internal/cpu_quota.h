@@ -14,4 +14,7 @@ std::optional<int> cgroup_core_limit(const std::string& root);
 /// else `cores` capped by `cgroup_core_limit(root)`.
 int default_thread_count(const char* openmp_setting, int cores, const std::string& root);
 
+/// Has `num_threads` count on this many cores, where other ranks use the rest of the machine.
+void set_core_share(int cores);
+
 }  // namespace weft::internal

@@ -24,7 +24,8 @@ Profile::Profile() : outer_(std::exchange(active_profile, this)) {}
 Profile::~Profile() { active_profile = outer_; }
 
 void Workspace::run(const Plan& plan, std::span<const void* const> externals,
-                    std::span<const int64_t> row_numbers) {
+                    std::span<const int64_t> row_numbers,
+                    const std::function<void(size_t)>& after_step) {
   if (arena_.num_bytes() < plan.arena_bytes) {
     arena_ = {};  // Frees the old one first.
     arena_ = Tensor::uninitialized(DType::U8, {plan.arena_bytes});
@@ -60,6 +61,7 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
       if (!step.origin.empty()) error.add_context(step.origin);
       throw;
     }
+    if (after_step) after_step(&step - plan.steps.data());
   }
 }
 

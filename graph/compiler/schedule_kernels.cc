@@ -48,8 +48,7 @@ class Scheduler {
       destinations.push_back(replaces ? place(builder_.find_input(output.role, output.name)->id())
                                       : add_external(output, schedule_.plan.outputs));
     }
-    add_nodes(0, function().nodes.size());
-    store_outputs(destinations);
+    store_outputs(destinations, add_nodes_and_store_gradients(destinations));
     return std::move(schedule_);
   }
 
@@ -153,6 +152,27 @@ class Scheduler {
     }
   }
 
+  /// A gradient is stored as soon as it is made, so that it can be sent while the plan runs.
+  /// Returns for each output whether it has been stored.
+  std::vector<bool> add_nodes_and_store_gradients(const std::vector<Placement>& destinations) {
+    std::unordered_multimap<ValueId, size_t> gradients;
+    for (size_t i = 0; i < destinations.size(); ++i) {
+      const Port& output = function().outputs[i];
+      if (output.role == Role::Gradient) gradients.emplace(output.value, i);
+    }
+    std::vector<bool> stored(destinations.size());
+    for (size_t index = 0, end = function().nodes.size(); index < end; ++index) {
+      add_nodes(index, index + 1);
+      for (const ValueId result : function().nodes[index].results) {
+        for (auto [output, last] = gradients.equal_range(result); output != last; ++output) {
+          add_copy("store", place(result), destinations[output->second]);
+          stored[output->second] = true;
+        }
+      }
+    }
+    return stored;
+  }
+
   /// False if the op has no kernel for this node.
   bool try_add(const Node& node) {
     KernelRequest request{.attributes = &node.attributes,
@@ -234,7 +254,7 @@ class Scheduler {
       placements_[node.results[i]] = {place(results[i].id())};
   }
 
-  void store_outputs(const std::vector<Placement>& destinations) {
+  void store_outputs(const std::vector<Placement>& destinations, const std::vector<bool>& stored) {
     builder_.set_origin("the outputs");
     std::unordered_set<size_t> written;
     for (const Placement& destination : destinations) written.insert(destination.address.block);
@@ -245,7 +265,9 @@ class Scheduler {
       const bool is_overwritten = written.contains(source.address.block);
       sources.push_back(is_overwritten ? reorder(source, row_major(output.value)) : source);
     }
-    for (size_t i = 0; i < sources.size(); ++i) add_copy("store", sources[i], destinations[i]);
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (!stored[i]) add_copy("store", sources[i], destinations[i]);
+    }
   }
 
   std::vector<int> uses_;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "weft/graph/internal/names.h"
-#include "weft/graph/internal/text_table.h"
+#include "weft/graph/internal/settings.h"
+#include "weft/graph/training/internal/cluster/agreement.h"
 #include "weft/graph/training/internal/trainer_core.h"
 
 namespace weft {
@@ -16,25 +16,9 @@ namespace {
 const std::string kUpdatePrefix = "update/";
 const std::string kBestPrefix = "best/";
 
-std::string node_text(const GraphNode& node) {
-  return join_text(describe(node), " {", node.vertex.attributes(), "} on ",
-                   quoted_list(node.inputs), node.frozen ? ", frozen" : "",
-                   node.statistics_held ? ", with statistics held" : "");
-}
-
 void require_same_structure(const ComputationGraph& stored, const ComputationGraph& own) {
-  const auto lines = [](const ComputationGraph& graph) {
-    std::vector<std::string> found;
-    for (const NamedType& input : graph.inputs())
-      found.push_back(join_text("input '", input.name, "' ", input.type));
-    for (const GraphNode& node : graph.nodes()) found.push_back(node_text(node));
-    for (const auto& [name, weight] : graph.data().weights)
-      found.push_back(join_text("weight '", name, "' ", describe(weight.tensor)));
-    found.push_back("the outputs " + quoted_list(names_of(graph.outputs())));
-    return found;
-  };
-  const std::vector<std::string> theirs = lines(stored);
-  const std::vector<std::string> ours = lines(own);
+  const std::vector<std::string> theirs = structure_lines(stored);
+  const std::vector<std::string> ours = structure_lines(own);
   const auto [their, our] = std::ranges::mismatch(theirs, ours);
   if (their != theirs.end() && our != ours.end()) {
     throw InvalidArgument("the state is of another graph: it has ", *their, " where this one has ",
@@ -85,15 +69,28 @@ Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;
 
 FitResult Trainer::fit(const DataSource& data, const FitOptions& options) {
-  return internal::fit(*this, *core_, data, options);
+  FitResult result;
+  world().together([&] { result = internal::fit(*this, *core_, data, options); });
+  return result;
 }
 
 void Trainer::cancel() noexcept { core_->cancelled = true; }
 
-double Trainer::step(const Batch& batch) { return core_->train(batch, {}, false).mean(); }
+double Trainer::step(const Batch& batch) {
+  double loss = 0;
+  world().together([&] { loss = core_->step(batch).mean(); });
+  return loss;
+}
 
 double Trainer::evaluate(const DataSource& data, int64_t batch_size) {
-  return core_->evaluate(data, batch_size);
+  double loss = 0;
+  world().together([&] {
+    require_at_least("batch_size", batch_size, 1);
+    if (data.size() <= 0) throw InvalidArgument("there are no examples to evaluate on");
+    require_same_data("the data to evaluate on", data, batch_size);
+    loss = core_->evaluate(data, batch_size);
+  });
+  return loss;
 }
 
 LossGradients Trainer::gradients(const Batch& batch) {
@@ -155,6 +152,7 @@ void Trainer::restore(const TrainingState& state) {
   for (const auto& [name, tensor] : update_state) stepper.update_state().at(name).copy_from(tensor);
   core_->best_weights = std::move(best_weights);
   core_->is_restored = true;
+  core_->doubt = Doubt::Everything;
 }
 
 }  // namespace weft

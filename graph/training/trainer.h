@@ -36,7 +36,7 @@ struct LossGradients {
 
 /// Works on its own copy of the weights. One thread at a time, except for `cancel`.
 /// A step that throws changes nothing, and the trainer stays usable. Under truncation, each piece
-/// of a batch is a step.
+/// of a batch is a step. cluster.h says how it works on several machines.
 class Trainer {
  public:
   /// Throws InvalidArgument for a setting out of range or a name that the graph lacks.

@@ -10,6 +10,7 @@
 
 #include "tools/cli/command.h"
 #include "tools/cli/output/text.h"
+#include "tools/cli/training/launch.h"
 #include "weft/ops/internal/machine.h"
 
 namespace weft::cli {
@@ -119,7 +120,8 @@ int main(int count, char** words) {
   // A closed pipe ends the program quietly, even if its parent ignores that signal.
   std::signal(SIGPIPE, SIG_DFL);
   try {
-    dispatch(count, words);
+    const bool trains = count > 1 && std::string_view(words[1]) == "train";
+    run_on_ranks(trains, [&] { dispatch(count, words); });
   } catch (const UsageError& error) {
     return fail(kWrongUsage, error.what());
   } catch (const std::bad_alloc&) {

@@ -20,6 +20,7 @@ file(CONFIGURE OUTPUT ${weft_include_folder}/weft/weft.h
      CONTENT "// All of weft's public interface.\n#pragma once\n\n@includes@")
 
 weft_sources(sources ${weft_folders})
+list(FILTER sources EXCLUDE REGEX "/graph/training/internal/mpi/[^/]*$")  # See mpi.cmake.
 add_library(weft SHARED ${sources})
 add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -62,8 +63,10 @@ class Workspace {
  public:
   /// `externals` holds the address of each input and then of each output. An error names its step's
   /// origin, and its row if it has one: the position in the batch, or that entry of `row_numbers`.
+  /// `after_step`, if given, is told the position of each step that has run.
   void run(const Plan& plan, std::span<const void* const> externals,
-           std::span<const int64_t> row_numbers = {});
+           std::span<const int64_t> row_numbers = {},
+           const std::function<void(size_t)>& after_step = {});
 
  private:
   Tensor arena_;

@@ -32,7 +32,7 @@ struct KernelSchedule {
 };
 
 /// Prepares each node's kernel for the layouts that its inputs are in, adding a reorder wherever a
-/// kernel asks for another. It ends with a copy to each output.
+/// kernel asks for another. Each output gets a copy: a Gradient at once, the others at the end.
 KernelSchedule schedule_kernels(Function function, const CompileOptions& options,
                                 ConstantCache& cache);
 

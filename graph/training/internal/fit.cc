@@ -7,6 +7,7 @@
 #include "weft/core/internal/thread_scope.h"
 #include "weft/core/logging.h"
 #include "weft/graph/internal/settings.h"
+#include "weft/graph/training/internal/cluster/agreement.h"
 #include "weft/graph/training/internal/progress_bar.h"
 #include "weft/graph/training/internal/trainer_core.h"
 
@@ -15,7 +16,7 @@ namespace {
 
 int64_t divide_up(int64_t count, int64_t size) { return (count - 1) / size + 1; }
 
-/// The batches of one epoch. From a source that is not in memory, it reads the next one ahead.
+/// This rank's shares of one epoch. From a source that is not in memory, it reads the next ahead.
 class EpochReader {
  public:
   EpochReader(const DataSource& data, const FitOptions& options, const Random& random)
@@ -24,9 +25,9 @@ class EpochReader {
     if (options.shuffle) order_ = random.fork("order").permutation(data.size());
   }
 
-  std::span<const int64_t> rows(int64_t batch) const {
+  Share share(int64_t batch) const {
     const std::span<const int64_t> rest = std::span(order_).subspan(batch * batch_size_);
-    return rest.first(std::min(batch_size_, std::ssize(rest)));
+    return world().share_of(rest.first(std::min(batch_size_, std::ssize(rest))));
   }
 
   /// Ask for the batches in order.
@@ -42,7 +43,9 @@ class EpochReader {
   }
 
  private:
-  Batch read_now(int64_t batch) const { return read_rows(data_, rows(batch), random_.fork(batch)); }
+  Batch read_now(int64_t batch) const {
+    return read_share(data_, share(batch), random_.fork(batch));
+  }
 
   const DataSource& data_;
   int64_t batch_size_;
@@ -104,7 +107,7 @@ class Fit {
         options_(options),
         run_(open_run(core, data.size(), options)),
         batches_(divide_up(data.size(), options.batch_size)),
-        bar_(options.progress, position()) {
+        bar_(options.progress && world().rank() == 0, position()) {
     tell_schedule();
   }
   ~Fit() { core_.fit_step = core_.fit_steps = 0; }
@@ -146,15 +149,18 @@ class Fit {
   bool train_epoch() {
     EpochReader reader(data_, options_, core_.random("epochs").fork(core_.history.epochs()));
     while (run_.next_batch < batches_) {
-      if (core_.cancelled.exchange(false)) return false;
-      const std::span<const int64_t> rows = reader.rows(run_.next_batch);
+      if (world().maximum("the start of a batch", core_.cancelled ? 1 : 0) != 0) {
+        core_.cancelled = false;
+        return false;
+      }
+      const Share share = reader.share(run_.next_batch);
       const double rate = trainer_.learning_rate();
       const LossMean loss =
-          core_.train(reader.read(run_.next_batch), rows, run_.next_batch + 1 == batches_);
+          core_.train(reader.read(run_.next_batch), share, run_.next_batch + 1 == batches_);
       run_.loss.add(loss);
       ++run_.next_batch;
       tell_schedule();
-      bar_.advance(position(), std::ssize(rows), run_.loss.mean(), rate);
+      bar_.advance(position(), share.total, run_.loss.mean(), rate);
       const StepReport report{core_.history.updates, core_.history.epochs(), loss.mean(), rate};
       for (const Listener& listener : options_.listeners) {
         if (listener.on_step) listener.on_step(trainer_, report);
@@ -164,6 +170,7 @@ class Fit {
   }
 
   EpochReport finish_epoch(std::chrono::steady_clock::time_point start) {
+    world().meet("the end of an epoch");  // A listener may have failed on one rank.
     History& history = core_.history;
     EpochReport report{.epoch = history.epochs() + 1, .loss = run_.loss.mean()};
     if (options_.validation != nullptr) {
@@ -217,6 +224,10 @@ FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data,
     throw InvalidArgument("every parameter is frozen, so there is nothing to train");
   }
   const ThreadScope threads(core.options().threads);
+  require_joined();
+  core.doubt = Doubt::Everything;
+  align_trainers(core);
+  require_same_fit(data, options);
   return Fit(trainer, core, data, options).run();
 }
 

@@ -7,6 +7,7 @@
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/graph/compiler/internal/plan.h"
 #include "weft/graph/compiler/internal/recompute.h"
+#include "weft/graph/training/internal/share_ports.h"
 #include "weft/graph/training/internal/update.h"
 #include "weft/graph/vertices/internal/layers.h"
 
@@ -87,7 +88,7 @@ MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
 
 /// Replaces the graph's outputs by those of the losses.
 Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
-                     const NamedTensors& labels) {
+                     const NamedTensors& labels, StepKind kind) {
   FunctionBuilder builder(std::move(forward));
   std::optional<MeanLoss> total;
   Values parts;
@@ -100,7 +101,13 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
     MeanLoss loss = with_context([&] { return builder.origin(); },
                                  [&] { return mean_loss(term.loss, output, given); });
     if (term.weight != 1) loss.mean = loss.mean * term.weight;
+    if (kind == StepKind::Count) loss.mean = scalar_like(loss.mean, 0);
     parts.insert(parts.end(), {unsqueeze(loss.mean, 0), unsqueeze(loss.count, 0)});
+    if (kind == StepKind::Share) {
+      loss.mean =
+          loss.mean *
+          builder.input(Role::Setting, term_share_setting(&term - losses.data()), {DType::F32});
+    }
     // Different losses count different things, so together they count rows.
     const auto rows = [&] {
       return scalar_like(loss.mean, output.rank() == 0 ? 1 : output.fixed_size(0));
@@ -169,6 +176,22 @@ void guard_step(FunctionBuilder& builder, const std::vector<TrainedParameter>& p
   require_finite(values, subjects);
 }
 
+void guard_and_store(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
+                     const TrainerOptions& options, StepKind kind) {
+  guard_step(builder, parameters);
+  const Value count = *builder.find_output(Role::Data, kCountOutput);
+  if (kind == StepKind::Accumulate) append_accumulation(parameters, count);
+  if (kind == StepKind::Update) append_update(parameters, count, options);
+}
+
+void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters) {
+  output_state_changes(builder);
+  builder.output(Role::Gradient, kLossPart, *builder.find_output(Role::Data, kLossOutput));
+  builder.output(Role::Gradient, kCountPart, *builder.find_output(Role::Data, kCountOutput));
+  for (const TrainedParameter& parameter : parameters)
+    builder.output(Role::Gradient, weight_part(parameter.name), parameter.gradient);
+}
+
 }  // namespace
 
 void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses) {
@@ -195,7 +218,13 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   }
   Function function = lower(graph, {.training = kind != StepKind::Evaluate, .piece = data.piece});
   dump(options.compile, "lower", function);
-  function = with_losses(bind_data(function, graph, data), options.losses, data.labels);
+  function = with_losses(bind_data(function, graph, data), options.losses, data.labels, kind);
+  if (kind == StepKind::Count || kind == StepKind::Share)
+    function = draw_for_share(std::move(function), data.inputs.begin()->tensor.shape()[0]);
+  if (kind == StepKind::Count) {
+    std::erase_if(function.outputs, [](const Port& port) { return port.role != Role::Data; });
+    return without_totals(std::move(function));
+  }
   if (options.compile.recognize) {
     function =
         recognize(simplify(std::move(function), options.compile), kind != StepKind::Evaluate);
@@ -211,22 +240,45 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   const auto first_backward = static_cast<ValueId>(builder.function().values.size());
   const std::vector<TrainedParameter> parameters =
       differentiate_sources(builder, graph, kind == StepKind::Gradients);
-  const Value count = *builder.find_output(Role::Data, kCountOutput);
   if (kind == StepKind::Gradients) {
     for (const TrainedParameter& parameter : parameters)
       builder.output(Role::Gradient, parameter.name, parameter.gradient);
+  } else if (kind == StepKind::Share) {
+    output_parts(builder, parameters);
   } else {
-    guard_step(builder, parameters);
-    if (kind == StepKind::Accumulate) append_accumulation(parameters, count);
-    if (kind == StepKind::Update) append_update(parameters, count, options);
+    guard_and_store(builder, parameters, options, kind);
   }
   dump(options.compile, "differentiate", builder.function());
   function = without_totals(builder.finish());
+  if (kind == StepKind::Share) {
+    std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
+  }
   if (options.compile.recompute) {
     function = recompute(std::move(function), first_backward);
     dump(options.compile, "recompute", function);
   }
   return function;
+}
+
+Function make_update_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                              const std::vector<NamedType>& parts) {
+  FunctionBuilder builder;
+  for (const NamedType& part : parts) builder.input(Role::Gradient, part.name, part.type);
+  builder.output(Role::Data, kLossOutput, *builder.find_input(Role::Gradient, kLossPart));
+  builder.output(Role::Data, kCountOutput, *builder.find_input(Role::Gradient, kCountPart));
+  for (const auto& [name, weight] : graph.weights) {
+    const std::optional<Value> change = builder.find_input(Role::Gradient, weight_part(name));
+    if (change && !weight.is_parameter)
+      builder.output(Role::State, name, builder.input(Role::State, name, change->type()) + *change);
+  }
+  std::vector<TrainedParameter> parameters;
+  for (const std::string& name : trained_parameters(graph)) {
+    if (const std::optional<Value> gradient = builder.find_input(Role::Gradient, weight_part(name)))
+      parameters.push_back(
+          {name, builder.input(Role::Parameter, name, gradient->type()), *gradient});
+  }
+  guard_and_store(builder, parameters, options, kind);
+  return without_totals(builder.finish());
 }
 
 }  // namespace weft::internal

@@ -13,6 +13,8 @@ enum class StepKind : uint8_t {
   Evaluate,    ///< The loss alone, in inference mode.
   Diagnose,    ///< The forward pass of training, with a guard on each vertex, whose name is its
                ///< subject.
+  Count,       ///< The number of terms in each loss, in training mode. The means are given as 0.
+  Share,       ///< One rank's part of the sums in share_ports.h. It stores nothing.
 };
 
 /// The Gradient output of an input of the graph, whose name a parameter might share.
@@ -31,6 +33,10 @@ struct StepData {
 /// two f32 for each loss: its weighted mean, and the number of terms in that.
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
                             const StepData& data);
+
+/// The rest of an Update or an Accumulate, from the sums of these parts of the ranks' Shares.
+Function make_update_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                              const std::vector<NamedType>& parts);
 
 /// Throws Unsupported, listing the vertices, if a gradient on the way to the losses is missing.
 /// Warns of parameters that lead to no loss, or only through integers.

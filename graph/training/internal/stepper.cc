@@ -84,8 +84,12 @@ std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
     PlanCache::extend(key, *tensors);
   PlanCache::extend(key, data.inputs, graph_.data().deciding_inputs);
   if (auto known = plans_.find(key)) return known;
-  Function function = make_step_function(graph_.data(), options_, kind, data);
-  return plans_.add(std::move(key), compile(std::move(function), options_.compile, constants_));
+  return plans_.add(std::move(key),
+                    compile(make_step_function(graph_.data(), options_, kind, data)));
+}
+
+Plan Stepper::compile(Function function) {
+  return internal::compile(std::move(function), options_.compile, constants_);
 }
 
 PlanSummary Stepper::explain(StepKind kind, const StepData& data) {
@@ -93,7 +97,8 @@ PlanSummary Stepper::explain(StepKind kind, const StepData& data) {
   return summarize(*plan(kind, data));
 }
 
-StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepSettings& settings) {
+StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepSettings& settings,
+                             const StepPorts& ports) {
   const auto address_of = [&](const Plan::External& input) -> const void* {
     switch (input.role) {
       case Role::Data:
@@ -105,7 +110,11 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
       case Role::Random:
         return &settings.random_key;
       case Role::Setting:
-        return input.name == kRateSetting ? &settings.rate_factor : &settings.update_number;
+        if (input.name == kRateSetting) return &settings.rate_factor;
+        if (input.name == kStepSetting) return &settings.update_number;
+        [[fallthrough]];
+      case Role::Gradient:
+        return ports.inputs->at(input.name).data();
       default:
         return (weights_.contains(input.name) ? weights_ : update_state_).at(input.name).data();
     }
@@ -121,12 +130,16 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
       externals.push_back(parts.data());
       continue;
     }
+    if (output.role == Role::Gradient && ports.outputs != nullptr) {
+      externals.push_back(ports.outputs->at(output.name).data());
+      continue;
+    }
     const Tensor tensor = Tensor::uninitialized(output.dtype, output.shape);
     externals.push_back(tensor.data());
     (output.role == Role::Carry ? results.carried : results.gradients).set(output.name, tensor);
   }
   const FlushDenormalsScope flush;
-  workspace_.run(plan, externals, settings.row_numbers);
+  workspace_.run(plan, externals, settings.row_numbers, ports.after_step);
   for (size_t i = 0; i < parts.size(); i += 2) {
     results.loss.sums.push_back(double{parts[i]} * (parts[i + 1] > 0 ? parts[i + 1] : 1));
     results.loss.counts.push_back(parts[i + 1]);
@@ -139,10 +152,13 @@ StepResults Stepper::run(StepKind kind, const StepData& data, const StepSettings
   try {
     return execute(*plan(kind, data), data, settings);
   } catch (const GuardFailure& failure) {
-    const std::string cause = diagnose(data, settings);
-    throw NotFinite(failure.what(), cause.empty() ? "" : ", since ", cause,
-                    "; this step has changed nothing");
+    throw_not_finite(failure, diagnose(data, settings));
   }
+}
+
+void throw_not_finite(const GuardFailure& failure, const std::string& cause) {
+  throw NotFinite(failure.what(), cause.empty() ? "" : ", since ", cause,
+                  "; this step has changed nothing");
 }
 
 std::string Stepper::diagnose(const StepData& data, const StepSettings& settings) {
@@ -157,7 +173,7 @@ std::string Stepper::diagnose(const StepData& data, const StepSettings& settings
         find_not_finite(join_text(noun, " '", name, '\''), *tensor, has_rows ? &settings : nullptr);
   };
   try {
-    execute(compile(replay, CompileOptions::unoptimized(), constants_), data, settings);
+    execute(internal::compile(replay, CompileOptions::unoptimized(), constants_), data, settings);
   } catch (const GuardFailure& failure) {
     const GraphNode& node = graph_.node(failure.subject);
     for (const std::string& name : node.inputs)

@@ -26,6 +26,17 @@ struct StepResults {
   NamedTensors gradients;
 };
 
+/// What the plans of one rank among several read and write beyond a Stepper's own tensors.
+struct StepPorts {
+  /// By name: the Gradient inputs and further Settings, and where the Gradient outputs go.
+  const std::map<std::string, Tensor>* inputs = nullptr;
+  const std::map<std::string, Tensor>* outputs = nullptr;
+  std::function<void(size_t)> after_step;
+};
+
+/// `cause` is what `Stepper::diagnose` found.
+[[noreturn]] void throw_not_finite(const GuardFailure& failure, const std::string& cause);
+
 class Stepper {
  public:
   using Tensors = std::map<std::string, Tensor>;
@@ -39,6 +50,15 @@ class Stepper {
   StepResults run(StepKind kind, const StepData& data, const StepSettings& settings);
   PlanSummary explain(StepKind kind, const StepData& data);
 
+  // The parts of `run`, for use within a ThreadScope of `options().threads`.
+
+  std::shared_ptr<const Plan> plan(StepKind kind, const StepData& data);
+  Plan compile(Function function);
+  StepResults execute(const Plan& plan, const StepData& data, const StepSettings& settings,
+                      const StepPorts& ports = {});
+  /// The first input, weight or vertex that is not finite, as a clause; empty if none is.
+  std::string diagnose(const StepData& data, const StepSettings& settings);
+
   /// Its weights are the live ones, so it must not be handed out.
   const ComputationGraph& graph() const { return graph_; }
   const TrainerOptions& options() const { return options_; }
@@ -47,11 +67,6 @@ class Stepper {
   Tensors& update_state() { return update_state_; }
 
  private:
-  std::shared_ptr<const Plan> plan(StepKind kind, const StepData& data);
-  StepResults execute(const Plan& plan, const StepData& data, const StepSettings& settings);
-  /// The first input, weight or vertex that is not finite, as a clause; empty if none is.
-  std::string diagnose(const StepData& data, const StepSettings& settings);
-
   ComputationGraph graph_;
   TrainerOptions options_;
   std::vector<std::string> label_names_;

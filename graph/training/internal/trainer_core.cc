@@ -2,7 +2,10 @@
 
 #include <numeric>
 
+#include "weft/graph/internal/names.h"
 #include "weft/graph/internal/settings.h"
+#include "weft/graph/internal/text_table.h"
+#include "weft/graph/training/internal/cluster/agreement.h"
 
 namespace weft::internal {
 
@@ -30,26 +33,35 @@ StepSettings TrainerCore::settings(std::span<const int64_t> row_numbers) const {
           .row_numbers = row_numbers};
 }
 
-LossMean TrainerCore::train(const Batch& batch, std::span<const int64_t> row_numbers, bool flush) {
-  std::vector<StepData> pieces = {stepper.conform(batch)};
-  if (options().truncate)
+LossMean TrainerCore::train(const Batch& batch, const Share& share, bool flush) {
+  require_joined();
+  align_trainers(*this);
+  if (world().size() > 1 && !replica) replica = std::make_unique<Replica>(stepper, world());
+  std::vector<StepData> pieces;
+  if (!share.is_empty()) pieces = {stepper.conform(batch)};
+  if (options().truncate && !share.is_empty())
     pieces = cut_into_pieces(pieces[0], stepper.graph(), options().losses, *options().truncate);
+  // Another rank's sequences may be longer.
+  const int64_t count = options().truncate ? world().maximum("a batch", std::ssize(pieces)) : 1;
 
   LossMean loss;
   NamedTensors carried;
-  for (StepData& piece : pieces) {
+  for (int64_t index = 0; index < count; ++index) {
     const bool updates =
-        history.accumulated + 1 >= options().accumulate || (flush && &piece == &pieces.back());
-    StepSettings next = settings(row_numbers);
+        history.accumulated + 1 >= options().accumulate || (flush && index + 1 == count);
+    const StepKind kind = updates ? StepKind::Update : StepKind::Accumulate;
+    StepSettings next = settings(share.rows);
     next.rate_factor = rate_factor();
-    piece.carried = std::move(carried);
+    StepData* const piece = index < std::ssize(pieces) ? &pieces[index] : nullptr;
+    if (piece != nullptr) piece->carried = std::move(carried);
     const auto run = [&] {
-      return stepper.run(updates ? StepKind::Update : StepKind::Accumulate, piece, next);
+      return replica ? replica->run(kind, piece, share, next)
+                     : stepper.run(kind, pieces[index], next);
     };
     const auto place = [&] {
-      return join_text("after training on ", &piece - pieces.data(), " pieces of the batch");
+      return join_text("after training on ", index, " pieces of the batch");
     };
-    StepResults results = piece.piece == Piece::Later ? with_context(place, run) : run();
+    StepResults results = index > 0 ? with_context(place, run) : run();
     carried = std::move(results.carried);
     loss.add(results.loss);
     ++history.batches;
@@ -59,16 +71,36 @@ LossMean TrainerCore::train(const Batch& batch, std::span<const int64_t> row_num
   return loss;
 }
 
+LossMean TrainerCore::step(const Batch& batch) {
+  if (world().size() == 1) return train(batch, {}, false);
+  std::vector<int64_t> rows(batch.size());
+  if (rows.empty()) throw InvalidArgument("the batch is empty");
+  require_same_batch(batch);
+  std::iota(rows.begin(), rows.end(), 0);
+  const Share share = world().share_of(rows);
+  const auto cut = [&](const NamedTensors& tensors) {
+    NamedTensors parts;
+    for (const auto& [name, tensor] : tensors)
+      parts.set(name, tensor.rows(share.first, share.first + std::ssize(share.rows)));
+    return parts;
+  };
+  return train({cut(batch.inputs), cut(batch.labels)}, share, false);
+}
+
 double TrainerCore::evaluate(const DataSource& data, int64_t batch_size) {
-  require_at_least("batch_size", batch_size, 1);
-  if (data.size() <= 0) throw InvalidArgument("there are no examples to evaluate on");
+  align_trainers(*this);
   LossMean loss;
   for (int64_t first = 0; first < data.size(); first += batch_size) {
     std::vector<int64_t> rows(std::min(batch_size, data.size() - first));
     std::iota(rows.begin(), rows.end(), first);
-    const StepData batch = stepper.conform(read_rows(data, rows, random("evaluation").fork(first)));
-    const StepResults results = stepper.run(StepKind::Evaluate, batch, settings(rows));
-    loss.add(results.loss);
+    const Share share = world().share_of(rows);
+    LossMean own;
+    if (!share.is_empty()) {
+      const StepData batch =
+          stepper.conform(read_share(data, share, random("evaluation").fork(first)));
+      own = stepper.run(StepKind::Evaluate, batch, settings(share.rows)).loss;
+    }
+    loss.add(sum_over_ranks(world(), own, options().losses.size()));
   }
   return loss.mean();
 }
@@ -82,6 +114,7 @@ NamedTensors TrainerCore::copy_weights() {
 void TrainerCore::set_weights(const NamedTensors& values) {
   for (const auto& [name, value] : values) check_weight(stepper.graph().data(), name, value);
   for (const auto& [name, value] : values) stepper.weights().at(name).copy_from(value);
+  if (!values.empty()) doubt = std::max(doubt, Doubt::Weights);
 }
 
 Batch read_rows(const DataSource& data, std::span<const int64_t> rows, const Random& random) {
@@ -91,6 +124,27 @@ Batch read_rows(const DataSource& data, std::span<const int64_t> rows, const Ran
                           rows.size());
   }
   return batch;
+}
+
+Batch read_share(const DataSource& data, const Share& share, const Random& random) {
+  if (share.is_empty()) return {};
+  return read_rows(data, share.rows,
+                   share.first == 0 ? random : random.fork("share").fork(share.first));
+}
+
+std::vector<std::string> structure_lines(const ComputationGraph& graph) {
+  std::vector<std::string> lines;
+  for (const NamedType& input : graph.inputs())
+    lines.push_back(join_text("input '", input.name, "' ", input.type));
+  for (const GraphNode& node : graph.nodes()) {
+    lines.push_back(join_text(describe(node), " {", node.vertex.attributes(), "} on ",
+                              quoted_list(node.inputs), node.frozen ? ", frozen" : "",
+                              node.statistics_held ? ", with statistics held" : ""));
+  }
+  for (const auto& [name, weight] : graph.data().weights)
+    lines.push_back(join_text("weight '", name, "' ", describe(weight.tensor)));
+  lines.push_back("the outputs " + quoted_list(names_of(graph.outputs())));
+  return lines;
 }
 
 }  // namespace weft::internal

@@ -3,11 +3,15 @@
 
 #include <atomic>
 
+#include "weft/graph/training/internal/cluster/replica.h"
 #include "weft/graph/training/internal/history.h"
 #include "weft/graph/training/internal/stepper.h"
 #include "weft/graph/training/trainer.h"
 
 namespace weft::internal {
+
+/// What may differ between the ranks' trainers.
+enum class Doubt : uint8_t { None, Weights, Everything };
 
 struct TrainerCore {
   TrainerCore(const ComputationGraph& graph, TrainerOptions options);
@@ -20,8 +24,13 @@ struct TrainerCore {
   /// Those of the next batch.
   StepSettings settings(std::span<const int64_t> row_numbers = {}) const;
 
-  /// With `flush`, it updates even if fewer batches than asked for have been accumulated.
-  LossMean train(const Batch& batch, std::span<const int64_t> row_numbers, bool flush);
+  // These three are for the body of `Ranks::together`.
+
+  /// `batch` holds the rows of `share`. With `flush`, it updates even if fewer batches than asked
+  /// for have been accumulated.
+  LossMean train(const Batch& batch, const Share& share, bool flush);
+  /// Trains on this rank's share of `batch`.
+  LossMean step(const Batch& batch);
   double evaluate(const DataSource& data, int64_t batch_size);
 
   NamedTensors copy_weights();
@@ -37,6 +46,9 @@ struct TrainerCore {
   int64_t fit_step = 0;
   int64_t fit_steps = 0;
   std::atomic<bool> cancelled = false;
+  /// Only among several ranks.
+  std::unique_ptr<Replica> replica;
+  Doubt doubt = Doubt::Everything;
 };
 
 /// `Trainer::fit`.
@@ -45,6 +57,12 @@ FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data,
 
 /// `data.read`, checked to give as many rows as were asked for.
 Batch read_rows(const DataSource& data, std::span<const int64_t> rows, const Random& random);
+
+/// The same for a share, which may be empty. Each share of a batch draws other random numbers.
+Batch read_share(const DataSource& data, const Share& share, const Random& random);
+
+/// Lines that two graphs have in common if they differ only in their weights' values.
+std::vector<std::string> structure_lines(const ComputationGraph& graph);
 
 /// Cuts a batch of sequences into pieces of at most `length` steps.
 std::vector<StepData> cut_into_pieces(const StepData& data, const ComputationGraph& graph,

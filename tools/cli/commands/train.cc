@@ -11,8 +11,10 @@
 #include "tools/cli/output/files.h"
 #include "tools/cli/precision.h"
 #include "tools/cli/training/adaptation.h"
+#include "tools/cli/training/launch.h"
 #include "tools/cli/training/losses.h"
 #include "tools/cli/training/session.h"
+#include "weft/graph/training/cluster.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {
@@ -62,12 +64,13 @@ std::optional<double> validation_share(const Settings& settings) {
 void check_usage(Settings& settings) {
   require_choice("--loss", settings.loss, {"cross-entropy", "binary", "mse", "mae", "huber"});
   validation_share(settings);
-  require_model_name(settings.file);
   SessionOptions& session = settings.session;
+  session.rescue = session.checkpoint.empty() ? settings.file + ".checkpoint" : session.checkpoint;
+  if (join_cluster().rank > 0) return;  // It writes nothing, and its machine may lack the folders.
+  require_model_name(settings.file);
   if (!session.checkpoint.empty()) {
     require_output(session.checkpoint, {settings.model, settings.data.path});
   }
-  session.rescue = session.checkpoint.empty() ? settings.file + ".checkpoint" : session.checkpoint;
   if (!settings.report.empty())
     require_output(settings.report, {settings.model, settings.data.path});
 }
@@ -182,13 +185,15 @@ void train(Settings& settings) {
   check_usage(settings);
   settings.adaptation.seed = settings.seed.value_or(0);
   ComputationGraph loaded = load(settings.model);
+  require_same_model(loaded);
   settings.metadata.apply(loaded);
   const Data data = open_data(settings, loaded);
   if (settings.batch > 1) try_lift(loaded);
   Adapted model = adapt(std::move(loaded), data.training, settings.adaptation);
   settings.data.reading.apply(model.graph);
   const ComputationGraph graph = freeze(model, settings);
-  const int64_t fixed_size = fixed_batch(graph);
+  const Cluster cluster = join_cluster();
+  const int64_t fixed_size = fixed_batch(graph) * cluster.size;
   if (fixed_size > 0) settings.batch = fixed_size;
 
   const auto training = data.training.source(graph, settings.augmentation);
@@ -208,10 +213,15 @@ void train(Settings& settings) {
                                      rounded(options.updater.learning_rate(), 2), ", batches of ",
                                      settings.batch, ", seed ", options.seed)}},
       .subject = validation ? "validation examples" : "training examples"};
+  if (cluster.size > 1) report.facts.push_back({"Ranks", describe_ranks(settings.batch)});
   if (!settings.quiet) print_table(std::cerr, {report.facts});
 
   Trainer trainer(graph, options);
   settings.session.selection = join_text(training->size(), " examples, seed ", options.seed);
+  // The batches of such a model depend on the number of ranks.
+  if (fixed_size > 0 && cluster.size > 1)
+    settings.session.selection += join_text(", ", cluster.size, " ranks");
+  require_same_method(losses.names, settings.augmentation);
   Session session(trainer, settings.session);
   const FitResult result = fit(session, settings, fixed_size, *training, validation.get());
   if (result.end == FitResult::End::StoppedEarly) {
@@ -220,11 +230,12 @@ void train(Settings& settings) {
   // What the flags froze was for this run alone.
   model.graph.set_weights(trainer.graph().weights());
   save_or_rescue(model.graph, settings, session);
+  if (cluster.rank > 0) return;
 
   if (validation || !settings.report.empty()) {
     report.findings = measure(
         model.graph, validation ? *validation : *data.training.source(graph), data.all.task(),
-        {.batch_size = settings.batch,
+        {.batch_size = fixed_size > 0 ? fixed_batch(graph) : settings.batch,
          .id_title = id_title(data.all.kind(), settings.data.options().id_column),
          .shows_progress = !settings.quiet});
   }
@@ -254,7 +265,7 @@ Command train_command() {
   command.add_group(
       "Training",
       {{"--epochs", "N", &settings->epochs, "Passes over the data (default: 10)"},
-       {"--batch", "N", &settings->batch, "Examples per step (default: 32)"},
+       {"--batch", "N", &settings->batch, "Examples per step, over all ranks (default: 32)"},
        {"--rate,--lr", "X", &settings->rate,
         "The highest learning rate (default: 0.003, or 0.0001 for large models)"},
        {"--weight-decay", "X", &settings->weight_decay, "AdamW's (default: 0.01)"},

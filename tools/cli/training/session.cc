@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "tools/cli/signals.h"
+#include "weft/graph/training/internal/cluster/ranks.h"
 #include "weft/graph/training/internal/history.h"
 #include "weft/serialization/model_file.h"
 
@@ -64,12 +65,13 @@ Listener Session::recorder(int64_t epochs, int64_t batches) {
 FitResult Session::fit(const DataSource& data, FitOptions options) {
   options.listeners.push_back(recorder(options.epochs, (data.size() - 1) / options.batch_size + 1));
   running_trainer = &trainer_;
-  const SignalScope signals({SIGINT, SIGTERM}, stop_training);
+  const SignalScope signals({SIGINT, SIGTERM, SIGUSR1}, stop_training);
   FitResult result = trainer_.fit(data, options);
   if (result.end == FitResult::End::Cancelled) {
     save_checkpoint(options_.rescue);
     note(join_text("interrupted; to go on, repeat the command with --resume ", options_.rescue));
-    end_by(caught_signal);
+    // The launcher kills every rank when one ends, and the signal may have reached only some.
+    end_by(static_cast<int>(internal::world().maximum("the interruption", caught_signal)));
   }
   return result;
 }

@@ -24,7 +24,7 @@ class Session {
   /// Restores the trainer if there is a checkpoint to resume.
   Session(Trainer& trainer, SessionOptions options);
 
-  /// On SIGINT or SIGTERM it finishes the batch, writes a checkpoint and ends the program.
+  /// On SIGINT, SIGTERM or SIGUSR1 it finishes the batch, writes a checkpoint and ends the program.
   FitResult fit(const DataSource& data, FitOptions options);
 
   void save_checkpoint(const std::string& path) const;

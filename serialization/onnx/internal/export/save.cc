@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "weft/graph/training/internal/cluster/ranks.h"
 #include "weft/serialization/internal/metadata_properties.h"
 #include "weft/serialization/onnx/internal/export/vertices.h"
 #include "weft/serialization/onnx/onnx.h"
@@ -93,9 +94,11 @@ void save_onnx(const ComputationGraph& graph, const std::filesystem::path& path,
                const OnnxSaveOptions& options) {
   if (options.external_data_above < 0)
     throw InvalidArgument("external_data_above cannot be ", options.external_data_above);
-  internal::exporting::save_draft(internal::exporting::draft_of(graph, options.opset),
-                                  internal::to_properties(graph.metadata()), path,
-                                  options.external_data_above);
+  internal::world().write_on_first_rank([&] {
+    internal::exporting::save_draft(internal::exporting::draft_of(graph, options.opset),
+                                    internal::to_properties(graph.metadata()), path,
+                                    options.external_data_above);
+  });
 }
 
 }  // namespace weft
