@@ -134,8 +134,8 @@ struct Model::Shared {
   internal::PlanCache::Key key_of(Piece piece, const NamedTensors& inputs,
                                   const NamedTensors& carried) const {
     internal::PlanCache::Key key;
-    key.reserve(1 + (inputs.size() + carried.size()) * (2 + kMaxRank));
-    key.push_back(static_cast<int64_t>(piece));
+    key.reserve(2 + (inputs.size() + carried.size()) * (2 + kMaxRank));
+    key.insert(key.end(), {static_cast<int64_t>(piece), internal::active_threads()});
     internal::PlanCache::extend(key, inputs);
     internal::PlanCache::extend(key, carried);
     internal::PlanCache::extend(key, inputs, graph.data().deciding_inputs);

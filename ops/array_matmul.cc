@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/core/internal/memory.h"
 #include "weft/core/internal/thread_scope.h"
 #include "weft/ops/internal/loops/plain_product.h"
 #include "weft/ops/internal/onednn.h"
@@ -44,6 +45,12 @@ Tensor multiply_floats(const Tensor& left, const Tensor& right, const Shape& sha
       DType::U8, {static_cast<int64_t>(descriptor.scratchpad_desc().get_size())});
   const dnnl::memory scratchpad(descriptor.scratchpad_desc(), internal::engine(),
                                 scratch.mutable_data());
+  // A repeated product finds its code in oneDNN's cache, and may take less time than this check.
+  thread_local std::pair<Shape, Shape> previous;
+  if (const std::pair shapes(left.shape(), right.shape()); shapes != previous) {
+    internal::require_room_for_code();
+    previous = shapes;
+  }
   dnnl::stream stream(internal::engine());
   dnnl::matmul(descriptor)
       .execute(stream, {{DNNL_ARG_SRC, source},

@@ -34,4 +34,13 @@ std::shared_ptr<void> allocate(DType dtype, const Shape& shape, Contents content
   return {start, [block](void* /*start*/) { std::free(block); }};
 }
 
+void require_room_for_code() {
+  // Each routine maps 256 KiB, and a convolution may have a few hundred of them.
+  constexpr size_t kRoom = size_t{64} << 20;
+  void* const trial =
+      mmap(nullptr, kRoom, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (trial == MAP_FAILED) throw Error("out of memory: a new kernel needs ", kRoom, " spare bytes");
+  munmap(trial, kRoom);
+}
+
 }  // namespace weft::internal

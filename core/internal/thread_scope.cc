@@ -1,5 +1,6 @@
 #include "weft/core/internal/thread_scope.h"
 
+#include <algorithm>
 #include <optional>
 
 #include <omp.h>
@@ -35,6 +36,11 @@ thread_local int scoped_count = 0;
 /// Set while this thread flushes on weft's behalf.
 thread_local std::optional<uint64_t> control_before_flushing;
 
+/// The largest team that this thread is sure to get, once teams may not shrink with the load.
+int largest_team() {
+  return omp_in_parallel() || omp_get_max_active_levels() == 0 ? 1 : omp_get_thread_limit();
+}
+
 template <typename Body>
 void on_each_thread(int team_size, const Body& body) {
   if (team_size == 1) return body();
@@ -53,15 +59,19 @@ void require_thread_count(int count) {
 }
 
 ThreadScope::ThreadScope(int count)
-    : previous_count_(scoped_count), previous_openmp_count_(omp_get_max_threads()) {
+    : previous_count_(scoped_count),
+      previous_openmp_count_(omp_get_max_threads()),
+      was_dynamic_(omp_get_dynamic()) {
   require_thread_count(count);
-  scoped_count = count > 0 ? count : active_threads();
+  scoped_count = std::min(count > 0 ? count : active_threads(), largest_team());
   omp_set_num_threads(scoped_count);
+  omp_set_dynamic(0);
 }
 
 ThreadScope::~ThreadScope() {
   scoped_count = previous_count_;
   omp_set_num_threads(previous_openmp_count_);
+  omp_set_dynamic(was_dynamic_);
 }
 
 int active_threads() { return scoped_count > 0 ? scoped_count : num_threads(); }

@@ -10,6 +10,8 @@ namespace weft::internal {
 void require_thread_count(int count);
 
 /// While it lives, `parallel_for` and oneDNN use `count` threads for work started on this thread.
+/// Where the host's OpenMP settings would grant fewer, it is that number instead: a primitive that
+/// gets a smaller team than it was made for waits for ever, or leaves out part of its work.
 class ThreadScope {
  public:
   /// 0 means `active_threads()`.
@@ -21,6 +23,7 @@ class ThreadScope {
  private:
   int previous_count_;
   int previous_openmp_count_;
+  int was_dynamic_;
 };
 
 /// The count of the innermost ThreadScope on this thread, else `num_threads()`.

@@ -3,6 +3,8 @@
 #include <array>
 #include <limits>
 
+#include "weft/core/internal/memory.h"
+
 namespace weft::internal {
 namespace {
 
@@ -166,6 +168,7 @@ bool is_missing_or_slow(const dnnl::primitive_desc_base& descriptor) {
 Kernel make_kernel(KernelRequest& request, const dnnl::primitive_desc_base& descriptor,
                    std::vector<Binding> bindings) {
   if (!descriptor) throw Unsupported("oneDNN has no kernel for ", request.inputs);
+  require_room_for_code();
   const MemoryDesc scratchpad = descriptor.scratchpad_desc();
   request.scratch_bytes = static_cast<int64_t>(scratchpad.get_size());
   return {descriptor.impl_info_str(),

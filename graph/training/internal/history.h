@@ -14,6 +14,11 @@ struct LossMean {
     visit("counts", counts);
   }
 
+  void reserve(size_t losses) {
+    sums.reserve(losses);
+    counts.reserve(losses);
+  }
+
   void add(const LossMean& other) {
     sums.resize(other.sums.size());
     counts.resize(other.sums.size());

@@ -79,7 +79,8 @@ StepData Stepper::conform(const Batch& batch) const {
 }
 
 std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
-  PlanCache::Key key = {static_cast<int64_t>(kind), static_cast<int64_t>(data.piece)};
+  PlanCache::Key key = {static_cast<int64_t>(kind), static_cast<int64_t>(data.piece),
+                        active_threads()};
   for (const NamedTensors* tensors : {&data.inputs, &data.labels, &data.carried})
     PlanCache::extend(key, *tensors);
   PlanCache::extend(key, data.inputs, graph_.data().deciding_inputs);
@@ -123,7 +124,9 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
   externals.reserve(plan.inputs.size() + plan.outputs.size());
   std::ranges::transform(plan.inputs, std::back_inserter(externals), address_of);
 
+  // Once the plan has written the weights, nothing may fail, not even an allocation.
   StepResults results;
+  results.loss.reserve(options_.losses.size());
   std::vector<float> parts(2 * options_.losses.size());
   for (const Plan::External& output : plan.outputs) {
     if (output.role == Role::Data) {

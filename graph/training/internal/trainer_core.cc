@@ -45,6 +45,7 @@ LossMean TrainerCore::train(const Batch& batch, const Share& share, bool flush) 
   const int64_t count = options().truncate ? world().maximum("a batch", std::ssize(pieces)) : 1;
 
   LossMean loss;
+  loss.reserve(options().losses.size());
   NamedTensors carried;
   for (int64_t index = 0; index < count; ++index) {
     const bool updates =
