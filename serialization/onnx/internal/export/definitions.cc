@@ -7,6 +7,7 @@
 
 #include "weft/core/error.h"
 #include "weft/ops/internal/shape_rules.h"
+#include "weft/serialization/onnx/internal/classic_locale.h"
 #include "weft/serialization/onnx/internal/import/element_type.h"
 
 namespace weft::internal::exporting {
@@ -56,6 +57,7 @@ constexpr auto kWords = std::to_array<Word>({
 });
 
 const OpSchema* definition(const std::string& type, int opset) {
+  const ClassicLocaleScope locale;  // The first call reads every definition.
   const OpSchema* found = onnx::OpSchemaRegistry::Schema(type, opset, onnx::ONNX_DOMAIN);
   return found != nullptr && found->Deprecated() ? nullptr : found;
 }

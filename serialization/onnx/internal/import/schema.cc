@@ -7,6 +7,7 @@
 #include <onnx/defs/schema.h>
 #include <strings.h>
 
+#include "weft/serialization/onnx/internal/classic_locale.h"
 #include "weft/serialization/onnx/internal/import/element_type.h"
 #include "weft/serialization/onnx/internal/import/node_reader.h"
 #include "weft/serialization/onnx/internal/import/operators.h"
@@ -18,6 +19,7 @@ namespace {
 constexpr int kNewestStudiedOpset = 27;
 
 const onnx::OpSchema* definition(const std::string& type, int opset) {
+  const ClassicLocaleScope locale;  // The first call reads every definition.
   return onnx::OpSchemaRegistry::Schema(type, opset, onnx::ONNX_DOMAIN);
 }
 
@@ -152,6 +154,7 @@ Source function_body(const Operation& operation,
 
   onnx::FunctionProto function;
   try {
+    const ClassicLocaleScope locale;
     if (defined.HasContextDependentFunction()) {
       if (!defined.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(call, types),
                                                  function))
