@@ -157,14 +157,15 @@ NamedTensors load_npz(const fs::path& path) {
 }
 
 void save_npz(const fs::path& path, const NamedTensors& tensors) {
-  internal::replace_file(path, [&](const fs::path& temporary) {
+  const auto fill = [&](const fs::path& temporary) {
     ArchiveWriter archive(temporary);
     for (const auto& entry : tensors) {
       with_context([&] { return join_text("array '", entry.name, "'"); },
                    [&] { archive.add(entry.name, entry.tensor); });
     }
     archive.finish();
-  });
+  };
+  internal::replace_file(path, fill, internal::Links::Follow, internal::Naming::AtOnce);
 }
 
 }  // namespace weft

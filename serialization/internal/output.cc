@@ -42,36 +42,76 @@ void flush_folder(const fs::path& folder) {
   ::close(number);
 }
 
-void replace(const fs::path& path, const std::function<void(const fs::path&)>& fill, Links links) {
-  const std::optional<mode_t> permissions = permissions_to_keep(path);
-  const fs::path target = links == Links::Follow ? follow_links(path) : path;
-  const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
-  std::random_device random;
-  const fs::path temporary = folder / join_text(".weft-", random(), random(), ".partial");
-  const Descriptor created(temporary, O_WRONLY | O_CREAT | O_EXCL,
-                           join_text("create a file in '", folder, "'"));
-  try {
-    // Before any content, so that a private file is never readable. File systems such as FAT
-    // refuse, and have no permissions to lose.
-    if (permissions) ::fchmod(created.number(), *permissions | S_IRUSR | S_IWUSR);
-    fill(temporary);
-    // Opened anew, because libzip puts a file of its own in that place.
-    const Descriptor filled(temporary, O_WRONLY, "write the file");
-    if (permissions) ::fchmod(filled.number(), *permissions);
-    if (::fsync(filled.number()) != 0) throw_system_error("write the file");
-    if (std::rename(temporary.c_str(), target.c_str()) != 0) throw_system_error("write the file");
-  } catch (...) {
-    ::unlink(temporary.c_str());
-    throw;
+/// An empty file that is removed with this object, unless it has been published.
+class NewFile {
+ public:
+  NewFile(const fs::path& folder, Naming naming) {
+    std::random_device random;
+    name_ = folder / join_text(".weft-", random(), random(), ".partial");
+    if (naming == Naming::WhenWhole && open_unnamed(folder)) return;
+    path_ = name_;
+    file_.emplace(name_, O_WRONLY | O_CREAT | O_EXCL, join_text("create a file in '", folder, "'"));
   }
-  flush_folder(folder);
-}
+  ~NewFile() { ::unlink(name_.c_str()); }
+  NewFile(const NewFile&) = delete;
+  NewFile& operator=(const NewFile&) = delete;
+
+  const fs::path& path() const { return path_; }
+
+  /// File systems such as FAT refuse, and have no permissions to lose.
+  void set_permissions(mode_t permissions) const { ::fchmod(file_->number(), permissions); }
+
+  void publish(const fs::path& target, std::optional<mode_t> permissions) {
+    flush(path_, permissions);
+    // Only a rename replaces a file atomically, and that takes a name.
+    if (path_ != name_ &&
+        ::linkat(AT_FDCWD, path_.c_str(), AT_FDCWD, name_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+      std::error_code error;
+      fs::copy_file(path_, name_, error);
+      if (error) throw IoError("cannot write the file: ", error.message());
+      flush(name_, permissions);
+    }
+    if (std::rename(name_.c_str(), target.c_str()) != 0) throw_system_error("write the file");
+  }
+
+ private:
+  /// False on file systems such as NFS, and where /proc is missing.
+  bool open_unnamed(const fs::path& folder) {
+    try {
+      path_ = join_text("/proc/self/fd/", file_.emplace(folder, O_WRONLY | O_TMPFILE, "").number());
+    } catch (const IoError&) {
+      return false;
+    }
+    return ::access(path_.c_str(), F_OK) == 0;
+  }
+
+  /// Opens it anew, because libzip puts a file of its own in that place.
+  static void flush(const fs::path& path, std::optional<mode_t> permissions) {
+    const Descriptor file(path, O_WRONLY, "write the file");
+    if (permissions) ::fchmod(file.number(), *permissions);
+    if (::fsync(file.number()) != 0) throw_system_error("write the file");
+  }
+
+  fs::path name_;
+  fs::path path_;
+  std::optional<Descriptor> file_;
+};
 
 }  // namespace
 
 void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& fill,
-                  Links links) {
-  about_file(path, [&] { replace(path, fill, links); });
+                  Links links, Naming naming) {
+  about_file(path, [&] {
+    const std::optional<mode_t> permissions = permissions_to_keep(path);
+    const fs::path target = links == Links::Follow ? follow_links(path) : path;
+    const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
+    NewFile file(folder, naming);
+    // Before any content, so that a private file is never readable.
+    if (permissions) file.set_permissions(*permissions | S_IRUSR | S_IWUSR);
+    fill(file.path());
+    file.publish(target, permissions);
+    flush_folder(folder);
+  });
 }
 
 OutputFile::OutputFile(const fs::path& path) : file_(path, O_WRONLY | O_APPEND, "write the file") {}

@@ -13,12 +13,17 @@ namespace weft::internal {
 /// What becomes of a symbolic link at the path of a new file.
 enum class Links : uint8_t { Follow, Replace };
 
-/// Calls `fill` with the path of an empty file beside `path`, flushes that file to the disk and
+/// Where the system allows, a new file has no name until it is whole, so that a killed process
+/// leaves nothing behind. A writer that itself renames a file into that place needs a name from the
+/// start.
+enum class Naming : uint8_t { WhenWhole, AtOnce };
+
+/// Calls `fill` with a path to an empty file beside `path`, flushes that file to the disk and
 /// renames it to `path`. A file that was there passes on its permissions. If anything fails, the
 /// new file is removed and the error names `path`.
 void replace_file(const std::filesystem::path& path,
                   const std::function<void(const std::filesystem::path&)>& fill,
-                  Links links = Links::Follow);
+                  Links links = Links::Follow, Naming naming = Naming::WhenWhole);
 
 /// Appends to a file that exists, without buffering.
 class OutputFile {

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include "tests/serialization/checks.h"
@@ -44,6 +46,34 @@ TEST_P(AtomicSave, AWriteThatFailsPartWayLeavesThePreviousFileAndNothingElse) {
   EXPECT_THAT(save_on_full_disk, refuses<IoError>(path_.string(), "File too large"));
   EXPECT_EQ(read_file(path_), "previous");
   EXPECT_THAT(folder_.names(), ElementsAre("file"));
+}
+
+TEST_P(AtomicSave, AFolderThatCannotBeWrittenKeepsThePreviousFile) {
+  fs::permissions(folder_.path(), fs::perms(0555));
+  const int user = setfsuid(65534);  // Only root can change it, and only root needs to.
+  EXPECT_THAT([&] { save(path_); }, refuses<IoError>(path_.string(), "Permission denied"));
+  setfsuid(user);
+  fs::permissions(folder_.path(), fs::perms::owner_all);
+  EXPECT_EQ(read_file(path_), "previous");
+  EXPECT_THAT(folder_.names(), ElementsAre("file"));
+}
+
+TEST_P(AtomicSave, AProcessKilledPartWayLeavesThePreviousFile) {
+  const auto save_until_killed = [&] {
+    const FileSizeLimit limit(40);
+    std::signal(SIGXFSZ, [](int) { std::raise(SIGKILL); });
+    save(path_);
+  };
+  GTEST_FLAG_SET(death_test_style, "fast");  // It forks, and so shares the folder.
+  EXPECT_EXIT(save_until_killed(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(read_file(path_), "previous");
+
+  const int unnamed = open(folder_.path().c_str(), O_WRONLY | O_TMPFILE, 0600);
+  if (unnamed < 0) return;
+  close(unnamed);
+  if (GetParam().name != std::string_view("npz")) {
+    EXPECT_THAT(folder_.names(), ElementsAre("file"));
+  }
 }
 
 TEST_P(AtomicSave, TheSameContentGivesTheSameBytes) {

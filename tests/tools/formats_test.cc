@@ -120,7 +120,7 @@ TEST_F(RunFormats, ASignalLeavesNoHalfWrittenFile) {
   const Outcome outcome = shell(R"sh(mkdir out; mkfifo rows
     "$weft" run cost.weft - -o out/all.csv < rows & exec 3> rows
     { echo a,b; yes 1,2 | head -n 1000000; } >&3
-    ls -A out | wc -l; kill $!; wait $!; echo $?; ls -A out)sh");
+    ls -l /proc/$!/fd | grep -c -m 1 /out/; kill $!; wait $!; echo $?; ls -A out)sh");
   EXPECT_EQ(outcome.out, "1\n143\n");
 }
 
