@@ -52,6 +52,17 @@ add_dependencies(tools_tests weft_cli)
 
 add_subdirectory(distributed)
 
+weft_test_program(reliability)
+target_link_options(reliability_tests PRIVATE ${OpenMP_CXX_FLAGS})
+set_source_files_properties(reliability/host_settings_test.cc PROPERTIES
+  COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
+
+# These take long and measure time and memory, so `tools/dev endurance` runs them and CTest does not.
+weft_sources(sources endurance)
+add_executable(endurance ${sources})
+target_link_libraries(endurance PRIVATE test_support)
+target_precompile_headers(endurance REUSE_FROM test_support)
+
 weft_test_program(project)
 add_dependencies(project_tests weft_cli examples)
 
