@@ -32,7 +32,7 @@ endif()
 # The library loads this module under an MPI launcher. MPI itself must be the launcher's own, so none
 # of it is copied.
 if(TARGET weft_mpi)
-  set_target_properties(weft_mpi PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(weft_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(weft_installed weft_mpi)
   install(TARGETS weft_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT weft_runtime)
 endif()
@@ -62,3 +62,11 @@ function(weft_install_libraries system_too)
 endfunction()
 weft_install_libraries(OFF COMPONENT weft_libraries)
 weft_install_libraries(ON COMPONENT weft_system_libraries EXCLUDE_FROM_ALL)
+if(TARGET weft_mpi)
+  # That component is for other machines, where the folder of this one's MPI means nothing.
+  install(CODE "
+    set(module [[${CMAKE_INSTALL_LIBDIR}/$<TARGET_FILE_NAME:weft_mpi>]])
+    cmake_path(ABSOLUTE_PATH module BASE_DIRECTORY \"\${CMAKE_INSTALL_PREFIX}\")
+    file(RPATH_REMOVE FILE \"\$ENV{DESTDIR}\${module}\")"
+    COMPONENT weft_system_libraries EXCLUDE_FROM_ALL)
+endif()

@@ -62,6 +62,9 @@ check_way_archive() {
   foreign=$(env -i ldd "$weft" | grep -F ' => ' | grep -vF "$scratch" |
     grep -vE '^\s*lib(c|m|mvec|dl|rt|pthread|resolv|util|anl)\.so') || true
   [[ -z $foreign ]] || fail "the archive lacks:"$'\n'"$foreign"
+  if readelf -d 'any folder'/lib*/libweft*.so | grep 'PATH.*[[:]/'; then
+    fail "the archive names a folder of this machine"
+  fi
   say "the archive takes $(du -m "$archive" | cut -f1) MiB, and $(du -sm . | cut -f1) MiB unpacked"
 
   {
@@ -94,10 +97,10 @@ check_way_add-subdirectory() {
   configure_consumer -G Ninja -DWEFT_FOLDER="$root" -DCMAKE_CXX_FLAGS=-ffast-math \
     -DCMAKE_CXX_VISIBILITY_PRESET=hidden
   [[ ! -e out/compile_commands.json ]] || fail "weft made the host export its commands"
-  ninja -C out -t commands quick_start >commands
-  local hosts wefts
-  hosts=$(grep -E -e '-o (CMakeFiles/quick_start|quick_start )' commands)
-  wefts=$(grep -E -e '-c .*core/tensor\.cc' commands)
+  local commands hosts wefts
+  commands=$(ninja -C out -t commands quick_start)
+  hosts=$(grep -E -e '-o (CMakeFiles/quick_start|quick_start )' <<<"$commands")
+  wefts=$(grep -E -e '-c .*core/tensor\.cc' <<<"$commands")
   [[ ! $hosts =~ \ -(O|D|L|W[^l]|fno-|fopenmp) ]] || fail "weft's flags reach the host: $hosts"
   [[ $wefts == *' -O2 '*' -fno-fast-math '* && $wefts != *-fvisibility=hidden* ]] ||
     fail "the host's flags spoil weft: $wefts"
