@@ -21,11 +21,14 @@ ComputationGraph imported() {
   return graph;
 }
 
+ComputationGraph with_parameters(ComputationGraph graph, const NamedTensors& arrays) {
+  for (const std::string& name : graph.parameter_names()) graph.set_weight(name, arrays.at(name));
+  return graph;
+}
+
 /// AdamW steps on the batches "inputs" and "labels" in turn, from the given parameters.
 Prepare training_of(ComputationGraph (*make_graph)()) {
   return [make_graph](const NamedTensors& arrays) -> Contender {
-    ComputationGraph graph = make_graph();
-    for (const std::string& name : graph.parameter_names()) graph.set_weight(name, arrays.at(name));
     std::vector<Batch> batches;
     const Tensor& labels = arrays.at("labels");
     const int64_t size = arrays.at("batch_size").item<int64_t>();
@@ -34,8 +37,9 @@ Prepare training_of(ComputationGraph (*make_graph)()) {
     }
     const AdamW updater{.learning_rate = arrays.at("learning_rate").item<double>()};
     const auto trainer = std::make_shared<Trainer>(
-        graph, TrainerOptions{
-                   .loss = CrossEntropy{}, .updater = updater, .compile = compile_options(arrays)});
+        with_parameters(make_graph(), arrays),
+        TrainerOptions{
+            .loss = CrossEntropy{}, .updater = updater, .compile = compile_options(arrays)});
     const auto step = [trainer, batches] {
       return trainer->step(batches[trainer->num_steps() % batches.size()]);
     };

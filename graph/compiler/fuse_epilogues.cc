@@ -33,6 +33,7 @@ class EpilogueFusion {
   bool can_follow(const Node& node, ValueId running) const {
     if (!node.op->post_op || function_.type(node.results[0]) != function_.type(running))
       return false;
+    if (node.op->post_op == PostOp::Kind::Gate && node.inputs[0] != running) return false;
     return node.inputs.size() == 1 || ready_[node.inputs[node.inputs[0] == running ? 1 : 0]];
   }
 

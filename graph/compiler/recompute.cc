@@ -10,11 +10,19 @@ namespace {
 /// Smaller values are not worth another kernel.
 constexpr int64_t kLeastElements = 1 << 17;
 
+/// The most ops between a recomputed value and kept ones: enough for a residual sum of two norms,
+/// with activations. So in a chain of residual blocks, the result of every other one is kept.
+constexpr int kMostOps = 5;
+
 bool is_norm(const Node& node) {
   return node.op->name == "batch_norm" || node.op->name == "layer_norm";
 }
 
-bool is_activation(const Node& node) { return node.op->post_op && node.inputs.size() == 1; }
+/// The inputs that are as large as the result, or none if the op costs more than a pass over them.
+std::span<const ValueId> large_inputs(const Node& node) {
+  if (is_norm(node)) return std::span(node.inputs).first(1);
+  return node.op->post_op ? node.inputs : std::span<const ValueId>();
+}
 
 class Recomputation {
  public:
@@ -27,7 +35,9 @@ class Recomputation {
       for (const ValueId input : node.inputs) is_kept_[input] = true;
     }
     for (const Node& node : function_.nodes) {
-      if (!is_backward(node) && is_cheap(node)) recipes_.emplace(node.results[0], node);
+      if (is_backward(node)) continue;
+      if (const int ops = count_ops(node); ops <= kMostOps)
+        recipes_.emplace(node.results[0], Recipe{node, ops});
     }
   }
 
@@ -42,17 +52,26 @@ class Recomputation {
   }
 
  private:
+  struct Recipe {
+    Node node;
+    int ops;
+  };
+
   bool is_backward(const Node& node) const {
     return !node.results.empty() && node.results[0] >= first_backward_;
   }
 
-  /// A norm or an activation of a value that is kept, or an activation of such a norm.
-  bool is_cheap(const Node& node) const {
-    if (!is_norm(node) && !is_activation(node)) return false;
-    if (function_.type(node.results[0]).shape().num_elements() < kLeastElements) return false;
-    const auto earlier = recipes_.find(node.inputs[0]);
-    if (earlier == recipes_.end()) return is_kept_[node.inputs[0]];
-    return is_activation(node) && is_norm(earlier->second);
+  /// How many ops it takes to compute the node from values that are kept anyway, or too many.
+  int count_ops(const Node& node) const {
+    const std::span<const ValueId> inputs = large_inputs(node);
+    if (inputs.empty() || function_.type(node.results[0]).shape().num_elements() < kLeastElements)
+      return kMostOps + 1;
+    int ops = 1;
+    for (const ValueId input : inputs) {
+      const auto recipe = recipes_.find(input);
+      ops += recipe != recipes_.end() ? recipe->second.ops : is_kept_[input] ? 0 : kMostOps;
+    }
+    return ops;
   }
 
   /// What the backward pass reads in place of `value`.
@@ -60,8 +79,20 @@ class Recomputation {
     const auto recipe = recipes_.find(value);
     if (recipe == recipes_.end()) return value;
     if (const auto known = copies_.find(value); known != copies_.end()) return known->second;
-    Node node = recipe->second;
-    node.inputs[0] = fresh(node.inputs[0]);
+    Node node = recipe->second.node;
+    // A norm comes after the other term of a sum, so that it can take the sum as its epilogue.
+    for (const bool norms : {false, true}) {
+      for (ValueId& input : node.inputs) {
+        const auto earlier = recipes_.find(input);
+        if (earlier != recipes_.end() && is_norm(earlier->second.node) == norms)
+          input = fresh(input);
+      }
+    }
+    if (node.op->name == "batch_norm") {
+      node.op = &find_op("batch_norm_again");
+      node.inputs.insert(node.inputs.end(), node.results.begin() + 1, node.results.end());
+      node.results.resize(1);
+    }
     node.attributes.set("again", 1);  // So that it is not merged with the first as common code.
     for (ValueId& result : node.results) {
       function_.values.push_back({function_.type(result)});
@@ -75,7 +106,7 @@ class Recomputation {
   ValueId first_backward_;
   /// By value: whether the backward pass reads it.
   std::vector<bool> is_kept_;
-  std::unordered_map<ValueId, Node> recipes_;
+  std::unordered_map<ValueId, Recipe> recipes_;
   std::unordered_map<ValueId, ValueId> copies_;
 };
 

@@ -14,6 +14,11 @@ class Finishing {
   /// third input, if it has one, is the bias. Empty if a Finish cannot express the epilogue.
   static std::optional<Finishing> prepare(KernelRequest& request, int64_t channel_axis);
 
+  /// The input that holds the operand of the gate, if the finish `only_gates`.
+  std::optional<size_t> lone_gate() const {
+    return finish_.only_gates() ? std::optional(operands_[0]) : std::nullopt;
+  }
+
   /// For the result seen as a matrix with one column per channel.
   Finish bind(const KernelArguments& arguments) const;
 

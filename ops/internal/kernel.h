@@ -41,6 +41,8 @@ struct PostOp {
   enum class Kind : uint8_t {
     Add,
     Multiply,
+    /// The result where the operand is above 0, and else 0. It is how a gradient passes a ReLU.
+    Gate,
     Relu,
     Relu6,
     Sigmoid,
@@ -51,7 +53,7 @@ struct PostOp {
     HardSwish
   };
 
-  bool is_binary() const { return kind <= Kind::Multiply; }
+  bool is_binary() const { return kind <= Kind::Gate; }
 
   Kind kind = Kind::Relu;
   /// For a binary one, which of the request's inputs is its other operand.

@@ -143,6 +143,7 @@ std::optional<Epilogue> prepare_epilogue(KernelRequest& request, int64_t channel
   Epilogue epilogue;
   dnnl::post_ops ops;
   for (const PostOp& op : request.epilogue) {
+    if (op.kind == PostOp::Kind::Gate) return std::nullopt;
     if (!op.is_binary()) {
       append_activation(ops, op.kind);
       continue;

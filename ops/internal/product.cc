@@ -1,9 +1,6 @@
 #include "weft/ops/internal/product.h"
 
-#include <limits>
-
 #include "weft/core/internal/strides.h"
-#include "weft/core/internal/thread_scope.h"
 #include "weft/ops/internal/finishing.h"
 #include "weft/ops/internal/sliding.h"
 
@@ -26,10 +23,12 @@ class SharedProduct {
         right_offsets_(std::move(right_offsets)),
         threads_(threads_for(1.0 * std::max<int64_t>(shape.rows, 4) * shape.depth * shape.columns *
                              std::ssize(left_offsets_))),
-        grid_(shape.rows, shape.columns, std::ssize(left_offsets_) < 2 * threads_ ? threads_ : 1,
-              is_packed_) {
+        grid_(shape.rows, shape.depth, shape.columns,
+              std::ssize(left_offsets_) < 2 * threads_ ? threads_ : 1, is_packed_) {
     shape_.result_step = shape.columns;
 
+    if (const auto gate = finishing_.lone_gate(); gate && shape.depth <= Gemm::kDepthAtOnce)
+      request.in_place.push_back({.result = 0, .input = *gate});
     const bool needs_scratch = !is_packed_ || shape.left.row_step == 1;
     scratch_floats_ = needs_scratch ? Gemm::kScratchFloats : 0;
     request.scratch_bytes = threads_ * scratch_floats_ * int64_t{sizeof(float)};
@@ -48,8 +47,10 @@ class SharedProduct {
                   gemm.result = arguments.result() + index * gemm.rows * gemm.columns;
                   gemm.finish = finish.from(index * gemm.rows, 0);
                   const auto [first_row, rows, first_column, columns] = grid_[task % blocks];
-                  if (rows > 0 && columns > 0)
-                    gemm.part(first_row, rows, first_column, columns).run(scratch);
+                  if (rows == 0 || columns == 0) return;
+                  gemm = gemm.part(first_row, rows, first_column, columns);
+                  if (grid_.halves_rows()) gemm.next_panels = gemm.panels;
+                  gemm.run(scratch);
                 });
   }
 
@@ -64,6 +65,64 @@ class SharedProduct {
   Grid grid_;
   int64_t scratch_floats_ = 0;
 };
+
+/// A product that is much deeper than its result is large, as a weight's gradient is. Each thread
+/// takes part of the depth, so that none reads what another does, and their results are summed.
+class DeepProduct {
+ public:
+  static bool suits(const Gemm& shape) {
+    const int64_t threads = threads_of(shape);
+    // Cutting the result instead has every thread read the whole of the smaller operand.
+    return threads > 1 && 2 * threads * std::max(shape.rows, shape.columns) <= shape.depth;
+  }
+
+  DeepProduct(KernelRequest& request, const Gemm& shape, size_t left)
+      : shape_(shape),
+        left_(left),
+        threads_(threads_of(shape)),
+        scratch_floats_(Gemm::kScratchFloats + divide_up(shape.rows * shape.columns, 16) * 16) {
+    shape_.result_step = shape.columns;
+    request.scratch_bytes = threads_ * scratch_floats_ * int64_t{sizeof(float)};
+  }
+
+  void operator()(const KernelArguments& arguments) const {
+    float* const result = arguments.result();
+    const auto share = [&](int64_t task) {
+      return static_cast<float*>(arguments.scratch) + task * scratch_floats_ + Gemm::kScratchFloats;
+    };
+    share_tasks(threads_, threads_, scratch_floats_, arguments.scratch,
+                [&](int64_t task, float* scratch) {
+                  const int64_t first = shape_.depth * task / threads_;
+                  Gemm gemm = shape_;
+                  gemm.depth = shape_.depth * (task + 1) / threads_ - first;
+                  gemm.left.data = arguments.input(left_) + first * gemm.left.column_step;
+                  gemm.right.data = arguments.input(1 - left_) + first * gemm.right.row_step;
+                  gemm.result = task == 0 ? result : share(task);
+                  gemm.run(scratch);
+                });
+    parallel_for(shape_.rows * shape_.columns, 8192, [&](int64_t begin, int64_t end) {
+      for (int64_t task = 1; task < threads_; ++task) {
+        add_into(result + begin, share(task) + begin, end - begin);
+      }
+    });
+  }
+
+ private:
+  static int64_t threads_of(const Gemm& shape) {
+    return threads_for(1.0 * shape.rows * shape.depth * shape.columns);
+  }
+
+  Gemm shape_;
+  size_t left_;
+  int64_t threads_;
+  int64_t scratch_floats_;
+};
+
+/// Whether the right operand is best packed beforehand, rather than by each thread as it goes.
+bool packs_first(const KernelRequest& request, const Gemm& shape) {
+  return request.constants[1] != nullptr ||
+         (shape.rows >= std::max<int64_t>({256, shape.depth, shape.columns}));
+}
 
 /// The steps of an operand seen as one matrix of that shape.
 Matrix steps_as(Layout& operand, const Shape& matrix) {
@@ -99,7 +158,7 @@ Kernel prepare_pointwise(KernelRequest& request, bool transposes,
              .depth = request.inputs[0].shape[1],
              .columns = request.results[0].shape[1]};
   shape.left = {nullptr, shape.depth};
-  if (request.constants[1] != nullptr) {
+  if (packs_first(request, shape)) {
     weight = in_panels(weight, 1, shape.depth, shape.columns, transposes);
   } else {
     const Matrix steps = steps_as(weight, {weight.shape[0], weight.shape[1]});
@@ -109,42 +168,6 @@ Kernel prepare_pointwise(KernelRequest& request, bool transposes,
 }
 
 }  // namespace
-
-Grid::Grid(int64_t rows, int64_t columns, int64_t threads, bool is_packed)
-    : rows_(rows), columns_(columns) {
-  // Fetching a float from another cache takes about as long as this many multiplications.
-  constexpr int64_t kFetch = 8;
-  int64_t least = std::numeric_limits<int64_t>::max();
-  Grid trial = *this;
-  for (trial.row_cuts_ = threads; trial.row_cuts_ >= 1; --trial.row_cuts_) {
-    trial.column_cuts_ = threads / trial.row_cuts_;
-    const Block largest = trial[0];
-    const int64_t cost = largest.rows * largest.columns +
-                         kFetch * (largest.rows + largest.columns * (is_packed ? 1 : 2));
-    if (cost >= least) continue;
-    least = cost;
-    *this = trial;
-  }
-}
-
-Grid::Block Grid::operator[](int64_t index) const {
-  const auto start = [](int64_t size, int64_t unit, int64_t cuts, int64_t cut) {
-    return std::min(size, divide_up(divide_up(size, unit) * cut, cuts) * unit);
-  };
-  const auto row = [&](int64_t cut) {
-    return start(rows_, kStripRows, row_cuts_, index / column_cuts_ + cut);
-  };
-  const auto column = [&](int64_t cut) {
-    return start(columns_, panel_width(), column_cuts_, index % column_cuts_ + cut);
-  };
-  return {row(0), row(1) - row(0), column(0), column(1) - column(0)};
-}
-
-int64_t threads_for(double multiplications) {
-  constexpr double kPerThread = 128 * 1024;
-  return static_cast<int64_t>(
-      std::clamp<double>(multiplications / kPerThread, 1, active_threads()));
-}
 
 Matrix matrix_steps(Layout& operand) {
   const auto step = [&](int back) {
@@ -212,10 +235,12 @@ Kernel prepare_own_matmul(KernelRequest& request, bool transposes_right) {
   }
   shape.rows = result.num_elements() / shape.columns;
   shape.left = steps_as(left, {shape.rows, shape.depth});
-  if (request.constants[1] != nullptr) {
+  if (packs_first(request, shape)) {
     right = in_panels(right, 1, shape.depth, shape.columns, transposes_right);
   } else {
     shape.right = right_steps();
+    if (request.inputs.size() == 2 && request.epilogue.empty() && DeepProduct::suits(shape))
+      return {"weft:deep_gemm", DeepProduct(request, shape, 0)};
   }
   return {"weft:gemm", SharedProduct(request, shape, *finishing)};
 }
@@ -241,6 +266,7 @@ Kernel prepare_pointwise_backward_weights(KernelRequest& request) {
                    .columns = weight[1],
                    .left = {nullptr, 1, weight[0]},
                    .right = {nullptr, weight[1], 1}};
+  if (DeepProduct::suits(shape)) return {"weft:deep_gemm", DeepProduct(request, shape, 1)};
   return {"weft:gemm", SharedProduct(request, shape, Finishing(), 1)};
 }
 

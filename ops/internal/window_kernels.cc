@@ -1,7 +1,7 @@
 #include "weft/ops/internal/window_kernels.h"
 
 #include "weft/ops/internal/finishing.h"
-#include "weft/ops/internal/loops/windows.h"
+#include "weft/ops/internal/loops/depthwise.h"
 #include "weft/ops/internal/product.h"
 #include "weft/ops/internal/sliding.h"
 
@@ -9,8 +9,8 @@ namespace weft::internal {
 namespace {
 
 bool suits(const KernelRequest& request) {
-  return request.allows_own_products && request.constants[1] != nullptr &&
-         request.inputs[0].shape.rank() <= 4 && request.inputs[0].bytes() > 0;
+  return request.allows_own_products && request.inputs[0].shape.rank() <= 4 &&
+         request.inputs[0].bytes() > 0;
 }
 
 /// Also makes both images channels-last. A sequence is an image of one row.
@@ -36,7 +36,9 @@ AxisVector cells_first(const Layout& weight) {
 }  // namespace
 
 Kernel prepare_gathered_convolution(KernelRequest& request) {
-  if (!suits(request) || request.attributes->integer("groups") != 1) return {};
+  if (!suits(request) || request.constants[1] == nullptr ||
+      request.attributes->integer("groups") != 1)
+    return {};
   const WindowShape shape = arrange(request);
   const std::optional<Finishing> finishing = Finishing::prepare(request, 1);
   if (!finishing) return {};
@@ -47,7 +49,7 @@ Kernel prepare_gathered_convolution(KernelRequest& request) {
       in_panels(request.inputs[1], 1, depth, columns, true, cells_first(request.inputs[1]));
 
   const int64_t threads = threads_for(1.0 * rows * depth * columns);
-  const Grid grid(rows, columns, threads, true);
+  const Grid grid(rows, depth, columns, threads, true);
   // Enough rows to pay for streaming the weight past them.
   const int64_t block_rows = std::min(rows, std::max<int64_t>(4096 / depth, 10) * kStripRows);
   const int64_t scratch_floats = (block_rows * depth + WindowShape::kSlack + 15) / 16 * 16;
@@ -69,6 +71,8 @@ Kernel prepare_gathered_convolution(KernelRequest& request) {
                                        own.first_column, own.columns);
                 gather_windows(shape, arguments.input(0), own.first_row + row, part.rows, windows);
                 part.left.data = windows;
+                if (grid.halves_rows() || row + block_rows < own.rows)
+                  part.next_panels = part.panels;
                 part.run(nullptr);
               }
             });

@@ -7,6 +7,8 @@
 #include "weft/graph/compiler/internal/constants.h"
 #include "weft/graph/model.h"
 #include "weft/graph/vertices/convolution.h"
+#include "weft/graph/vertices/dense.h"
+#include "weft/graph/vertices/element_wise.h"
 #include "weft/graph/vertices/normalization.h"
 #include "weft/graph/vertices/pooling.h"
 #include "weft/ops/math.h"
@@ -60,6 +62,43 @@ TEST(Recompute, ShrinksTheArenaAndChangesNoGradient) {
   const auto [bytes, gradients] = step(graph, batch, true);
   EXPECT_EQ(difference(gradients, expected), "");
   EXPECT_LT(bytes, kept_bytes * 3 / 4);
+}
+
+TEST(Recompute, KeepsTheResultOfEveryOtherResidualBlock) {
+  GraphBuilder g;
+  auto x = g.input("x", {"batch", 8, 32, 32});
+  for (int i = 0; i < 4; ++i) {
+    x = g.block(join_text("block", i), [&](GraphBuilder&) {
+      auto y = g.add("norm", BatchNorm{}, g.add("conv", Conv2d{.channels = 8, .kernel = 1}, x));
+      y = g.add("sum", ElementWiseVertex{ElementWiseVertex::Op::Add}, x, y);
+      return g.add("relu", ActivationVertex{Activation::Relu}, y);
+    });
+  }
+  const ComputationGraph graph = g.build({g.add("pool", GlobalAveragePool{}, x)});
+  const Batch batch(random_floats({16, 8, 32, 32}), random_classes({16}, 8));
+  Trainer trainer(graph, {.loss = CrossEntropy{}});
+  Trainer keeper(graph, {.loss = CrossEntropy{}, .compile = {.recompute = false}});
+  EXPECT_EQ(count_steps(trainer.explain(batch), "batch_norm_again+add+relu"), 2);
+  EXPECT_EQ(difference(trainer.gradients(batch).parameters, keeper.gradients(batch).parameters),
+            "");
+}
+
+TEST(FuseNormGates, LeavesNoGateAndChangesNoGradient) {
+  for (const Activation activation : {Activation::Relu, Activation::Relu6}) {
+    GraphBuilder g;
+    ComputationGraph graph = g.build(
+        {g.add("v", BatchNorm{.activation = activation}, g.input("0", {"batch", 19, 5, 5}))});
+    // Wide enough for many results to pass 6.
+    graph.set_weight("v.weight", random_floats({19}, 1, -9, 9));
+    graph.set_weight("v.bias", random_floats({19}, 2));
+    const Batch batch(random_floats({3, 19, 5, 5}, 3), random_floats({3, 19, 5, 5}, 4));
+    Trainer fused(graph, {.loss = Upstream{}});
+    Trainer plain(graph, {.loss = Upstream{}, .compile = {.fuse_epilogues = false}});
+    EXPECT_THAT(to_string(plain.explain(batch)), testing::HasSubstr("gate"));
+    EXPECT_THAT(to_string(fused.explain(batch)), testing::Not(testing::HasSubstr("gate")));
+    EXPECT_EQ(difference(fused.gradients(batch).inputs, plain.gradients(batch).inputs), "");
+    EXPECT_EQ(difference(fused.gradients(batch).parameters, plain.gradients(batch).parameters), "");
+  }
 }
 
 TEST(ConstantCache, KeepsWhatItMakesFromWeightsAndNothingElse) {

@@ -6,6 +6,7 @@
 
 #include "tests/support/graphs.h"
 #include "weft/graph/model.h"
+#include "weft/graph/vertices/dense.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/internal/function_builder.h"
 #include "weft/ops/math.h"
@@ -41,9 +42,9 @@ Tensor exact_product(const Tensor& left, const Tensor& right) {
 
 TEST(OwnProduct, IsRightAtEveryEdgeOfItsTilesAndBlocks) {
   const std::vector<std::array<int64_t, 3>> sizes = {
-      {1, 1, 1},      {1, 900, 70}, {2, 3, 7},     {3, 5, 8},     {4, 17, 9},
-      {5, 4, 16},     {6, 2, 31},   {7, 33, 48},   {13, 385, 65}, {49, 20, 130},
-      {55, 800, 300}, {500, 9, 1},  {1000, 7, 40}, {2500, 3, 20}};
+      {1, 1, 1},     {1, 900, 70},  {2, 3, 7},     {3, 5, 8},      {4, 17, 9},     {5, 4, 16},
+      {6, 2, 31},    {7, 33, 48},   {13, 385, 65}, {49, 20, 130},  {55, 800, 300}, {500, 9, 1},
+      {1000, 7, 40}, {2500, 3, 20}, {2, 70, 150},  {300, 260, 100}};
   for (const auto [rows, depth, columns] : sizes) {
     const Tensor left = random_floats({rows, depth}, 1);
     const Tensor right = random_floats({depth, columns}, 2);
@@ -65,6 +66,36 @@ TEST(OwnProduct, IsRightAtEveryEdgeOfItsTilesAndBlocks) {
           << rows << 'x' << depth << 'x' << columns << ", variant " << variant;
     }
   }
+}
+
+TEST(OwnProduct, SharesOutTheDepthWhereThatIsLongest) {
+  const std::vector<Tensor> inputs = {random_floats({3001, 57}, 1), random_floats({3001, 35}, 2)};
+  const Formula formula{[](Inputs x) { return matmul(swap_axes(x[0], 0, 1), x[1]); }};
+  const Model model(graph_of(formula, inputs), {.threads = 3});
+  EXPECT_EQ(model.explain(numbered(inputs)).steps.at(0).implementation, "weft:deep_gemm");
+  EXPECT_EQ(difference(model.run(numbered(inputs)).at("v"),
+                       exact_product(inputs[0].transpose({1, 0}), inputs[1]), 1e-4),
+            "");
+}
+
+TEST(OwnProduct, TakesAGradientThroughAReluAsItsEpilogue) {
+  // Only the shallower product may write over the ReLU's result.
+  for (const int64_t units : {21, 500}) {
+    const std::vector<Tensor> inputs = {random_floats({40, 37}, 1), random_floats({units, 37}, 2)};
+    const ComputationGraph graph =
+        graph_of(Formula{[](Inputs x) { return linear(relu(x[0]), x[1]); }}, inputs);
+    const Batch batch(numbered(inputs), {{"v", random_floats({40, units}, 3)}});
+    Trainer fused(graph, {.loss = Upstream{}});
+    Trainer plain(graph, {.loss = Upstream{}, .compile = CompileOptions::unoptimized()});
+    EXPECT_EQ(difference(fused.gradients(batch).inputs, plain.gradients(batch).inputs, 1e-4), "");
+  }
+  GraphBuilder g;
+  const auto hidden =
+      g.add("hidden", Dense{.units = 9, .activation = Activation::Relu}, g.input("x", {4, 3}));
+  Trainer trainer(g.build({g.add("out", Dense{.units = 2}, hidden)}), {.loss = CrossEntropy{}});
+  EXPECT_EQ(
+      count_steps(trainer.explain({random_floats({4, 3}), random_classes({4}, 2)}), "matmul+gate"),
+      1);
 }
 
 TEST(OwnProduct, BroadcastsItsLeadingAxes) {
@@ -146,7 +177,9 @@ TEST(OwnConvolution, AgreesWithOneDnnOnRandomWindows) {
     const Window window{each(1, 3), Padding::uneven(each(0, 4), each(1, 4)), each(1, 2)};
     const std::vector<Tensor> inputs = {
         random_floats(Shape{next(1, 3), in}.append(Shape(each(9, 23))), 1),
-        random_floats(Shape{out, is_depthwise ? 1 : in}.append(Shape(each(1, 5))), 2),
+        random_floats(Shape{out, is_depthwise ? 1 : in}.append(
+                          Shape(seed % 4 == 0 ? each(3, 3) : each(1, 5))),
+                      2),
         random_floats({out}, 3)};
     const auto compute = [&](Inputs x) {
       return activate(convolve(x[0], x[1], x[2], window, is_depthwise ? in : 1),

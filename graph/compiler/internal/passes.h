@@ -88,6 +88,9 @@ Function hoist_epilogues(Function function, const CompileOptions& options);
 /// Joins an op that takes an epilogue with the element-wise ops that alone read its result.
 Function fuse_epilogues(Function function);
 
+/// Has a batch norm's backward kernel also take the gradient of the ReLU or ReLU6 after the norm.
+Function fuse_norm_gates(Function function);
+
 /// Joins element-wise ops of one shape into loops.
 Function fuse_loops(Function function);
 

@@ -253,6 +253,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   if (kind == StepKind::Share) {
     std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
   }
+  if (options.compile.fuse_epilogues) function = fuse_norm_gates(std::move(function));
   if (options.compile.recompute) {
     function = recompute(std::move(function), first_backward);
     dump(options.compile, "recompute", function);

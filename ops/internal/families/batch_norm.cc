@@ -89,31 +89,39 @@ class Blocks {
 
   /// Calls `body(block, its rows, their offset)`. Without a centre, a block's first row is that.
   template <typename Body>
-  void for_each(const float* x, const float* centre, const float* other, const Body& body) const {
+  void for_each(const ChannelRows& whole, const Body& body) const {
     parallel_for(count, 1, [&](int64_t begin, int64_t end) {
       for (int64_t block = begin; block < end; ++block) {
         const int64_t start = first_row(block) * channels;
         body(block,
-             ChannelRows{rows_in(block), channels, x + start, centre ? centre : x + start,
-                         other ? other + start : nullptr},
+             ChannelRows{rows_in(block), channels, whole.x + start,
+                         whole.centre ? whole.centre : whole.x + start,
+                         whole.other ? whole.other + start : nullptr, whole.gate},
              start);
       }
     });
   }
 
-  void sum(const KernelArguments& arguments, const float* centre, const float* other) const {
-    for_each(arguments.input(0), centre, other,
-             [&](int64_t block, const ChannelRows& part, int64_t) {
-               sum_channels(part, sums(arguments, block), product_sums(arguments, block));
-             });
+  void sum(const KernelArguments& arguments, const ChannelRows& whole) const {
+    for_each(whole, [&](int64_t block, const ChannelRows& part, int64_t) {
+      sum_channels(part, sums(arguments, block), product_sums(arguments, block));
+    });
   }
 
-  void transform(const KernelArguments& arguments, const float* centre, const float* other,
+  void transform(const KernelArguments& arguments, const ChannelRows& whole,
                  const ChannelAffine& affine) const {
-    for_each(arguments.input(0), centre, other,
-             [&](int64_t, const ChannelRows& part, int64_t start) {
-               transform_channels(part, affine, arguments.result() + start);
-             });
+    for_each(whole, [&](int64_t, const ChannelRows& part, int64_t start) {
+      transform_channels(part, affine, arguments.result() + start);
+    });
+  }
+
+  /// The scale over the deviation. Every pass computes it here, so that all round alike.
+  const float* slopes(const KernelArguments& arguments, const float* variance) const {
+    float* const found = coefficient(arguments, 0);
+    for (int64_t channel = 0; channel < channels; ++channel)
+      found[channel] =
+          static_cast<float>(arguments.input(1)[channel] / std::sqrt(variance[channel] + epsilon));
+    return found;
   }
 
   static constexpr int64_t kCoefficients = 3;
@@ -152,38 +160,52 @@ bool takes_epilogue(std::span<const PostOp::Kind> kinds) {
                                                  kinds.front() == PostOp::Kind::Relu6));
 }
 
+/// Inputs: x, scale, shift, and perhaps the mean and variance that an earlier run found.
 Kernel prepare_forward(KernelRequest& request) {
-  const bool adds = request.inputs.size() > 3;
+  const size_t residual = request.own_inputs();
+  const bool adds = request.inputs.size() > residual;
   ChannelAffine bounds;
   if (request.epilogue.size() > (adds ? 1 : 0)) bounds.low = 0;
   if (bounds.low == 0 && request.epilogue.back().kind == PostOp::Kind::Relu6) bounds.high = 6;
-  if (adds && request.inputs[3].shape != request.inputs[0].shape) return {};
+  if (adds && request.inputs[residual].shape != request.inputs[0].shape) return {};
 
-  return {
-      "weft:batch_norm",
-      [blocks = Blocks(request), adds, bounds](const KernelArguments& arguments) {
-        blocks.sum(arguments, nullptr, nullptr);
-        combine_statistics(blocks, arguments);
-        float* scale = blocks.coefficient(arguments, 0);
-        for (int64_t channel = 0; channel < blocks.channels; ++channel) {
-          const double deviation = std::sqrt(arguments.result(2)[channel] + blocks.epsilon);
-          scale[channel] = static_cast<float>(arguments.input(1)[channel] / deviation);
-        }
-        blocks.transform(
-            arguments, arguments.result(1), adds ? arguments.input(3) : nullptr,
-            {.scale = scale, .shift = arguments.input(2), .low = bounds.low, .high = bounds.high});
-      }};
+  return {"weft:batch_norm", [=, blocks = Blocks(request)](const KernelArguments& arguments) {
+            const bool measures = arguments.results.size() > 1;
+            if (measures) {
+              blocks.sum(arguments, {.x = arguments.input(0)});
+              combine_statistics(blocks, arguments);
+            }
+            ChannelAffine affine = bounds;
+            affine.scale =
+                blocks.slopes(arguments, measures ? arguments.result(2) : arguments.input(4));
+            affine.shift = arguments.input(2);
+            blocks.transform(arguments,
+                             {.x = arguments.input(0),
+                              .centre = measures ? arguments.result(1) : arguments.input(3),
+                              .other = adds ? arguments.input(residual) : nullptr},
+                             affine);
+          }};
 }
 
 /// Inputs: x, scale, mean, variance, the result's gradient g. With d the deviation and k = scale /
 /// d, x's gradient is k * (g - mean(g) - (x - mean) * mean(g * (x - mean)) / d^2).
+///
+/// If the shift follows, g is the gradient of the result once clamped between 0 and "top".
 Kernel prepare_backward(KernelRequest& request) {
   request.in_place = {{.result = 0, .input = 4}, {.result = 0, .input = 0}};
-  return {"weft:batch_norm", [blocks = Blocks(request)](const KernelArguments& arguments) {
-            blocks.sum(arguments, arguments.input(2), arguments.input(4));
-            float* x_scale = blocks.coefficient(arguments, 0);
-            float* shift = blocks.coefficient(arguments, 1);
-            float* g_scale = blocks.coefficient(arguments, 2);
+  const bool gates = request.inputs.size() > 5;
+  const auto top = gates ? static_cast<float>(request.attributes->real("top")) : 0;
+  return {"weft:batch_norm", [=, blocks = Blocks(request)](const KernelArguments& arguments) {
+            const float* const k = blocks.slopes(arguments, arguments.input(3));
+            const ChannelAffine gate{
+                .scale = k, .shift = gates ? arguments.input(5) : nullptr, .low = 0, .high = top};
+            const ChannelRows whole{.x = arguments.input(0),
+                                    .centre = arguments.input(2),
+                                    .other = arguments.input(4),
+                                    .gate = gates ? &gate : nullptr};
+            blocks.sum(arguments, whole);
+            float* x_scale = blocks.coefficient(arguments, 1);
+            float* shift = blocks.coefficient(arguments, 2);
             for (int64_t channel = 0; channel < blocks.channels; ++channel) {
               double sum = 0;
               double product_sum = 0;
@@ -192,15 +214,13 @@ Kernel prepare_backward(KernelRequest& request) {
                 product_sum += blocks.product_sums(arguments, block)[channel];
               }
               const double variance = arguments.input(3)[channel] + blocks.epsilon;
-              const double k = arguments.input(1)[channel] / std::sqrt(variance);
               arguments.result(1)[channel] = static_cast<float>(product_sum / std::sqrt(variance));
               arguments.result(2)[channel] = static_cast<float>(sum);
-              x_scale[channel] = static_cast<float>(-k * product_sum / blocks.rows / variance);
-              shift[channel] = static_cast<float>(-k * sum / blocks.rows);
-              g_scale[channel] = static_cast<float>(k);
+              x_scale[channel] =
+                  static_cast<float>(-k[channel] * product_sum / blocks.rows / variance);
+              shift[channel] = static_cast<float>(-k[channel] * sum / blocks.rows);
             }
-            blocks.transform(arguments, arguments.input(2), arguments.input(4),
-                             {x_scale, shift, g_scale});
+            blocks.transform(arguments, whole, {x_scale, shift, k});
           }};
 }
 
@@ -219,8 +239,14 @@ std::vector<Op> batch_norm_ops() {
        .prepare = prepare_forward,
        .takes_epilogue = takes_epilogue,
        .compiler_only = true},
-      {.name = "batch_norm_backward",
+      {.name = "batch_norm_again",
        .inputs = {5},
+       .infer = [](const Types& inputs, const Attributes&) { return Types{like(inputs[0])}; },
+       .prepare = prepare_forward,
+       .takes_epilogue = takes_epilogue,
+       .compiler_only = true},
+      {.name = "batch_norm_backward",
+       .inputs = {5, 6},
        .infer = infer_norm_gradients,
        .prepare = prepare_backward,
        .compiler_only = true},

@@ -148,6 +148,7 @@ std::vector<Op> binary_ops() {
   using V = Value;
   using G = Gradients;
   Op gate = binary("gate", Gate, nullptr);
+  gate.post_op = PostOp::Kind::Gate;
   gate.compiler_only = true;
   return {
       arithmetic<Add>(

@@ -1,14 +1,17 @@
-// Normalisation of the last axis, on oneDNN. Besides its result, the op gives each row's mean and
+// Normalisation of the last axis. Besides its result, the op gives each row's mean and
 // variance, which only its gradient reads.
-#include "weft/ops/internal/onednn.h"
+#include "weft/ops/internal/loops/layer_norm.h"
+
+#include <algorithm>
+
+#include "weft/core/threads.h"
+#include "weft/ops/internal/loops/finish.h"
 #include "weft/ops/internal/shape_rules.h"
 #include "weft/ops/neural.h"
 
 namespace weft {
 namespace internal {
 namespace {
-
-const auto kAffine = dnnl::normalization_flags::use_scale | dnnl::normalization_flags::use_shift;
 
 Types infer_layer_norm(const Types& inputs, const Attributes& attributes) {
   require_f32(inputs);
@@ -30,59 +33,72 @@ Gradients layer_norm_gradient(const Backward& node) {
   return {gradients.begin(), gradients.end()};
 }
 
-struct Geometry {
-  explicit Geometry(KernelRequest& request)
-      : epsilon(static_cast<float>(request.attributes->real("epsilon"))) {
+/// The input as a matrix, cut into blocks of rows. The cut does not depend on the number of
+/// threads, so neither do the sums.
+class Blocks {
+ public:
+  explicit Blocks(KernelRequest& request)
+      : columns(request.inputs[0].shape[-1]),
+        rows(request.inputs[0].shape.num_elements() / columns),
+        count(std::clamp<int64_t>(std::min(rows * columns / 4096, rows / 4), 1, 64)),
+        epsilon_(static_cast<float>(request.attributes->real("epsilon"))) {
     request.require_row_major();
-    const Shape& shape = request.inputs[0].shape;
-    const int64_t rows = shape.num_elements() / shape[-1];
-    matrix = desc_of(Layout::row_major(DType::F32, {rows, shape[-1]}));
-    per_row = desc_of(Layout::row_major(DType::F32, {rows}));
-    per_column = desc_of(Layout::row_major(DType::F32, {shape[-1]}));
   }
 
-  dnnl::layer_normalization_forward::primitive_desc forward() const {
-    return {engine(), dnnl::prop_kind::forward_training,
-            matrix,   matrix,
-            per_row,  epsilon,
-            kAffine,  primitive_attributes(),
-            true};
+  /// Calls `body(block, its rows, the number of its first)`.
+  template <typename Body>
+  void for_each(const KernelArguments& arguments, const Body& body) const {
+    parallel_for(count, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t block = begin; block < end; ++block) {
+        const int64_t first = rows * block / count;
+        body(block,
+             NormRows{rows * (block + 1) / count - first, columns, epsilon_,
+                      arguments.input(0) + first * columns, arguments.input(1)},
+             first);
+      }
+    });
   }
 
-  float epsilon;
-  MemoryDesc matrix;
-  MemoryDesc per_row;
-  MemoryDesc per_column;
+  int64_t columns;
+  int64_t rows;
+  int64_t count;
+
+ private:
+  float epsilon_;
 };
 
 Kernel prepare_forward(KernelRequest& request) {
-  const Geometry geometry(request);
-  return make_kernel(request, geometry.forward(),
-                     {Binding::input(DNNL_ARG_SRC, 0, geometry.matrix),
-                      Binding::input(DNNL_ARG_SCALE, 1, geometry.per_column),
-                      Binding::input(DNNL_ARG_SHIFT, 2, geometry.per_column),
-                      Binding::result(DNNL_ARG_DST, 0, geometry.matrix),
-                      Binding::result(DNNL_ARG_MEAN, 1, geometry.per_row),
-                      Binding::result(DNNL_ARG_VARIANCE, 2, geometry.per_row)});
+  request.in_place = {{.result = 0, .input = 0}};
+  return {"weft:layer_norm", [blocks = Blocks(request)](const KernelArguments& arguments) {
+            blocks.for_each(arguments, [&](int64_t, const NormRows& rows, int64_t first) {
+              normalize_rows(rows, arguments.input(2), arguments.result(0) + first * rows.columns,
+                             arguments.result(1) + first, arguments.result(2) + first);
+            });
+          }};
 }
 
+/// Inputs: x, scale, means, variances, the result's gradient.
 Kernel prepare_backward(KernelRequest& request) {
-  const Geometry geometry(request);
-  const dnnl::layer_normalization_backward::primitive_desc descriptor(
-      engine(), dnnl::prop_kind::backward, geometry.matrix, geometry.matrix, geometry.matrix,
-      geometry.per_row, geometry.epsilon, kAffine, geometry.forward(), primitive_attributes(),
-      true);
-  return make_kernel(request, descriptor,
-                     {Binding::input(DNNL_ARG_SRC, 0, geometry.matrix),
-                      Binding::input(DNNL_ARG_SCALE, 1, geometry.per_column),
-                      // oneDNN 3.7 counts the shift among the inputs, though it never reads it.
-                      Binding::input(DNNL_ARG_SHIFT, 1, geometry.per_column),
-                      Binding::input(DNNL_ARG_MEAN, 2, geometry.per_row),
-                      Binding::input(DNNL_ARG_VARIANCE, 3, geometry.per_row),
-                      Binding::input(DNNL_ARG_DIFF_DST, 4, geometry.matrix),
-                      Binding::result(DNNL_ARG_DIFF_SRC, 0, geometry.matrix),
-                      Binding::result(DNNL_ARG_DIFF_SCALE, 1, geometry.per_column),
-                      Binding::result(DNNL_ARG_DIFF_SHIFT, 2, geometry.per_column)});
+  const Blocks blocks(request);
+  request.in_place = {{.result = 0, .input = 4}, {.result = 0, .input = 0}};
+  request.scratch_bytes = 2 * blocks.count * blocks.columns * int64_t{sizeof(float)};
+  return {"weft:layer_norm", [blocks](const KernelArguments& arguments) {
+            const auto share = [&](size_t result, int64_t block) {
+              return block == 0 ? arguments.result(result)
+                                : static_cast<float*>(arguments.scratch) +
+                                      (2 * block + result - 1) * blocks.columns;
+            };
+            blocks.for_each(arguments, [&](int64_t block, const NormRows& rows, int64_t first) {
+              const int64_t start = first * rows.columns;
+              normalize_rows_backward(rows, arguments.input(2) + first, arguments.input(3) + first,
+                                      {arguments.input(4) + start, arguments.result(0) + start,
+                                       share(1, block), share(2, block)});
+            });
+            for (int64_t block = 1; block < blocks.count; ++block) {
+              for (const size_t result : {1, 2})
+                add_into(arguments.result(result), share(result, block), blocks.columns);
+            }
+          }};
 }
 
 }  // namespace

@@ -61,11 +61,14 @@ class Steps {
     return gates;
   }
 
-  /// Calls `body(first unit, count)` for each thread's units.
+  /// Calls `body(round, first unit, count)` for each thread's units.
   template <typename Body>
-  void share_units(const Body& body) const {
-    parallel_for(panels_, panels_ / threads_, [&](int64_t begin, int64_t end) {
-      body(begin * panel_width(), std::min(units, end * panel_width()) - begin * panel_width());
+  void share_units(int64_t rounds, const Body& body) const {
+    in_rounds(rounds, threads_, [this, &body](int64_t round, int64_t part) {
+      const auto start = [&](int64_t of) {
+        return std::min(units, panels_ * of / threads_ * panel_width());
+      };
+      body(round, start(part), start(part + 1) - start(part));
     });
   }
 
@@ -81,33 +84,37 @@ class Steps {
 
 void run_forward(const Steps& steps, const KernelArguments& arguments) {
   const int64_t units = steps.units;
-  const float* hidden_before = arguments.input(2);
-  const float* cell_before = arguments.input(3);
-  float* gates = steps.take_gates(arguments);
-  for (int64_t time = 0; time < steps.length; ++time, gates += 4 * steps.state_floats()) {
-    float* const hidden = arguments.result(0) + time * steps.state_floats();
-    float* const cell = arguments.result(2) + time * steps.state_floats();
-    steps.share_units([&](int64_t first, int64_t count) {
-      for (int64_t i = 0; i < 4; ++i) {
-        // Going to and fro finds the weights that were read last still in the cache.
-        const int64_t gate = time % 2 == 0 ? i : 3 - i;
-        const Gemm product{.rows = steps.batch,
-                           .depth = units,
-                           .columns = units,
-                           .left = {hidden_before, units},
-                           .panels = arguments.input(1) + gate * packed_floats(units, units),
-                           .result = gates + gate * units,
-                           .result_step = 4 * units,
-                           .accumulates = true};
-        product.part(0, steps.batch, first, count).run(nullptr);
-      }
-      lstm_forward({steps.batch, units, count, cell_before + first, gates + first}, cell + first,
-                   hidden + first);
-    });
-    hidden_before = hidden;
-    cell_before = cell;
-  }
-  steps.copy_state(cell_before, arguments.result(1));
+  const int64_t state = steps.state_floats();
+  float* const all_gates = steps.take_gates(arguments);
+  steps.share_units(steps.length, [&](int64_t time, int64_t first, int64_t count) {
+    float* const gates = all_gates + time * 4 * state;
+    float* const hidden = arguments.result(0) + time * state;
+    float* const cell = arguments.result(2) + time * state;
+    const float* const hidden_before = time == 0 ? arguments.input(2) : hidden - state;
+    const float* const cell_before = time == 0 ? arguments.input(3) : cell - state;
+    // Going to and fro finds the weights that were read last still in the cache.
+    const auto gate = [&](int64_t i) { return time % 2 == 0 ? i : 3 - i; };
+    const auto panels = [&](int64_t i) {
+      return arguments.input(1) + gate(i) * packed_floats(units, units);
+    };
+    for (int64_t i = 0; i < 4; ++i) {
+      const Gemm product{.rows = steps.batch,
+                         .depth = units,
+                         .columns = units,
+                         .left = {hidden_before, units},
+                         .panels = panels(i),
+                         .result = gates + gate(i) * units,
+                         .result_step = 4 * units,
+                         .accumulates = true,
+                         .next_panels = panels(std::min<int64_t>(i + 1, 3)) + first * units};
+      product.part(0, steps.batch, first, count).run(nullptr);
+    }
+    lstm_forward({steps.batch, units, count, cell_before + first, gates + first}, cell + first,
+                 hidden + first);
+  });
+  steps.copy_state(
+      steps.length == 0 ? arguments.input(3) : arguments.result(2) + (steps.length - 1) * state,
+      arguments.result(1));
 }
 
 /// Inputs: the activated gates, the weight, the cells, the first cell, and the gradients of the
@@ -121,29 +128,28 @@ void run_backward(const Steps& steps, const KernelArguments& arguments) {
   float* const of_cell = arguments.result(2);
   steps.copy_state(arguments.input(4) + (steps.length - 1) * state, of_hidden);
   steps.copy_state(arguments.input(5), of_cell);
-  for (int64_t time = steps.length - 1; time >= -1; --time) {
-    steps.share_units([&](int64_t first, int64_t count) {
-      if (time + 1 < steps.length) {
-        const Gemm product{
-            .rows = steps.batch,
-            .depth = 4 * units,
-            .columns = units,
-            .left = {gates + (time + 1) * 4 * state, 4 * units},
-            .panels = arguments.input(1),
-            .result = of_hidden,
-            .result_step = units,
-            .finish = {
-                .residual = {time < 0 ? nullptr : arguments.input(4) + time * state, units}}};
-        product.part(0, steps.batch, first, count).run(nullptr);
-      }
-      if (time < 0) return;
-      const float* const cell = arguments.input(2) + time * state;
-      const float* const cell_before = time == 0 ? arguments.input(3) : cell - state;
-      lstm_backward(
-          {steps.batch, units, count, cell_before + first, gates + time * 4 * state + first},
-          cell + first, of_hidden + first, of_cell + first);
-    });
-  }
+  steps.share_units(steps.length + 1, [&](int64_t round, int64_t first, int64_t count) {
+    const int64_t time = steps.length - 1 - round;
+    if (time + 1 < steps.length) {
+      const Gemm product{
+          .rows = steps.batch,
+          .depth = 4 * units,
+          .columns = units,
+          .left = {gates + (time + 1) * 4 * state, 4 * units},
+          .panels = arguments.input(1),
+          .result = of_hidden,
+          .result_step = units,
+          .finish = {.residual = {time < 0 ? nullptr : arguments.input(4) + time * state, units}},
+          .next_panels = arguments.input(1) + first * 4 * units};
+      product.part(0, steps.batch, first, count).run(nullptr);
+    }
+    if (time < 0) return;
+    const float* const cell = arguments.input(2) + time * state;
+    const float* const cell_before = time == 0 ? arguments.input(3) : cell - state;
+    lstm_backward(
+        {steps.batch, units, count, cell_before + first, gates + time * 4 * state + first},
+        cell + first, of_hidden + first, of_cell + first);
+  });
 }
 
 Kernel prepare_forward(KernelRequest& request) {

@@ -49,7 +49,8 @@ Gradients matmul_gradient(const Backward& node) {
   Value left = node.inputs[0];
   const Value right = node.inputs[1];
   Value g = node.gradient();
-  Gradients gradients = {product({g, right}, !transposed)};
+  // The weight's gradient comes first, so that the other may take the place of `left`.
+  Gradients gradients(1);
   if (right.rank() == 2) {
     // One product over all rows, instead of one per example and a sum.
     left = reshape(left, to_size_list(as_matrix(shape_of(left))));
@@ -58,6 +59,7 @@ Gradients matmul_gradient(const Backward& node) {
   gradients.emplace_back(transposed ? matmul(swap_axes(g, -1, -2), left)
                                     : matmul(swap_axes(left, -1, -2), g));
   if (node.inputs.size() > 2) gradients.emplace_back(sum(g, axes_except(g, -1)));
+  gradients[0] = product({node.gradient(), right}, !transposed);
   return gradients;
 }
 

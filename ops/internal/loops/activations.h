@@ -28,6 +28,11 @@ HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) {
   return hn::Min(high, hn::Max(low, x));
 }
 
+/// `x` where `key` is above 0, else 0.
+HWY_INLINE Vector gate(Vector x, Vector key) {
+  return hn::IfThenElseZero(hn::Gt(key, splat(0)), x);
+}
+
 /// exp(x) for x <= 0, within 3e-7 of its size. What would be denormal is 0.
 HWY_INLINE Vector decay(Vector x) {
   // Adding this leaves the nearest integer, with the exponent's bias, in the lowest bits.

@@ -30,6 +30,7 @@ void finish_row(const Finish::Step& step, const float* operand, float* row, int6
   switch (step.kind) {
     case Add:       return combine([](Vector x, Vector y) HWY_ATTR { return hn::Add(x, y); });
     case Multiply:  return combine([](Vector x, Vector y) HWY_ATTR { return hn::Mul(x, y); });
+    case Gate:      return combine([](Vector x, Vector y) HWY_ATTR { return gate(x, y); });
     case Relu:      return map([](Vector x) HWY_ATTR { return hn::Max(splat(0), x); });
     case Relu6:     return map([](Vector x) HWY_ATTR { return clamp(x, splat(0), splat(6)); });
     case Sigmoid:   return map([](Vector x) HWY_ATTR { return sigmoid(x); });

@@ -36,6 +36,11 @@ struct Finish {
   };
 
   bool clamps() const { return low != -kInfinity || high != kInfinity; }
+  /// Whether a gate follows the sums at once, and nothing follows it.
+  bool only_gates() const {
+    return num_steps == 1 && steps[0].kind == PostOp::Kind::Gate &&
+           steps[0].operand.column_step == 1 && !clamps();
+  }
   Finish from(int64_t row, int64_t column) const {
     Finish moved = *this;
     if (bias != nullptr) moved.bias += column;
@@ -57,5 +62,11 @@ struct Finish {
 /// Applies only the `steps`, in place.
 void finish_steps(const Finish& finish, float* result, int64_t result_step, int64_t rows,
                   int64_t columns);
+
+/// Adds `count` terms to as many sums.
+inline void add_into(float* sums, const float* terms, int64_t count) {
+  const Finish addition{.num_steps = 1, .steps = {Finish::Step{PostOp::Kind::Add, {terms}}}};
+  finish_steps(addition, sums, 0, 1, count);
+}
 
 }  // namespace weft::internal

@@ -13,6 +13,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 #include "weft/ops/internal/loops/activations.h"
+#include "weft/ops/internal/loops/tile.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -32,11 +33,14 @@ struct Blocking {
 };
 constexpr Blocking kPacked{384, 40 * 1024, 80 * kStripRows};
 /// A block that must be packed first has no successor to share the cache with.
-constexpr Blocking kUnpacked{256, 64 * 1024, 400 * kStripRows};
+constexpr Blocking kUnpacked{Gemm::kDepthAtOnce, 64 * 1024, 400 * kStripRows};
 /// How much of a transposed left operand is gathered at a time: whole cache lines, and whole
 /// strips.
 constexpr int64_t kGatheredRows = 8 * kStripRows;
-constexpr int64_t kGatheredFloats = kPacked.depth * kGatheredRows;
+/// A strip's column is copied as one vector, with the two floats that follow it.
+constexpr int64_t kGatheredStep = 8;
+using ColumnTag = hn::CappedTag<float, kGatheredStep>;
+constexpr int64_t kGatheredFloats = kPacked.depth * kGatheredRows / kStripRows * kGatheredStep;
 static_assert(kGatheredFloats + kUnpacked.floats <= Gemm::kScratchFloats);
 
 /// A few rows of the left operand, times a block of panels.
@@ -51,98 +55,117 @@ struct Strip {
   int64_t prefetch_step;
   float* result;
   int64_t result_step;
-  /// What the sums start from. Null means zeros.
-  Matrix start;
+  /// Any of these may be null. `earlier` holds the sums over the depth before this block.
+  const float* bias;
+  Matrix earlier;
   Matrix residual;
+  Matrix gate;
+  /// Whether one of those three is there.
+  bool combines;
   bool clamps;
   float low;
   float high;
 };
 
+HWY_INLINE void prefetch_operands(const Strip& strip, int rows, int64_t column, int columns) {
+  HWY_UNROLL(3)
+  for (const Matrix* operand : {&strip.earlier, &strip.residual, &strip.gate}) {
+    if (operand->data == nullptr) continue;
+    const float* row = operand->data + column;
+    HWY_UNROLL(6)
+    for (int i = 0; i < rows; ++i, row += operand->row_step) {
+      HWY_UNROLL(8)
+      for (int line = 0; line < columns; line += 16) __builtin_prefetch(row + line);
+    }
+  }
+}
+
 /// With `Ends`, the last vector may be short.
-template <int Rows, int Vectors, bool Ends>
+template <Along Contiguous, int Rows, int Vectors, bool Ends>
 HWY_INLINE void multiply_tile(const Strip& strip, const float* panel, int64_t column) {
   const int64_t last_lanes = Ends ? strip.columns - column - (Vectors - 1) * kLanes : kLanes;
-  const auto is_short = [&](int i) { return i % Vectors == Vectors - 1 && last_lanes < kLanes; };
-  const auto load = [&](const Matrix& matrix, int i) HWY_ATTR {
-    const float* from = matrix.data + i / Vectors * matrix.row_step + column + i % Vectors * kLanes;
-    return is_short(i) ? hn::LoadN(FloatTag(), from, last_lanes) : hn::LoadU(FloatTag(), from);
+  const auto is_short = [&](int vector) { return vector == Vectors - 1 && last_lanes < kLanes; };
+  const auto load = [&](const float* row, int vector) HWY_ATTR {
+    const float* from = row + column + vector * kLanes;
+    return is_short(vector) ? hn::LoadN(FloatTag(), from, last_lanes) : hn::LoadU(FloatTag(), from);
   };
-  Vector sums[Rows * Vectors];
-  if (strip.start.data == nullptr) {
-    HWY_UNROLL(24)
-    for (int i = 0; i < Rows * Vectors; ++i) sums[i] = splat(0);
-  } else {
-    HWY_UNROLL(24)
-    for (int i = 0; i < Rows * Vectors; ++i) sums[i] = load(strip.start, i);
-  }
+  Vector start[Vectors];
+  HWY_UNROLL(8)
+  for (int v = 0; v < Vectors; ++v)
+    start[v] = strip.bias != nullptr ? load(strip.bias, v) : splat(0);
+  Tile<Rows, Vectors, kPanelVectors> tile;
+  tile.for_each([&](Vector& sum, int, int vector) HWY_ATTR { sum = start[vector]; });
+  // What is combined with the sums comes last, so that it has time to arrive.
+  if (strip.combines) prefetch_operands(strip, Rows, column, Vectors * kLanes);
 
-  const float* left = strip.left.data;
-  const int64_t row_step = strip.left.row_step;
-  const int64_t depth_step = strip.left.column_step;
+  LeftReader<Contiguous> left(
+      strip.left.data, Contiguous == Along::Depth ? strip.left.row_step : strip.left.column_step);
   const float* ahead = panel + strip.prefetch_offset;
-  const auto add_products = [&]() HWY_ATTR __attribute__((always_inline)) {
-    Vector right[Vectors];
-    HWY_UNROLL(4)
-    for (int v = 0; v < Vectors; ++v) right[v] = hn::LoadU(FloatTag(), panel + v * kLanes);
-    HWY_UNROLL(6)
-    for (int row = 0; row < Rows; ++row) {
-      const Vector factor = splat(left[row * row_step]);
-      HWY_UNROLL(4)
-      for (int v = 0; v < Vectors; ++v)
-        sums[row * Vectors + v] = hn::MulAdd(factor, right[v], sums[row * Vectors + v]);
-    }
-    left += depth_step;
-    panel += kWidth;
-  };
-  for (int64_t fours = strip.depth / 4; fours > 0; --fours, ahead += strip.prefetch_step) {
+  const float* const end = panel + strip.depth * kWidth;
+  for (const float* fours_end = end - (strip.depth & 3) * kWidth; panel != fours_end;) {
     __builtin_prefetch(ahead, 0, 2);
-    HWY_UNROLL(4)
-    for (int k = 0; k < 4; ++k) add_products();
+    ahead += strip.prefetch_step;
+    tile.template add_products<4>(left, panel, strip.panel_step);
   }
-  for (int64_t rest = strip.depth % 4; rest > 0; --rest) add_products();
+  while (panel != end) tile.template add_products<1>(left, panel, strip.panel_step);
 
-  if (strip.residual.data != nullptr) {
-    HWY_UNROLL(24)
-    for (int i = 0; i < Rows * Vectors; ++i) sums[i] = hn::Add(sums[i], load(strip.residual, i));
+  // Each path below takes a sum from its register straight to memory. Were the sums changed in
+  // some branches and used after them, GCC would spill a few in the loop above.
+  const auto store = [&, result = strip.result + column, step = strip.result_step](
+                         Vector value, int row, int vector) HWY_ATTR {
+    float* const to = result + row * step + vector * kLanes;
+    is_short(vector) ? hn::StoreN(value, FloatTag(), to, last_lanes)
+                     : hn::StoreU(value, FloatTag(), to);
+  };
+  if (!strip.combines && !strip.clamps) return tile.for_each(store);
+  const Vector low = splat(strip.low);
+  const Vector high = splat(strip.high);
+  if (!strip.combines) {
+    return tile.for_each([&](Vector sum, int row, int vector)
+                             HWY_ATTR { store(clamp(sum, low, high), row, vector); });
   }
-  if (strip.clamps) {
-    HWY_UNROLL(24)
-    for (int i = 0; i < Rows * Vectors; ++i)
-      sums[i] = clamp(sums[i], splat(strip.low), splat(strip.high));
-  }
-  float* const result = strip.result + column;
-  const int64_t result_step = strip.result_step;
-  HWY_UNROLL(24)
-  for (int i = 0; i < Rows * Vectors; ++i) {
-    float* const to = result + i / Vectors * result_step + i % Vectors * kLanes;
-    is_short(i) ? hn::StoreN(sums[i], FloatTag(), to, last_lanes)
-                : hn::StoreU(sums[i], FloatTag(), to);
-  }
+  tile.for_each([&, earlier = strip.earlier, residual = strip.residual, keys = strip.gate](
+                    Vector sum, int row, int vector) HWY_ATTR {
+    const auto at = [&](const Matrix& matrix)
+                        HWY_ATTR { return load(matrix.data + row * matrix.row_step, vector); };
+    if (earlier.data != nullptr) sum = hn::Add(sum, at(earlier));
+    if (residual.data != nullptr) sum = hn::Add(sum, at(residual));
+    if (keys.data != nullptr) sum = gate(sum, at(keys));
+    store(clamp(sum, low, high), row, vector);
+  });
 }
 
-template <int Rows, int Vectors = 1>
-HWY_NOINLINE void multiply_last_tile(const Strip& strip, const float* panel, int64_t column) {
+template <Along Contiguous, int Rows, int Vectors = 1>
+HWY_NOINLINE HWY_FLATTEN void multiply_last_tile(const Strip& strip, const float* panel,
+                                                 int64_t column) {
   if constexpr (Vectors < kPanelVectors) {
     if (strip.columns - column > Vectors * kLanes)
-      return multiply_last_tile<Rows, Vectors + 1>(strip, panel, column);
+      return multiply_last_tile<Contiguous, Rows, Vectors + 1>(strip, panel, column);
   }
-  multiply_tile<Rows, Vectors, true>(strip, panel, column);
+  multiply_tile<Contiguous, Rows, Vectors, true>(strip, panel, column);
 }
 
-template <int Rows>
-HWY_NOINLINE void multiply_strip(const Strip& strip) {
+template <Along Contiguous, int Rows>
+HWY_NOINLINE HWY_FLATTEN void multiply_strip(const Strip& strip) {
   const float* panel = strip.panels;
   int64_t column = 0;
-  for (; column + kWidth <= strip.columns; column += kWidth, panel += strip.panel_step) {
-    multiply_tile<Rows, kPanelVectors, false>(strip, panel, column);
+  // It takes eight sums to keep the multipliers busy.
+  if constexpr (constexpr int kPanels = 8 / (Rows * kPanelVectors);
+                kPanels > 1 && Contiguous == Along::Depth) {
+    for (; column + kPanels * kWidth <= strip.columns;
+         column += kPanels * kWidth, panel += kPanels * strip.panel_step)
+      multiply_tile<Contiguous, Rows, kPanels * kPanelVectors, false>(strip, panel, column);
   }
-  if (column < strip.columns) multiply_last_tile<Rows>(strip, panel, column);
+  for (; column + kWidth <= strip.columns; column += kWidth, panel += strip.panel_step) {
+    multiply_tile<Contiguous, Rows, kPanelVectors, false>(strip, panel, column);
+  }
+  if (column < strip.columns) multiply_last_tile<Contiguous, Rows>(strip, panel, column);
 }
 
-constexpr std::array kStrips = {multiply_strip<1>, multiply_strip<2>, multiply_strip<3>,
-                                multiply_strip<4>, multiply_strip<5>, multiply_strip<6>};
-static_assert(kStrips.size() == kStripRows);
+template <Along Contiguous>
+constexpr std::array<void (*)(const Strip&), kStripRows> kStrips = {
+    multiply_strip<Contiguous, 1>, multiply_strip<Contiguous, 2>, multiply_strip<Contiguous, 3>,
+    multiply_strip<Contiguous, 4>, multiply_strip<Contiguous, 5>, multiply_strip<Contiguous, 6>};
 
 /// Writes the transpose of four rows of four.
 HWY_INLINE void transpose_square(const float* from, int64_t from_step, float* to, int64_t to_step) {
@@ -190,17 +213,25 @@ void pack(const Matrix& matrix, int64_t depth, int64_t columns, float* panels) {
   }
 }
 
-/// Copies whole strips of a transposed operand, each as [depth, kStripRows].
+/// Copies whole strips of a transposed operand, each as [depth, kGatheredStep].
 void gather_strips(const Matrix& left, int64_t strips, int64_t depth, float* gathered) {
   const float* from = left.data;
   const int64_t step = left.column_step;
-  for (int64_t k = 0; k < depth; ++k, from += step) {
+  const int64_t strip_floats = depth * kGatheredStep;
+  for (int64_t k = 0; k < depth; ++k, from += step, gathered += kGatheredStep) {
+    HWY_UNROLL(4)
     for (int64_t line = 0; line <= kGatheredRows; line += 16)
       __builtin_prefetch(from + 16 * step + line);
-    for (int64_t strip = 0; strip < strips; ++strip) {
-      std::memcpy(gathered + (strip * depth + k) * kStripRows, from + strip * kStripRows,
-                  kStripRows * sizeof(float));
+    const int64_t last = strips - 1;
+    for (int64_t strip = 0; strip < last; ++strip) {
+      const float* const column = from + strip * kStripRows;
+      HWY_UNROLL(2)
+      for (size_t i = 0; i < kGatheredStep; i += hn::MaxLanes(ColumnTag()))
+        hn::StoreU(hn::LoadU(ColumnTag(), column + i), ColumnTag(),
+                   gathered + strip * strip_floats + i);
     }
+    std::memcpy(gathered + last * strip_floats, from + last * kStripRows,
+                kStripRows * sizeof(float));
   }
 }
 
@@ -218,6 +249,7 @@ void multiply_block(const Gemm& gemm, const Block& block, float* gathered) {
   const Finish& finish = gemm.finish;
   const bool is_last = block.first_depth + block.depth == gemm.depth;
   const bool continues = block.first_depth > 0 || gemm.accumulates;
+  const bool gates = is_last && finish.only_gates();
   const int64_t strips = (gemm.rows + kStripRows - 1) / kStripRows;
   const int64_t share = (4 * kWidth + strips - 1) / strips;
   Strip strip{.depth = block.depth,
@@ -227,9 +259,11 @@ void multiply_block(const Gemm& gemm, const Block& block, float* gathered) {
               .prefetch_offset = block.next_offset,
               .prefetch_step = share,
               .result_step = gemm.result_step,
+              .bias = continues ? nullptr : finish.bias,
+              .combines = continues || gates || (is_last && finish.residual.data != nullptr),
               .clamps = is_last && finish.clamps(),
-              .low = finish.low,
-              .high = finish.high};
+              .low = is_last ? finish.low : -Finish::kInfinity,
+              .high = is_last ? finish.high : Finish::kInfinity};
   const bool gathers =
       gemm.left.row_step == 1 && gemm.left.column_step > 32 && gemm.columns > kWidth;
 
@@ -244,13 +278,15 @@ void multiply_block(const Gemm& gemm, const Block& block, float* gathered) {
       if (row % kGatheredRows == 0)
         gather_strips(strip.left, std::min(remaining, kGatheredRows) / kStripRows, block.depth,
                       gathered);
-      strip.left = {gathered + row % kGatheredRows * block.depth, 1, kStripRows};
+      strip.left = {gathered + row % kGatheredRows / kStripRows * block.depth * kGatheredStep, 1,
+                    kGatheredStep};
     }
     strip.result = gemm.result + row * gemm.result_step;
-    strip.start = continues ? Matrix{strip.result, gemm.result_step} : Matrix{finish.bias};
+    if (continues) strip.earlier = {strip.result, gemm.result_step};
     if (is_last) strip.residual = finish.residual.from(row, 0);
-    kStrips[rows - 1](strip);
-    if (is_last && finish.num_steps > 0)
+    if (gates) strip.gate = finish.steps[0].operand.from(row, 0);
+    (strip.left.column_step == 1 ? kStrips<Along::Depth> : kStrips<Along::Rows>)[rows - 1](strip);
+    if (is_last && finish.num_steps > 0 && !gates)
       finish_steps(finish.from(row, 0), strip.result, gemm.result_step, rows, gemm.columns);
     strip.prefetch_offset += share * (block.depth / 4);
   }
@@ -280,10 +316,14 @@ void multiply(const Gemm& gemm, float* scratch) {
         const int64_t depth = std::min(depth_step, gemm.depth - k);
         Block block{k, depth, nullptr, depth * kWidth, 0};
         if (is_packed) {
-          // After the very last block comes whatever the caller packed next.
-          const bool starts_over =
-              column + column_step >= gemm.columns && row + row_step < gemm.rows;
-          const int64_t next_panels = (starts_over ? -column : part.columns) * gemm.depth;
+          const bool ends_row = column + column_step >= gemm.columns;
+          const float* next = part.panels + part.columns * gemm.depth;
+          if (ends_row && row + row_step < gemm.rows) {
+            next = gemm.panels;
+          } else if (ends_row && gemm.next_panels != nullptr) {
+            next = gemm.next_panels;
+          }
+          const int64_t next_panels = next - part.panels;
           block = {k, depth, part.panels + k * kWidth, gemm.depth * kWidth,
                    k + depth < gemm.depth ? depth * kWidth : next_panels - k * kWidth};
         } else {
@@ -327,7 +367,8 @@ Gemm Gemm::part(int64_t first_row, int64_t num_rows, int64_t first_column,
           result + first_row * result_step + first_column,
           result_step,
           accumulates,
-          finish.from(first_row, first_column)};
+          finish.from(first_row, first_column),
+          next_panels};
 }
 
 void Gemm::run(float* scratch) const { WEFT_DISPATCH(multiply)(*this, scratch); }

@@ -24,7 +24,10 @@ void pack_panels(const Matrix& right, int64_t depth, int64_t columns, float* pan
 /// result = left * right, none of them empty.
 struct Gemm {
   /// What `run` needs, unless there are `panels` and the rows of `left` are contiguous.
-  static constexpr int64_t kScratchFloats = 82 * 1024;
+  static constexpr int64_t kScratchFloats = 88 * 1024;
+
+  /// Up to this depth the result is written once, and so may replace the operand of a lone gate.
+  static constexpr int64_t kDepthAtOnce = 256;
 
   /// A block of the result, whose first column starts a panel.
   Gemm part(int64_t first_row, int64_t num_rows, int64_t first_column, int64_t num_columns) const;
@@ -33,8 +36,9 @@ struct Gemm {
   int64_t rows = 0;
   int64_t depth = 0;
   int64_t columns = 0;
+  /// One step of each operand must be 1.
   Matrix left;
-  /// Read if there are no `panels`. One of its steps must be 1.
+  /// Read if there are no `panels`.
   Matrix right;
   const float* panels = nullptr;
   /// Its columns are contiguous.
@@ -43,6 +47,8 @@ struct Gemm {
   /// Adds to the result, in place of the finish's bias.
   bool accumulates = false;
   Finish finish;
+  /// The panels to prefetch while the last block is used. Null means those that follow in memory.
+  const float* next_panels = nullptr;
 };
 
 }  // namespace weft::internal

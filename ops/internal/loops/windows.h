@@ -1,9 +1,8 @@
-// Vector loops over the windows of channels-last images.
+// The windows of channels-last images, and the loop that copies them into rows.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-
-#include "weft/ops/internal/loops/finish.h"
 
 namespace weft::internal {
 
@@ -27,21 +26,38 @@ struct WindowShape {
   Axis across;
 };
 
+/// The cells of a window that lie inside the input, along one axis.
+struct Reach {
+  Reach(const WindowShape::Axis& axis, int64_t output)
+      : start(output * axis.stride - axis.before), end(axis.kernel) {
+    while (begin < end && start + begin * axis.dilation < 0) ++begin;
+    while (begin < end && start + (end - 1) * axis.dilation >= axis.input) --end;
+  }
+
+  /// Where the window's first cell would lie.
+  int64_t start;
+  int64_t begin = 0;
+  int64_t end;
+};
+
+/// The windows along one axis that lie wholly inside the input.
+struct WholeWindows {
+  explicit WholeWindows(const WindowShape::Axis& axis) {
+    const auto windows_before = [&](int64_t cell) {
+      return std::clamp<int64_t>((cell + axis.before + axis.stride - 1) / axis.stride, 0,
+                                 axis.output);
+    };
+    begin = windows_before(0);
+    end = std::max(begin, windows_before(axis.input - (axis.kernel - 1) * axis.dilation));
+  }
+
+  int64_t begin;
+  int64_t end;
+};
+
 /// Copies `count` windows, each as [down, across, channels] with zeros for padding. They are
 /// numbered through the whole batch.
 void gather_windows(const WindowShape& shape, const float* x, int64_t first, int64_t count,
                     float* windows);
-
-struct DepthwiseOperands {
-  const float* x = nullptr;
-  /// [down, across, channels]
-  const float* weight = nullptr;
-  float* y = nullptr;
-  Finish finish;
-};
-
-/// Computes the lines begin..end-1 of the result, counted through the whole batch.
-void convolve_depthwise(const WindowShape& shape, const DepthwiseOperands& operands, int64_t begin,
-                        int64_t end);
 
 }  // namespace weft::internal
