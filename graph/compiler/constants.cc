@@ -23,8 +23,10 @@ std::shared_ptr<const void> ConstantCache::arranged(const Tensor& constant, cons
   if (Layout::of(constant) == layout) return {constant.owner(), constant.data()};
   EntryPointer entry = find(constant.data(), Layout::of(constant), layout);
   if (!entry) {
-    entry = add(constant.data(), {constant, nullptr, layout, arrange(constant, layout)},
-                keeps(constant));
+    const bool is_kept = keeps(constant);
+    entry = add(constant.data(),
+                {constant, nullptr, layout, arrange(constant, layout, is_kept ? &pool_ : nullptr)},
+                is_kept);
   }
   return {entry, entry->bytes.data()};
 }
@@ -35,7 +37,7 @@ std::shared_ptr<const void> ConstantCache::arranged(const FunctionPointer& body,
   if (!entry) {
     const Function folded = simplify(*body, {});
     const Tensor& value = folded.values[folded.outputs[0].value].constant.value();
-    entry = add(body.get(), {Tensor(), body, layout, arrange(value, layout)}, true);
+    entry = add(body.get(), {Tensor(), body, layout, arrange(value, layout, &pool_)}, true);
   }
   return {entry, entry->bytes.data()};
 }

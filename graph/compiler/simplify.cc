@@ -1,7 +1,9 @@
 // Constant folding, and the removal of identities and of common and dead code.
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 #include <ranges>
+#include <unordered_map>
 
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/graph/compiler/internal/patterns.h"
@@ -75,21 +77,29 @@ class Simplifier {
 
   Values emit(FunctionBuilder& builder, const Node& node, const Values& inputs) {
     if (!options_.merge_common_code || inputs.empty()) return emit_anew(builder, node, inputs);
-    std::vector<ValueId> ids;
-    ids.reserve(inputs.size());
-    for (const Value input : inputs) ids.push_back(input.id());
-    std::vector<Emitted>& similar = emitted_[{node.op, std::move(ids)}];
-    for (const Emitted& earlier : similar) {
-      if (*earlier.attributes == node.attributes) return earlier.results;
+    size_t hash = std::hash<const Op*>()(node.op);
+    for (const Value input : inputs) hash = hash * 1000003 + input.id();
+    for (auto [known, end] = emitted_.equal_range(hash); known != end; ++known) {
+      const Emitted& earlier = known->second;
+      if (earlier.node->op == node.op &&
+          std::ranges::equal(earlier.inputs, inputs, {}, {}, &Value::id) &&
+          earlier.node->attributes == node.attributes)
+        return {earlier.results.begin(), earlier.results.end()};
     }
-    similar.push_back({&node.attributes, emit_anew(builder, node, inputs)});
-    return similar.back().results;
+    Values results = emit_anew(builder, node, inputs);
+    Emitted emitted{
+        &node, std::pmr::vector<ValueId>(&memory_), {results.begin(), results.end(), &memory_}};
+    emitted.inputs.reserve(inputs.size());
+    for (const Value input : inputs) emitted.inputs.push_back(input.id());
+    emitted_.emplace(hash, std::move(emitted));
+    return results;
   }
 
  private:
   struct Emitted {
-    const Attributes* attributes;
-    Values results;
+    const Node* node;
+    std::pmr::vector<ValueId> inputs;
+    std::pmr::vector<Value> results;
   };
 
   Values emit_anew(FunctionBuilder& builder, const Node& node, const Values& inputs) {
@@ -109,8 +119,10 @@ class Simplifier {
   const Function& source_;
   const CompileOptions& options_;
   SharedSizes sizes_;
+  /// Freed in one piece, since many small holes would scatter the next passes over the heap.
+  std::pmr::monotonic_buffer_resource memory_;
   /// What has been emitted, to answer an equal node with the same results.
-  std::map<std::pair<const Op*, std::vector<ValueId>>, std::vector<Emitted>> emitted_;
+  std::pmr::unordered_multimap<size_t, Emitted> emitted_{&memory_};
 };
 
 }  // namespace

@@ -62,8 +62,8 @@ History read_history(const Attributes& values) {
 
 }  // namespace
 
-Trainer::Trainer(const ComputationGraph& graph, TrainerOptions options)
-    : core_(std::make_unique<TrainerCore>(graph, std::move(options))) {}
+Trainer::Trainer(ComputationGraph graph, TrainerOptions options)
+    : core_(std::make_unique<TrainerCore>(std::move(graph), std::move(options))) {}
 Trainer::~Trainer() = default;
 Trainer::Trainer(Trainer&&) noexcept = default;
 Trainer& Trainer::operator=(Trainer&&) noexcept = default;

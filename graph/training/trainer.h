@@ -40,7 +40,7 @@ struct LossGradients {
 class Trainer {
  public:
   /// Throws InvalidArgument for a setting out of range or a name that the graph lacks.
-  Trainer(const ComputationGraph& graph, TrainerOptions options);
+  Trainer(ComputationGraph graph, TrainerOptions options);
   ~Trainer();
   Trainer(Trainer&&) noexcept;
   Trainer& operator=(Trainer&&) noexcept;

@@ -122,7 +122,7 @@ Tensor ContainerReader::read_tensor(DType dtype, const Shape& shape) {
   const std::string what = join_text("the elements of ", dtype, shape);
   const int64_t size = stored_bytes(dtype, shape);
   file_.require(size, what);
-  Tensor tensor = Tensor::uninitialized(dtype, shape);
+  Tensor tensor = pool_.take(dtype, shape);
   for (int64_t done = 0; done < size;) {
     std::array<char, kAlignment> padding{};
     read(padding.data(), read_length(kPaddingTag, kAlignment, what), what);

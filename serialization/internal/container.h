@@ -10,6 +10,7 @@
 
 #include <xxhash.h>
 
+#include "weft/core/internal/pool.h"
 #include "weft/serialization/internal/input.h"
 #include "weft/serialization/internal/output.h"
 
@@ -66,6 +67,7 @@ class ContainerReader {
 
   InputFile file_;
   ChecksumChain checksums_;
+  Pool pool_;
 };
 
 }  // namespace weft::internal

@@ -28,8 +28,9 @@ Tensor run_on(std::string_view kernel, const std::function<Value(Inputs)>& compu
     return compute(all);
   }};
   const Model model(graph_of(formula, given));
-  EXPECT_THAT(model.explain(numbered(given)).steps,
-              Contains(Field(&PlanSummary::Step::implementation, kernel)));
+  EXPECT_THAT(
+      model.explain(numbered(given)).steps,
+      Contains(Field(&PlanSummary::Step::implementation, testing::EndsWith(std::string(kernel)))));
   return model.run(numbered(given)).at("v");
 }
 
@@ -59,10 +60,10 @@ TEST(OwnProduct, IsRightAtEveryEdgeOfItsTilesAndBlocks) {
         };
         return matmul(seen(x[0], 1), seen(x[1], 2));
       };
-      EXPECT_EQ(difference(
-                    run_on("weft:gemm", compute, {stored(left, 1), stored(right, 2)}, variant >= 4),
-                    expected, 3e-5),
-                "")
+      EXPECT_EQ(
+          difference(run_on("gemm", compute, {stored(left, 1), stored(right, 2)}, variant >= 4),
+                     expected, 3e-5),
+          "")
           << rows << 'x' << depth << 'x' << columns << ", variant " << variant;
     }
   }

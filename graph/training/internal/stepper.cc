@@ -61,13 +61,14 @@ Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
     if (std::ranges::count(label_names_, term.labels) == 0) label_names_.push_back(term.labels);
   }
   require_trainable(graph_.data(), options_.losses);
-  update_state_ = initial_update_state(graph_.data(), options_);
   GraphData data = graph_.data();
   for (auto& [name, weight] : data.weights) {
     weight.tensor = weight.tensor.clone();
     weights_.emplace(name, weight.tensor);
   }
-  graph_ = ComputationGraph(std::move(data));  // Lets go of the first weights.
+  // This lets go of the first weights, so that the updater's state can have their memory.
+  graph_ = ComputationGraph(std::move(data));
+  update_state_ = initial_update_state(graph_.data(), options_);
 }
 
 StepData Stepper::conform(const Batch& batch) const {

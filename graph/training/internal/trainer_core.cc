@@ -9,10 +9,11 @@
 
 namespace weft::internal {
 
-TrainerCore::TrainerCore(const ComputationGraph& graph, TrainerOptions options)
-    : stepper(graph, std::move(options)), history{.seed = stepper.options().seed} {
+TrainerCore::TrainerCore(ComputationGraph graph, TrainerOptions options)
+    : stepper(std::move(graph), std::move(options)), history{.seed = stepper.options().seed} {
   // A vertex that cannot be run in pieces says so now.
-  if (stepper.options().truncate) lower(graph.data(), {.training = true, .piece = Piece::First});
+  if (stepper.options().truncate)
+    lower(stepper.graph().data(), {.training = true, .piece = Piece::First});
 }
 
 double TrainerCore::rate_factor() const {

@@ -14,7 +14,7 @@ namespace weft::internal {
 enum class Doubt : uint8_t { None, Weights, Everything };
 
 struct TrainerCore {
-  TrainerCore(const ComputationGraph& graph, TrainerOptions options);
+  TrainerCore(ComputationGraph graph, TrainerOptions options);
 
   const TrainerOptions& options() const { return stepper.options(); }
   /// The sequence of random numbers for one purpose.

@@ -184,17 +184,20 @@ HWY_INLINE void transpose_square(const float* from, int64_t from_step, float* to
 void pack(const Matrix& matrix, int64_t depth, int64_t columns, float* panels) {
   const Matrix right = matrix;
   const auto place = [=](int64_t k, int64_t column) {
-    return panels + (column / kWidth * depth + k) * kWidth + column % kWidth;
+    return panels + (column & -kWidth) * depth + k * kWidth + (column & (kWidth - 1));
   };
   // The lanes past the last column are computed on, so they must not hold a slow denormal.
   if (columns % kWidth != 0) std::fill_n(place(0, columns / kWidth * kWidth), depth * kWidth, 0.0F);
   int64_t done_depth = depth;
   int64_t done_columns = columns / kLanes * kLanes;
   if (right.column_step == 1) {
+    // Rows that lie far apart defeat the CPU's own prefetching.
+    constexpr int64_t kRowsAhead = 8;
     for (int64_t k = 0; k < depth; ++k) {
+      const float* const row = right.data + k * right.row_step;
       for (int64_t column = 0; column < done_columns; column += kLanes) {
-        hn::StoreU(hn::LoadU(FloatTag(), right.data + k * right.row_step + column), FloatTag(),
-                   place(k, column));
+        if (column % 16 == 0) __builtin_prefetch(row + kRowsAhead * right.row_step + column, 0, 2);
+        hn::StoreU(hn::LoadU(FloatTag(), row + column), FloatTag(), place(k, column));
       }
     }
   } else {
