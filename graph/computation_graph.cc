@@ -6,6 +6,7 @@
 #include "weft/graph/internal/graph_data.h"
 #include "weft/graph/internal/names.h"
 #include "weft/graph/internal/op_vertex.h"
+#include "weft/graph/internal/output_notes.h"
 #include "weft/graph/internal/text_table.h"
 
 namespace weft {
@@ -109,6 +110,9 @@ void internal::set_outputs(GraphData& graph, const std::vector<std::string>& nam
     graph.metadata.class_names.clear();
   }
   const std::vector<NamedType> before = std::exchange(graph.outputs, {});
+  for (const NamedType& output : before) {
+    if (std::ranges::count(names, output.name) == 0) set_notes(graph.metadata, output.name);
+  }
   for (const std::string& name : names) {
     const auto kept = std::ranges::find(before, name, &NamedType::name);
     graph.outputs.push_back(kept == before.end() ? NamedType{name} : *kept);

@@ -4,6 +4,7 @@
 
 #include "weft/graph/internal/graph_data.h"
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/output_notes.h"
 #include "weft/graph/internal/text_table.h"
 
 namespace weft {
@@ -54,6 +55,7 @@ std::vector<GraphNode>::iterator GraphBuilder::release(std::string_view name) {
     return share.first == name || share.first.starts_with(prefix);
   });
   if (!outputs_.empty() && outputs_[0].name == name) metadata_.class_names.clear();
+  internal::set_notes(metadata_, found->name);
   return found;
 }
 

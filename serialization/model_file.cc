@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "weft/graph/training/internal/cluster/ranks.h"
+#include "weft/serialization/dl4j/internal/import.h"
 #include "weft/serialization/internal/description.h"
 #include "weft/serialization/onnx/onnx.h"
 
@@ -45,8 +46,9 @@ void save(const ComputationGraph& graph, const fs::path& path) {
 }
 
 ComputationGraph load(const fs::path& path) {
-  // ONNX has no magic number, so an unusual file is given the benefit of its name.
   const FileKind kind = file_kind(path);
+  if (kind == FileKind::Zip) return internal::dl4j::load(path);
+  // ONNX has no magic number, so an unusual file is given the benefit of its name.
   if (kind == FileKind::Onnx || (kind != FileKind::Weft && is_named_onnx(path)))
     return load_onnx(path);
   return read_file(path).graph;

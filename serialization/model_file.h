@@ -20,7 +20,7 @@ namespace weft {
 /// Saves the vertices, the weights and the metadata; as `save_onnx` does if the name ends in
 /// ".onnx".
 void save(const ComputationGraph& graph, const std::filesystem::path& path);
-/// Reads a .weft or ONNX model, known by its content, or the model in a checkpoint.
+/// Reads a .weft, ONNX or Deeplearning4j model, known by its content, or a checkpoint's model.
 ComputationGraph load(const std::filesystem::path& path);
 
 /// Saves what `Trainer::state` gave.

@@ -35,16 +35,18 @@ struct LstmCell {
     const Values gates = split(from_input + from_state, 1, kGates);
     const auto gate = [&](size_t index, size_t peephole, Value cell) {
       return activate(layer.peepholes ? gates[index] + peepholes[peephole] * cell : gates[index],
-                      layer.gate_activation);
+                      layer.gate_activation, layer.gate_alpha);
     };
     const Value cell = gate(1, 1, states[1]) * states[1] +
-                       gate(0, 0, states[1]) * activate(gates[2], layer.activation);
-    return {gate(3, 2, cell) * activate(cell, layer.activation), cell};
+                       gate(0, 0, states[1]) * activate(gates[2], layer.activation, layer.alpha);
+    return {gate(3, 2, cell) * activate(cell, layer.activation, layer.alpha), cell};
   }
 
   static std::optional<Recurrence> on_primitive(const Lstm& layer, Value x,
                                                 const CellWeights& weights, const Values& states) {
-    if (layer.peepholes || layer.gate_activation != Activation::Sigmoid) return std::nullopt;
+    if (layer.peepholes || layer.gate_activation != Activation::Sigmoid || layer.alpha ||
+        layer.gate_alpha)
+      return std::nullopt;
     return run_recurrence("lstm", x, weights.input, weights.state,
                           weights.input_bias + weights.state_bias, states);
   }
@@ -86,11 +88,12 @@ struct SimpleCell {
 
   static Values step(const SimpleRnn& layer, Value from_input, Value from_state, const Values&,
                      std::span<const Value>) {
-    return {activate(from_input + from_state, layer.activation)};
+    return {activate(from_input + from_state, layer.activation, layer.alpha)};
   }
 
-  static std::optional<Recurrence> on_primitive(const SimpleRnn&, Value x,
+  static std::optional<Recurrence> on_primitive(const SimpleRnn& layer, Value x,
                                                 const CellWeights& weights, const Values& states) {
+    if (layer.alpha) return std::nullopt;
     return run_recurrence("tanh", x, weights.input, weights.state,
                           weights.input_bias + weights.state_bias, states);
   }
@@ -182,9 +185,16 @@ class RecurrentStack {
                   Values next = Cell::step(layer_, steps[0], linear(states[0], fixed[0], fixed[1]),
                                            states, std::span(fixed).subspan(2));
                   for (size_t i = 0; mask && i < next.size(); ++i)
-                    next[i] = where(steps[1], next[i], states[i]);
+                    next[i] = where(steps[1], next[i], after_masked_step(states[i]));
                   return next;
                 });
+  }
+
+  ValueOrNumber after_masked_step(Value state) const {
+    if constexpr (requires { layer_.mask_clears_state; }) {
+      if (layer_.mask_clears_state) return 0;
+    }
+    return state;
   }
 
   const Layer& layer_;

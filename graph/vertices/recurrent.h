@@ -33,6 +33,11 @@ struct Lstm {
   Activation gate_activation = Activation::Sigmoid;
   /// For the weight matrices. By default all is uniform within 1 / sqrt(units).
   std::optional<Initializer> initializer;
+  /// For the two activations, as `activate` takes it.
+  std::optional<double> alpha;
+  std::optional<double> gate_alpha;
+  /// A masked step sets the states to zero, as in Deeplearning4j.
+  bool mask_clears_state = false;
 
   void fields(auto& visit) {
     visit("units", units);
@@ -43,6 +48,9 @@ struct Lstm {
     visit("activation", activation);
     visit("gate_activation", gate_activation);
     visit("initializer", initializer);
+    visit("alpha", alpha);
+    visit("gate_alpha", gate_alpha);
+    visit("mask_clears_state", mask_clears_state);
   }
   VertexResults build(VertexContext& context, Value x) const;
 };
@@ -78,6 +86,9 @@ struct SimpleRnn {
   double dropout = 0;
   Activation activation = Activation::Tanh;
   std::optional<Initializer> initializer;
+  /// As for Lstm.
+  std::optional<double> alpha;
+  bool mask_clears_state = false;
 
   void fields(auto& visit) {
     visit("units", units);
@@ -86,6 +97,8 @@ struct SimpleRnn {
     visit("dropout", dropout);
     visit("activation", activation);
     visit("initializer", initializer);
+    visit("alpha", alpha);
+    visit("mask_clears_state", mask_clears_state);
   }
   VertexResults build(VertexContext& context, Value x) const;
 };

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <deque>
 #include <memory>
 #include <set>
@@ -8,88 +7,26 @@
 #include "weft/serialization/data/npy.h"
 #include "weft/serialization/internal/npy_format.h"
 #include "weft/serialization/internal/output.h"
+#include "weft/serialization/internal/zip_archive.h"
 
 namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
 
-using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 constexpr std::string_view kExtension = ".npy";
 
-[[noreturn]] void throw_read_error(zip_error_t* error) {
-  const std::string_view reason = zip_error_strerror(error);
-  switch (zip_error_code_zip(error)) {
-    case ZIP_ER_OPEN:
-    case ZIP_ER_READ:
-      throw IoError("cannot read the archive: ", reason);
-    case ZIP_ER_NOPASSWD:
-    case ZIP_ER_COMPNOTSUPP:
-    case ZIP_ER_ENCRNOTSUPP:
-      throw Unsupported("cannot read the archive: ", reason);
-    default:
-      throw FormatError("the archive is cut short or damaged: ", reason);
-  }
-}
-
-Archive open_archive(const fs::path& path, int flags) {
-  int code = 0;
-  Archive archive(zip_open(path.c_str(), flags, &code), zip_discard);
-  if (archive) return archive;
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
-  const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> release(&error, zip_error_fini);
-  throw_read_error(&error);
-}
-
-/// One member of an archive. libzip checks its CRC when the end is read.
-class Member final : public internal::Input {
- public:
-  Member(const std::shared_ptr<zip_t>& archive, const zip_stat_t& entry, uint64_t archive_bytes)
-      : archive_(archive), file_(zip_fopen_index(archive.get(), entry.index, 0), zip_fclose) {
-    if (!file_) throw_read_error(zip_get_error(archive.get()));
-    if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
-      throw Unsupported("it is compressed by a method other than deflate, which NumPy uses");
-    }
-    const uint64_t ratio = entry.comp_method == ZIP_CM_STORE ? 1 : internal::kMaxDeflateRatio;
-    set_bound(static_cast<int64_t>(std::min(entry.size, archive_bytes * ratio)));
-  }
-
- private:
-  int64_t read_some(void* destination, int64_t count) override {
-    const int64_t got = zip_fread(file_.get(), destination, count);
-    if (got < 0) throw_read_error(zip_file_get_error(file_.get()));
-    return got;
-  }
-
-  std::shared_ptr<zip_t> archive_;
-  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
-};
-
-/// Whether this is a folder, or a file that macOS adds to the archives it makes.
-bool is_clutter(std::string_view name) {
-  return name.ends_with('/') || name.starts_with("__MACOSX/") || name.ends_with(".DS_Store");
-}
-
 std::vector<internal::NamedArray> open_members(const fs::path& path) {
-  const internal::InputFile file(path);
-  file.require_kind(FileKind::Zip);
-  const std::shared_ptr<zip_t> archive = open_archive(path, ZIP_RDONLY);
+  const internal::ZipReader archive(path);
   std::vector<internal::NamedArray> arrays;
   std::set<std::string> names;
-  for (int64_t index = 0; index < zip_get_num_entries(archive.get(), 0); ++index) {
-    zip_stat_t entry;
-    if (zip_stat_index(archive.get(), index, 0, &entry) != 0) {
-      throw_read_error(zip_get_error(archive.get()));
-    }
-    std::string name = entry.name;
-    if (is_clutter(name)) continue;
+  for (const internal::ZipReader::Member& member : archive.members()) {
+    std::string name = member.name;
     if (name.ends_with(kExtension)) name.resize(name.size() - kExtension.size());
     if (!names.insert(name).second) throw FormatError("two arrays are named '", name, "'");
-    const auto place = [&] { return join_text("member '", entry.name, "'"); };
+    const auto place = [&] { return join_text("member '", member.name, "'"); };
     const auto open = [&] {
-      return internal::open_npy(std::make_unique<Member>(archive, entry, file.size()),
-                                join_text(path, ": ", place()));
+      return internal::open_npy(archive.open(member), join_text(path, ": ", place()));
     };
     try {
       arrays.push_back({name, with_context(place, open)});
@@ -104,12 +41,12 @@ std::vector<internal::NamedArray> open_members(const fs::path& path) {
 /// An archive being written. libzip reads the members when it closes, so they are kept until then.
 class ArchiveWriter {
  public:
-  explicit ArchiveWriter(const fs::path& path) : archive_(open_archive(path, ZIP_TRUNCATE)) {
+  explicit ArchiveWriter(const fs::path& path) : archive_(internal::open_zip(path, ZIP_TRUNCATE)) {
     check(zip_set_archive_flag(archive_.get(), ZIP_AFL_CREATE_OR_KEEP_FILE_FOR_EMPTY_ARCHIVE, 1));
   }
 
   void add(const std::string& name, const Tensor& tensor) {
-    if (name.find('\0') != std::string::npos || is_clutter(join_text(name, kExtension))) {
+    if (name.find('\0') != std::string::npos || internal::is_clutter(join_text(name, kExtension))) {
       throw InvalidArgument("an archive cannot hold that name");
     }
     std::string& header = headers_.emplace_back(internal::npy_header(tensor));
@@ -141,7 +78,7 @@ class ArchiveWriter {
 
   std::deque<std::string> headers_;
   std::deque<Tensor> elements_;
-  Archive archive_;
+  std::unique_ptr<zip_t, void (*)(zip_t*)> archive_;
 };
 
 }  // namespace

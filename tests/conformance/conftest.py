@@ -32,3 +32,16 @@ def weft(tmp_path):
             return dict(archive)
 
     return run
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """cli(line) runs the `weft` program in the test's folder, and returns what it printed."""
+
+    def run(line):
+        command = [PROGRAMS / "weft", *line.split()]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run

@@ -5,7 +5,6 @@ ONNX Runtime's inputs are made here, from nothing but the metadata in the export
 
 import io
 import json
-import subprocess
 
 import numpy as np
 import onnxruntime
@@ -13,19 +12,6 @@ import pandas as pd
 import pytest
 import torch
 from PIL import Image
-
-from conftest import PROGRAMS
-
-
-@pytest.fixture
-def cli(tmp_path):
-    def run(line):
-        command = [PROGRAMS / "weft", *line.split()]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    return run
 
 
 class Exported:

@@ -11,7 +11,7 @@
 namespace weft::cli {
 
 Option model_argument(std::string* path) {
-  return {"MODEL", "", path, "A .weft or ONNX file", kRequired};
+  return {"MODEL", "", path, "A .weft, ONNX or Deeplearning4j file", kRequired};
 }
 
 void Command::add_group(const std::string& heading, std::vector<Option> group) {

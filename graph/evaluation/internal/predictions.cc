@@ -7,6 +7,7 @@
 #include "weft/graph/compiler/internal/lowering.h"
 #include "weft/graph/internal/logits.h"
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/output_notes.h"
 #include "weft/graph/internal/settings.h"
 #include "weft/graph/internal/text_table.h"
 #include "weft/graph/training/internal/trainer_core.h"
@@ -55,19 +56,20 @@ void for_each_prediction(const Model& model, const DataSource& data,
   const int64_t batch_size = options.batch_size;
   require_at_least("batch_size", batch_size, 1);
   const std::string output = labelled_output(model.graph(), data, options);
+  const UsualLayout usual(model.graph(), output);
   for (int64_t first = 0; first < data.size(); first += batch_size) {
     std::vector<int64_t> rows(std::min(batch_size, data.size() - first));
     std::iota(rows.begin(), rows.end(), first);
-    with_context(
-        [&] { return join_text("the batch that starts at row ", first); },
-        [&] {
-          const Batch batch = read_rows(data, rows, Random(0).fork(first));
-          const Model::MaskedOutputs results = model.run_with_masks(batch.inputs);
-          const Tensor* mask = results.masks.find(output);
-          visit(results.outputs.at(output),
-                batch.labels.size() == 1 ? batch.labels.begin()->tensor : batch.labels.at(output),
-                mask ? std::optional(*mask) : std::nullopt);
-        });
+    with_context([&] { return join_text("the batch that starts at row ", first); },
+                 [&] {
+                   const Batch batch = read_rows(data, rows, Random(0).fork(first));
+                   const Model::MaskedOutputs results = model.run_with_masks(batch.inputs);
+                   const Tensor* mask = results.masks.find(output);
+                   visit(usual(results.outputs.at(output)),
+                         usual(batch.labels.size() == 1 ? batch.labels.begin()->tensor
+                                                        : batch.labels.at(output)),
+                         mask ? std::optional(*mask) : std::nullopt);
+                 });
   }
 }
 

@@ -8,13 +8,24 @@
 #include "weft/graph/internal/names.h"
 #include "weft/graph/internal/settings.h"
 #include "weft/graph/internal/text_table.h"
+#include "weft/graph/training/internal/named_loss.h"
 #include "weft/graph/training/internal/update.h"
 #include "weft/graph/training/trainer.h"
 
 namespace weft::internal {
 namespace {
 
-void complete_losses(TrainerOptions& options, const std::vector<std::string>& outputs) {
+std::vector<WeightedLoss> noted_losses(const ComputationGraph& graph) {
+  std::vector<WeightedLoss> losses;
+  for (const NamedType& output : graph.outputs()) {
+    if (const Loss loss = noted_loss(graph, output.name)) losses.push_back({output.name, loss});
+  }
+  return losses;
+}
+
+void complete_losses(TrainerOptions& options, const ComputationGraph& graph) {
+  const std::vector<std::string> outputs = names_of(graph.outputs());
+  if (!options.loss && options.losses.empty()) options.losses = noted_losses(graph);
   if (static_cast<bool>(options.loss) == !options.losses.empty()) {
     throw InvalidArgument("a trainer needs either `loss` or `losses`");
   }
@@ -30,6 +41,7 @@ void complete_losses(TrainerOptions& options, const std::vector<std::string>& ou
     if (!term.loss) throw InvalidArgument("the output '", term.output, "' is given no loss");
     require_at_least("the weight of a loss", term.weight, 0);
     if (term.labels.empty()) term.labels = term.output;
+    term.loss = in_usual_layout(graph, term.output, term.loss);
   }
 }
 
@@ -52,7 +64,7 @@ std::string find_not_finite(const std::string& subject, const Tensor& tensor,
 
 Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
     : graph_(std::move(graph)), options_(std::move(options)) {
-  complete_losses(options_, names_of(graph_.outputs()));
+  complete_losses(options_, graph_);
   require_at_least("accumulate", options_.accumulate, 1);
   require_at_least("truncate", options_.truncate.value_or(1), 1);
   require_at_least("threads", options_.threads, 0);

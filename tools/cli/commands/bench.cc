@@ -101,7 +101,7 @@ Subject training(ComputationGraph graph, const Shapes& shapes, Json& report) {
   report["trained_parameters"] = graph.num_trained_parameters();
 
   const Loss loss =
-      width_of(graph.outputs()[0].type) == 1 ? Loss(BinaryCrossEntropy{}) : CrossEntropy{};
+      width_of(graph, graph.outputs()[0].name) == 1 ? Loss(BinaryCrossEntropy{}) : CrossEntropy{};
   const auto trainer = set_up(report, [&] {
     return std::make_shared<Trainer>(
         graph, TrainerOptions{.loss = loss, .updater = AdamW{}, .compile = compile_options()});

@@ -8,6 +8,7 @@
 #include "weft/graph/graph_builder.h"
 #include "weft/graph/internal/graph_data.h"
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/output_notes.h"
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/pooling.h"
@@ -116,11 +117,15 @@ NewHead replace_head(const ComputationGraph& graph, const HeadOptions& options) 
     throw Unsupported("the last layer reads ", type, " with its channels before its steps; name a ",
                       "[batch,features] tensor with --features");
   }
-  NewHead head = !is_named && is_per_pixel(graph.outputs()[0].type)
-                     ? replace_in_place(graph, last, options)
-                     : replace_tail(graph, last, options);
+  const NamedType& old = graph.outputs()[0];
+  const bool keeps_tail = !is_named && is_per_pixel(old.type);
+  NewHead head =
+      keeps_tail ? replace_in_place(graph, last, options) : replace_tail(graph, last, options);
   Metadata metadata = graph.metadata();
   metadata.class_names.clear();
+  internal::set_notes(metadata, old.name,
+                      {.feature_axis = keeps_tail ? internal::notes_on(graph, old.name).feature_axis
+                                                  : std::nullopt});
   head.graph.set_metadata(std::move(metadata));
   return head;
 }

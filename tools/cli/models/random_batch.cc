@@ -6,6 +6,7 @@
 #include "tools/cli/command.h"
 #include "weft/core/random.h"
 #include "weft/graph/internal/names.h"
+#include "weft/graph/internal/output_notes.h"
 #include "weft/graph/model.h"
 
 namespace weft::cli {
@@ -131,7 +132,8 @@ Tensor random_labels(const ComputationGraph& graph, const NamedTensors& inputs) 
                           "', is ", declared, " and has no class axis");
   }
   // Classes are the channels of an image and the last axis of anything smaller.
-  const int class_axis = shape.rank() >= 4 ? 1 : shape.rank() - 1;
+  const int class_axis = internal::notes_on(graph, name)
+                             .feature_axis.value_or(shape.rank() >= 4 ? 1 : shape.rank() - 1);
   AxisVector sizes = shape.sizes();
   if (shape[class_axis] > 1) sizes.erase(class_axis);
   Tensor labels = Tensor::uninitialized(DType::I64, Shape(sizes));

@@ -3,25 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weft/ops/math.h"
-
 namespace weft::cli {
-
-Value Rescale::apply(Value x) const {
-  const auto row = [&](const std::vector<double>& numbers) {
-    return constant(x, Tensor::of({std::ssize(numbers)}, numbers).cast(DType::F32));
-  };
-  return x * row(factors) + row(offsets);
-}
-
-Rescale Rescale::inverse() const {
-  Rescale result = *this;
-  for (size_t i = 0; i < factors.size(); ++i) {
-    result.factors[i] = 1 / factors[i];
-    result.offsets[i] = -offsets[i] / factors[i];
-  }
-  return result;
-}
 
 Batch read_sample(const DataSource& data, int64_t most) {
   std::vector<int64_t> rows(std::min(most, data.size()));

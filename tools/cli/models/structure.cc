@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/graph/internal/graph_data.h"
+#include "weft/graph/internal/output_notes.h"
 
 namespace weft::cli {
 
@@ -39,6 +40,12 @@ int64_t width_of(const TensorType& type) {
   if (type.rank() < 2) return 1;
   const Size& size = type[type.rank() >= 4 ? 1 : -1];
   return size.is_number() ? size.number() : 0;
+}
+
+int64_t width_of(const ComputationGraph& graph, const std::string& output) {
+  const std::optional<int> axis = internal::notes_on(graph, output).feature_axis;
+  const TensorType& type = std::ranges::find(graph.outputs(), output, &NamedType::name)->type;
+  return width_of(axis ? TensorType{type.dtype, {type[0], type[*axis]}} : type);
 }
 
 std::string describe_all(const std::vector<NamedType>& ports) {

@@ -28,6 +28,8 @@ int64_t count_parameters(const ComputationGraph& graph, const GraphNode& node);
 
 /// The size of the axis that holds classes or features, 1 if there is none, or 0 if it is open.
 int64_t width_of(const TensorType& type);
+/// The same for an output, wherever the graph notes that its features lie.
+int64_t width_of(const ComputationGraph& graph, const std::string& output);
 
 /// Such as "'a' f32[batch,2], 'b' i64[]", or "nothing".
 std::string describe_all(const std::vector<NamedType>& ports);

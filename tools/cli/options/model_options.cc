@@ -145,7 +145,7 @@ ImagePreprocessing imagenet_for(const ComputationGraph& graph) {
 }
 
 bool fits_first_output(const std::vector<std::string>& class_names, const ComputationGraph& graph) {
-  const int64_t width = width_of(graph.outputs()[0].type);
+  const int64_t width = width_of(graph, graph.outputs()[0].name);
   return width == 0 || std::ssize(class_names) == std::max<int64_t>(width, 2);
 }
 

@@ -8,6 +8,7 @@
 #include "tools/cli/output/preprocessing.h"
 #include "tools/cli/output/text.h"
 #include "tools/cli/training/findings.h"
+#include "weft/serialization/dl4j/internal/import.h"
 
 namespace weft::cli {
 namespace {
@@ -40,7 +41,8 @@ ImagePreprocessing guess_pictures(const ComputationGraph& graph, const Examples&
 /// cannot be any.
 std::vector<std::string> name_classes(const ComputationGraph& graph,
                                       const std::vector<std::string>& classes) {
-  std::vector<std::string> positions(std::max<int64_t>(width_of(graph.outputs()[0].type), 2));
+  std::vector<std::string> positions(
+      std::max<int64_t>(width_of(graph, graph.outputs()[0].name), 2));
   for (size_t i = 0; i < positions.size(); ++i) positions[i] = join_text(i);
   const auto is_position = [&](const std::string& name) {
     return std::ranges::count(positions, name) > 0;
@@ -55,6 +57,13 @@ void forget_target_scale(Metadata& metadata) {
   if (!metadata.table) return;
   metadata.table->target_mean = 0;
   metadata.table->target_deviation = 1;
+}
+
+void forget_column_scales(Metadata& metadata) {
+  for (TableColumn& column : metadata.table->columns) {
+    column.mean = 0;
+    column.deviation = 1;
+  }
 }
 
 Adapted with_new_head(const ComputationGraph& graph, const Examples& examples,
@@ -124,12 +133,7 @@ double skill(const ComputationGraph& graph, const Examples& examples) {
 ComputationGraph choose_scaling(const ComputationGraph& scaled, const Examples& examples) {
   constexpr double kLeastSkill = 0.5;
   const ComputationGraph plain_target = with_metadata(scaled, forget_target_scale);
-  const ComputationGraph plain = with_metadata(plain_target, [](Metadata& metadata) {
-    for (TableColumn& column : metadata.table->columns) {
-      column.mean = 0;
-      column.deviation = 1;
-    }
-  });
+  const ComputationGraph plain = with_metadata(plain_target, forget_column_scales);
   const ComputationGraph* best = &scaled;
   double best_skill = std::max(skill(scaled, examples), kLeastSkill);
   for (const ComputationGraph* other : {&plain, &plain_target}) {
@@ -167,6 +171,9 @@ TablePreprocessing fit_table(const ComputationGraph& graph, const Examples& exam
 
 Adapted adapt(ComputationGraph graph, const Examples& examples, const AdaptationOptions& options) {
   Metadata metadata = graph.metadata();
+  if (const auto lost = metadata.properties.extract(internal::dl4j::kLeftBehind)) {
+    note("not carried over from Deeplearning4j: " + lost.mapped());
+  }
   bool needs_head = options.new_head || !options.features.empty();
   if (!needs_head && metadata.class_names.empty() && examples.task() == Task::Classification &&
       examples.kind() != DataKind::Arrays) {
@@ -178,14 +185,19 @@ Adapted adapt(ComputationGraph graph, const Examples& examples, const Adaptation
     note("the model stores no preprocessing, so it gets this: " + in_words(*metadata.image));
   }
   const bool lacks_table = examples.kind() == DataKind::Table && !metadata.table;
+  const bool scales_itself = metadata.properties.contains(internal::dl4j::kNormalizer);
   if (lacks_table) {
     metadata.table = fit_table(graph, examples, options.columns);
+    if (scales_itself) {
+      forget_column_scales(metadata);
+      forget_target_scale(metadata);
+    }
   } else if (examples.kind() == DataKind::Table && needs_head) {
     metadata.table->target = examples.fit_metadata(options.columns).table->target;
   }
   graph.set_metadata(std::move(metadata));
   if (needs_head) return with_new_head(graph, examples, options);
-  return {lacks_table ? choose_scaling(graph, examples) : graph};
+  return {lacks_table && !scales_itself ? choose_scaling(graph, examples) : graph};
 }
 
 Examples open_for(const ComputationGraph& graph, const std::string& path, ExampleOptions options) {

@@ -12,6 +12,7 @@
 #include "weft/graph/evaluation/classification.h"
 #include "weft/graph/evaluation/internal/predictions.h"
 #include "weft/graph/evaluation/regression.h"
+#include "weft/graph/internal/output_notes.h"
 #include "weft/serialization/data/internal/stored_array.h"
 
 namespace weft::cli {
@@ -246,7 +247,8 @@ std::vector<Findings> measure(const ComputationGraph& graph, const ExampleSource
       for (size_t i = 0; i < judges.size(); ++i) {
         const std::string& name = findings[i].output;
         const Tensor* mask = results.masks.find(name);
-        judges[i]->add(results.outputs.at(name), batch.labels.at(name),
+        const internal::UsualLayout usual(graph, name);
+        judges[i]->add(usual(results.outputs.at(name)), usual(batch.labels.at(name)),
                        mask != nullptr ? std::optional(*mask) : std::nullopt);
       }
     });

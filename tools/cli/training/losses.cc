@@ -7,6 +7,8 @@
 #include "tools/cli/models/rescale.h"
 #include "tools/cli/models/structure.h"
 #include "weft/graph/evaluation/internal/predictions.h"
+#include "weft/graph/internal/output_notes.h"
+#include "weft/graph/training/internal/named_loss.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"
 #include "weft/serialization/data/internal/stored_array.h"
@@ -28,33 +30,12 @@ struct ClassLoss {
   }
 };
 
-/// `loss` of errors that are measured in units of `deviations`.
-struct RelativeLoss {
-  Loss loss;
-  std::vector<double> deviations;
-
-  LossTerms build(Value output, Value labels) const {
-    const Rescale shrink = Rescale{deviations, std::vector<double>(deviations.size())}.inverse();
-    return loss.build(shrink.apply(output), shrink.apply(cast(labels, DType::F32)));
-  }
-};
-
 /// Whether each row adds up to 1, as one-hot rows do.
 bool are_distributions(const std::vector<double>& values, int64_t width) {
   for (auto row = values.begin(); row != values.end(); row += width) {
     if (std::abs(std::accumulate(row, row + width, 0.0) - 1) > 1e-2) return false;
   }
   return true;
-}
-
-Loss make_loss(const std::string& name, const GraphNode* last) {
-  if (name == "cross-entropy") return ClassLoss{};
-  if (name == "binary") return BinaryCrossEntropy{};
-  Loss loss = name == "mse"   ? Loss(MeanSquaredError{})
-              : name == "mae" ? Loss(MeanAbsoluteError{})
-                              : Huber{};
-  if (last == nullptr || last->vertex.type() != Rescale::kType) return loss;
-  return RelativeLoss{loss, last->vertex.attributes().get<std::vector<double>>("factors")};
 }
 
 }  // namespace
@@ -68,7 +49,8 @@ std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry&
                        bool has_classes) {
   const Activation squash = internal::final_squash(graph, labels.name);
   if (squash == Activation::Softmax || squash == Activation::LogSoftmax) return "cross-entropy";
-  const std::vector<double> values = labels.tensor.to_vector<double>();
+  const Tensor usual = internal::UsualLayout(graph, labels.name)(labels.tensor);
+  const std::vector<double> values = usual.to_vector<double>();
   if (!has_classes) {
     // Whole numbers are meant as classes, and the loss names those that a sigmoid cannot give.
     const auto is_share_or_class = [](double x) {
@@ -80,9 +62,9 @@ std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry&
   }
   const TensorType& output =
       std::ranges::find(graph.outputs(), labels.name, &NamedType::name)->type;
-  const int64_t width = width_of(output);
-  const bool has_one_per_score = labels.tensor.rank() == output.rank() && output.rank() < 4 &&
-                                 width > 1 && labels.tensor.shape()[-1] == width;
+  const int64_t width = width_of(graph, labels.name);
+  const bool has_one_per_score =
+      usual.rank() == output.rank() && output.rank() < 4 && width > 1 && usual.shape()[-1] == width;
   if (!has_one_per_score) return width == 1 ? "binary" : "cross-entropy";
   return squash != Activation::Sigmoid && are_distributions(values, width) ? "cross-entropy"
                                                                            : "binary";
@@ -90,14 +72,18 @@ std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry&
 
 ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
                            const std::string& name) {
-  const auto tensors = tensors_of(graph);
   const Batch sample = read_sample(data, kSampledLabels);
   ChosenLosses chosen;
   for (const NamedTensors::Entry& labels : sample.labels) {
-    const GraphTensor& output = tensors.at(labels.name);
-    chosen.names.push_back(
-        name.empty() ? usual_loss(graph, labels, are_classes(sample, labels, task)) : name);
-    chosen.losses.push_back({labels.name, make_loss(chosen.names.back(), output.maker)});
+    const std::string& output = labels.name;
+    const std::string noted = internal::notes_on(graph, output).loss;
+    const std::string& loss = chosen.names.emplace_back(
+        !name.empty()    ? name
+        : !noted.empty() ? noted
+                         : usual_loss(graph, labels, are_classes(sample, labels, task)));
+    chosen.losses.push_back({output, loss == "cross-entropy" ? ClassLoss{}
+                                     : loss == noted ? internal::noted_loss(graph, output)
+                                                     : internal::named_loss(graph, output, loss)});
   }
   return chosen;
 }

@@ -26,7 +26,8 @@ struct ChosenLosses {
   std::vector<std::string> names;
 };
 
-/// One for each output that `data` has labels for. `name` is the user's choice for all, or empty.
+/// One for each output that `data` has labels for. `name` is the user's choice for all. If it
+/// is empty, the loss that the model notes comes before the usual one.
 ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
                            const std::string& name);
 

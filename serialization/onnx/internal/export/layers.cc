@@ -1,6 +1,8 @@
 // Built-in vertices that take many ops, but that ONNX has an operator for.
+#include <algorithm>
 #include <array>
 
+#include "weft/graph/internal/graph_data.h"
 #include "weft/graph/vertices/normalization.h"
 #include "weft/graph/vertices/recurrent.h"
 #include "weft/graph/vertices/spatial.h"
@@ -31,13 +33,22 @@ Wires write_upsample(const VertexCall& call, const Upsample& layer) {
                    layer.linear ? Attributes{{"mode", "linear"}} : nearest)};
 }
 
+/// ONNX Runtime folds a Pad of zeros into the MaxPool after it, which then ignores those zeros. It
+/// leaves a Pad of negative zeros alone.
+double fill_of(const VertexCall& call, const Pad& layer) {
+  const auto pools_it = [&](const GraphNode& node) {
+    return node.vertex.type().starts_with("MaxPool") && node.inputs[0] == call.node.name;
+  };
+  return layer.value == 0 && std::ranges::any_of(call.graph.nodes, pools_it) ? -0.0 : layer.value;
+}
+
 Wires write_pad(const VertexCall& call, const Pad& layer) {
   Writer& out = call.out;
   const Wire pads = out.concatenate({out.integers(on_spatial_axes(call, layer.before, 0)),
                                      out.integers(on_spatial_axes(call, layer.after, 0))},
                                     0);
   if (layer.mode == Pad::Mode::Constant)
-    return {out.node("Pad", {call.inputs[0], pads, out.number(layer.value, DType::F32)})};
+    return {out.node("Pad", {call.inputs[0], pads, out.number(fill_of(call, layer), DType::F32)})};
   return {out.node("Pad", {call.inputs[0], pads},
                    {{"mode", layer.mode == Pad::Mode::Edge ? "edge" : "reflect"}})};
 }
@@ -197,7 +208,12 @@ std::optional<Wires> write_layer(const VertexCall& call) {
   if (const auto* layer = vertex.as<Upsample>()) return write_upsample(call, *layer);
   if (const auto* layer = vertex.as<Pad>()) return write_pad(call, *layer);
   if (const auto* layer = vertex.as<LocalResponseNorm>()) return write_response_norm(call, *layer);
+  // ONNX's recurrences keep their state over a masked step.
+  const auto clears_state = [&](const auto* layer) {
+    return layer->mask_clears_state && call.mask.exists();
+  };
   if (const auto* lstm = vertex.as<Lstm>()) {
+    if (lstm->alpha || lstm->gate_alpha || clears_state(lstm)) return std::nullopt;
     const std::vector activations = {lstm->gate_activation, lstm->activation, lstm->activation};
     return write_recurrent(call, {"LSTM", lstm_gate_order(), activations, lstm->units, lstm->layers,
                                   lstm->bidirectional, lstm->peepholes});
@@ -208,6 +224,7 @@ std::optional<Wires> write_layer(const VertexCall& call) {
         call, {"GRU", {1, 0, 2}, activations, gru->units, gru->layers, gru->bidirectional});
   }
   if (const auto* rnn = vertex.as<SimpleRnn>()) {
+    if (clears_state(rnn)) return std::nullopt;
     return write_recurrent(
         call, {"RNN", {0}, {rnn->activation}, rnn->units, rnn->layers, rnn->bidirectional});
   }
