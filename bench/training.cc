@@ -5,6 +5,7 @@
 #include "bench/harness/serve.h"
 #include "bench/models.h"
 #include "bench/precision.h"
+#include "weft/graph/training/cluster.h"
 #include "weft/graph/training/trainer.h"
 #include "weft/serialization/model_file.h"
 
@@ -54,6 +55,7 @@ Prepare training_of(ComputationGraph (*make_graph)()) {
 
 int main() {
   using namespace weft::bench;
+  weft::join_cluster();  // For distributed.py.
   return serve({
       {"mlp", training_of(mlp)},
       {"lenet", training_of(lenet)},

@@ -33,6 +33,17 @@ def cpu_name() -> str:
     return f"{fields['model name']} ({numbers}, {vector_instructions()})"
 
 
+def has_mpi() -> bool:
+    return (PROGRAMS.parent / "lib" / "libweft_mpi.so").exists()
+
+
+def mpirun(ranks: int) -> list[str]:
+    """The launcher that the build found, with a core for each rank and shared memory between."""
+    cache = (PROGRAMS.parent / "CMakeCache.txt").read_text()
+    program = re.findall(r"^MPIEXEC_EXECUTABLE:\w+=(.*)$", cache, re.MULTILINE)[0]
+    return [program, *f"-n {ranks} --bind-to core --mca btl self,vader --allow-run-as-root".split()]
+
+
 def resident_bytes(process: int) -> int:
     return int(fields_of(f"/proc/{process}/status")["VmRSS"].split()[0]) * 1024
 

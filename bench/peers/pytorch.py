@@ -34,6 +34,7 @@ def set_up(
     arrays: Arrays,
     channels_last: bool = False,
     compiled: bool = False,
+    wrap: Callable[[torch.nn.Module], torch.nn.Module] = lambda model: model,
 ) -> Contender:
     """Steps on the batches of "inputs" and "labels" in turn, from the given parameters."""
     torch.set_flush_denormal(True)
@@ -45,6 +46,7 @@ def set_up(
     if channels_last:
         model = model.to(memory_format=torch.channels_last)
         inputs = inputs.to(memory_format=torch.channels_last)
+    model = wrap(model)
     labels = torch.from_numpy(arrays["labels"])
     size = int(arrays["batch_size"])
     batches = itertools.cycle(zip(inputs.split(size), labels.split(size), strict=True))

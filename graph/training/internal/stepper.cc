@@ -97,9 +97,10 @@ std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
   for (const NamedTensors* tensors : {&data.inputs, &data.labels, &data.carried})
     PlanCache::extend(key, *tensors);
   PlanCache::extend(key, data.inputs, graph_.data().deciding_inputs);
-  if (auto known = plans_.find(key)) return known;
-  return plans_.add(std::move(key),
-                    compile(make_step_function(graph_.data(), options_, kind, data)));
+  PlanCache& cache = kind == StepKind::Count ? count_plans_ : plans_;
+  if (auto known = cache.find(key)) return known;
+  return cache.add(std::move(key),
+                   compile(make_step_function(graph_.data(), options_, kind, data)));
 }
 
 Plan Stepper::compile(Function function) {

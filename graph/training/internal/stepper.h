@@ -74,6 +74,8 @@ class Stepper {
   Tensors update_state_;
   ConstantCache constants_;
   PlanCache plans_{32};
+  /// Apart, so that they do not crowd out the plans that they go with.
+  PlanCache count_plans_{32};
   Workspace workspace_;
 };
 

@@ -16,6 +16,14 @@ std::string or_none(const std::optional<T>& value) {
   return value ? join_text(*value) : "none";
 }
 
+std::vector<std::string> model_lines(const ComputationGraph& graph) {
+  std::vector<std::string> lines = structure_lines(graph);
+  // An imported vertex has its settings in its ops.
+  lines.push_back("ops with the checksum " +
+                  Digest().add(to_string(lower(graph.data(), {.training = true}))).text());
+  return lines;
+}
+
 std::vector<std::string> option_lines(const TrainerCore& core) {
   const TrainerOptions& options = core.options();
   std::vector<std::string> lines = {
@@ -47,11 +55,13 @@ void broadcast(Stepper::Tensors& tensors) {
 
 /// Of `count` examples, spread evenly.
 std::string checksum(const DataSource& data, int64_t count, int64_t batch_size) {
-  const int64_t stride = data.size() / count;
+  const auto spread = [&](int64_t index) {
+    return data.size() / count * index + data.size() % count * index / count;
+  };
   Digest digest;
   for (int64_t first = 0; first < count; first += batch_size) {
     std::vector<int64_t> rows(std::min(batch_size, count - first));
-    for (int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = (first + i) * stride;
+    for (int64_t i = 0; i < std::ssize(rows); ++i) rows[i] = spread(first + i);
     const Batch batch = read_rows(data, rows, Random(0));
     digest.add(batch.inputs).add(batch.labels);
   }
@@ -66,7 +76,7 @@ void align_trainers(TrainerCore& core) {
   const auto doubt =
       static_cast<Doubt>(ranks.maximum("a call of a trainer", static_cast<int64_t>(core.doubt)));
   if (doubt == Doubt::Everything) {
-    ranks.require_same("the model", structure_lines(core.stepper.graph()));
+    ranks.require_same("the model", model_lines(core.stepper.graph()));
     ranks.require_same("the trainer's options", option_lines(core));
     ranks.require_same("the checkpoint to resume",
                        {join_text(core.history.updates, " updates behind it"),
