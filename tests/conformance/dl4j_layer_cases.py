@@ -174,7 +174,9 @@ def lenet(p, order):
         layer("ConvolutionLayer", 3, 4, "ReLU", cnn2dDataFormat=order, **same),
         layer("BatchNormalization", 4, 4, "Sigmoid", useLogStd=True, eps=0.01, cnn2DFormat=order),
         layer("SubsamplingLayer", poolingType="MAX", cnn2dDataFormat=order, **window([2, 2], 2)),
-        of("CnnToFeedForwardPreProcessor", inputHeight=2, inputWidth=4, numChannels=4, format=order),
+        of(
+            "CnnToFeedForwardPreProcessor", inputHeight=2, inputWidth=4, numChannels=4, format=order
+        ),
         layer("OutputLayer", 32, 3, "Softmax", lossFn=loss("MCXENT")),
     ), affine(p, y, 3).softmax(1)
 

@@ -20,7 +20,9 @@ def assert_all_forms_give(cli, folder, inputs, expected):
     np.savez(folder / "inputs.npz", **inputs)
     cli("convert model.zip model.weft")
     cli("convert model.zip model.onnx")
-    results = {"onnxruntime": onnxruntime.InferenceSession(folder / "model.onnx").run(names, inputs)}
+    results = {
+        "onnxruntime": onnxruntime.InferenceSession(folder / "model.onnx").run(names, inputs)
+    }
     for model in ("model.zip", "model.weft"):
         cli(f"run {model} inputs.npz -o outputs.npz")
         with np.load(folder / "outputs.npz") as outputs:
@@ -70,7 +72,9 @@ def test_sequence_classifier_learns_with_its_own_loss_and_layout(cli, tmp_path, 
     draft.save(tmp_path / "model.zip", sequence(last))
     x = draft.draw(200, 3, 5).numpy()
     y = x == x.max(1, keepdims=True)
-    np.savez(tmp_path / "d.npz", x=x, y=y.astype(np.float32) if labels == "one-hot" else y.argmax(1))
+    np.savez(
+        tmp_path / "d.npz", x=x, y=y.astype(np.float32) if labels == "one-hot" else y.argmax(1)
+    )
 
     cli("train model.zip --data d.npz --rate 0.2 --epochs 20 -o tuned.onnx")
     scores = onnxruntime.InferenceSession(tmp_path / "tuned.onnx").run(None, {"input": x})[0]

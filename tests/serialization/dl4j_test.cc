@@ -35,7 +35,8 @@ TEST_F(Dl4j, ReadsHalfFloatAndDoubleWeights) {
   for (const DType dtype : {DType::F16, DType::F32, DType::F64}) {
     const auto graph =
         imported(kDense, {}, {{"coefficients.bin", nd4j_row(kDenseParameters, dtype)}});
-    EXPECT_EQ(differs(graph, floats({1, 2}, {1, 10}), floats({1, 2}, {21.5, 42.75})), "") << to_string(dtype);
+    EXPECT_EQ(differs(graph, floats({1, 2}, {1, 10}), floats({1, 2}, {21.5, 42.75})), "")
+        << to_string(dtype);
   }
 }
 

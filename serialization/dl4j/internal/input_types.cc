@@ -41,7 +41,9 @@ TensorType type_for(const Demand& demand, const std::string& prefix) {
     sizes.push_back(size(std::ssize(demand.extents) == rank - 2 ? demand.extents[i] : 0,
                          rank == 3 ? "time" : kSpatial.at(i + 5 - rank)));
   }
-  const char* noun = rank > 3 ? "channels" : demand.holds_indices ? "time" : "features";
+  const char* noun = rank > 3                            ? "channels"
+                     : rank == 2 && demand.holds_indices ? "time"
+                                                         : "features";
   sizes.insert(demand.format.features_last ? sizes.end() : sizes.begin() + 1,
                size(demand.features, noun));
   return {demand.holds_indices ? DType::I64 : DType::F32, sizes};

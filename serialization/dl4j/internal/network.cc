@@ -14,6 +14,8 @@ namespace {
 
 using enum Flow::Form;
 
+constexpr size_t kMostVerticesOfALayer = 256;
+
 struct OwnVertex {
   Computation compute;
 
@@ -67,6 +69,8 @@ void Network::begin_layer(const std::string& layer) {
 
 Flow Network::add(std::string_view role, const Vertex& vertex, const std::vector<Flow>& inputs,
                   const Weights& weights) {
+  if (data_.nodes.size() - layer_start_ == kMostVerticesOfALayer)
+    throw FormatError("it has more than the limit of ", kMostVerticesOfALayer, " parts");
   GraphNode node = {claim_name(join_text(layer_, '.', role), taken_names_), vertex};
   for (const Flow& input : inputs) node.inputs.push_back(input.name);
   lowering_.add(node);

@@ -5,9 +5,9 @@ namespace {
 
 Readers layer_readers() {
   Readers all;
-  for (const auto family :
-       {activation_readers, convolution_readers, dense_readers, normalization_readers,
-        pooling_readers, recurrent_readers, spatial_readers, wrapper_readers}) {
+  for (const auto family : {activation_readers, convolution_readers, dense_readers,
+                            detection_readers, normalization_readers, pooling_readers,
+                            recurrent_readers, spatial_readers, wrapper_readers}) {
     all.merge(family());
   }
   return all;

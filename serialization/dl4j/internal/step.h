@@ -92,6 +92,7 @@ using Readers = std::map<std::string_view, Step (*)(const Instance&, Reading&)>;
 Readers activation_readers();
 Readers convolution_readers();
 Readers dense_readers();
+Readers detection_readers();
 Readers normalization_readers();
 Readers pooling_readers();
 Readers recurrent_readers();

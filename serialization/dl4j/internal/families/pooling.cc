@@ -93,7 +93,7 @@ struct GlobalPooling {
   Flow operator()(Network& net, const Flow& given) const {
     const Format taken = format.value_or(Format{std::max(net.rank(given), 3)});
     const Flow x = pooling.before_sum(net, net.as(taken, given));
-    const Flow pooled = pooling.after_sum(net, net.add("pool", vertex(taken.rank), {x}));
+    Flow pooled = pooling.after_sum(net, net.add("pool", vertex(taken.rank), {x}));
     if (collapses) return pooled;
     Reshape kept = {std::vector<int64_t>(taken.rank, 1)};
     kept.shape[0] = 0;

@@ -104,7 +104,7 @@ Step read_shift(const Instance& vertex, Reading&) {
   return plain_step("shifted", Shift{vertex.fields.real("shiftFactor")});
 }
 
-/// Some releases lose the setting when they load a file, and save it again as 0.
+/// weft needs one above 0.
 double read_epsilon(const Instance& vertex) {
   const double epsilon = vertex.fields.real("eps", 0);
   return epsilon > 0 ? epsilon : L2Normalize{}.epsilon;
