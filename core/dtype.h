@@ -16,8 +16,10 @@ enum class DType : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF
 std::string_view to_string(DType dtype);
 /// The inverse of `to_string`. Throws InvalidArgument for any other text.
 DType parse_dtype(std::string_view name);
+/// The size of one element. A bool takes a byte.
 int64_t element_bytes(DType dtype);
 
+/// Bool is neither.
 constexpr bool is_floating(DType dtype) { return dtype >= DType::F16; }
 constexpr bool is_integer(DType dtype) { return dtype >= DType::I8 && dtype <= DType::U64; }
 

@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstdint>
 #include <exception>
-#include <ranges>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -33,7 +32,7 @@ void append(std::string& text, const T& part) {
   } else if constexpr (requires { part.string(); }) {  // std::filesystem::path
     text += part.string();
   } else {
-    static_assert(std::ranges::range<T>, "give this type a to_string function");
+    static_assert(requires { std::begin(part); }, "give this type a to_string function");
     text += '[';
     for (const char* separator = ""; const auto& element : part) {
       text += std::exchange(separator, ",");
@@ -53,7 +52,8 @@ std::string join_text(const Parts&... parts) {
   return text;
 }
 
-/// The base of everything weft throws. The constructor joins its arguments as `join_text` does.
+/// The base of everything weft throws, but for std::bad_alloc. The constructor joins its arguments
+/// as `join_text` does. Messages are for people, and their wording may change.
 class Error : public std::exception {
  public:
   template <typename First, typename... Rest>

@@ -10,6 +10,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include "weft/core/internal/escaping.h"
+#include "weft/core/internal/log.h"
 
 namespace weft {
 namespace {
@@ -37,8 +38,8 @@ LogLevel initial_level() {
   for (char& letter : name) letter = std::tolower(static_cast<unsigned char>(letter));
   const auto* found = std::ranges::find(kLevelNames, name);
   if (found != kLevelNames.end()) return static_cast<LogLevel>(found - kLevelNames.begin());
-  detail::write_log(LogLevel::Warning,
-                    join_text("ignoring WEFT_LOG=", setting, "; the levels are ", kLevelNames));
+  internal::write_log(LogLevel::Warning,
+                      join_text("ignoring WEFT_LOG=", setting, "; the levels are ", kLevelNames));
   return LogLevel::Warning;
 }
 
@@ -52,7 +53,7 @@ std::atomic<LogLevel>& current_level() {
 LogLevel log_level() { return current_level().load(std::memory_order_relaxed); }
 void set_log_level(LogLevel level) { current_level().store(level, std::memory_order_relaxed); }
 
-void detail::write_log(LogLevel level, std::string_view message) {
+void internal::write_log(LogLevel level, std::string_view message) {
   static_assert(static_cast<int>(LogLevel::Error) == spdlog::level::err);
   if (level == LogLevel::Off) return;
   const std::string line = internal::escape_control_characters(message);

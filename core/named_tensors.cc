@@ -1,7 +1,5 @@
 #include "weft/core/named_tensors.h"
 
-#include <algorithm>
-
 #include "weft/core/error.h"
 
 namespace weft {
@@ -10,16 +8,32 @@ NamedTensors::NamedTensors(std::initializer_list<Entry> entries) {
   for (const Entry& entry : entries) {
     if (find(entry.name) != nullptr)
       throw InvalidArgument("two tensors are named '", entry.name, "'");
-    entries_.push_back(entry);
+    set(entry.name, entry.tensor);
   }
 }
 
+NamedTensors::NamedTensors() noexcept = default;
+NamedTensors::NamedTensors(const NamedTensors&) = default;
+NamedTensors::NamedTensors(NamedTensors&&) noexcept = default;
+NamedTensors& NamedTensors::operator=(NamedTensors&&) noexcept = default;
+NamedTensors::~NamedTensors() = default;
+
+// Copying member by member could run out of memory between the two, and leave them at odds.
+NamedTensors& NamedTensors::operator=(const NamedTensors& other) {
+  return *this = NamedTensors(other);
+}
+
 void NamedTensors::set(std::string name, Tensor tensor) {
-  const auto found = std::ranges::find(entries_, name, &Entry::name);
-  if (found == entries_.end()) {
+  const auto [place, is_new] = positions_.try_emplace(name, entries_.size());
+  if (!is_new) {
+    entries_[place->second].tensor = std::move(tensor);
+    return;
+  }
+  try {
     entries_.push_back({std::move(name), std::move(tensor)});
-  } else {
-    found->tensor = std::move(tensor);
+  } catch (...) {
+    positions_.erase(place);
+    throw;
   }
 }
 
@@ -29,8 +43,8 @@ const Tensor& NamedTensors::at(std::string_view name) const {
 }
 
 const Tensor* NamedTensors::find(std::string_view name) const {
-  const auto found = std::ranges::find(entries_, name, &Entry::name);
-  return found == entries_.end() ? nullptr : &found->tensor;
+  const auto found = positions_.find(name);
+  return found == positions_.end() ? nullptr : &entries_[found->second].tensor;
 }
 
 std::vector<std::string> NamedTensors::names() const {

@@ -26,6 +26,7 @@ class Random {
   /// Fills `values` with numbers in [low, high), from elements first, first + 1, ...
   void fill_uniform(std::span<float> values, float low = 0, float high = 1,
                     uint64_t first = 0) const;
+  /// Fills `values` from the normal distribution.
   void fill_normal(std::span<float> values, float mean = 0, float deviation = 1) const;
   /// The numbers 0..count-1, shuffled.
   std::vector<int64_t> permutation(int64_t count) const;

@@ -1,20 +1,22 @@
-// Shape, and the small vector that holds one number per axis.
+// Shape, and the small vectors that hold axes or one number per axis.
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace weft {
 
 /// The most axes an array may have, which is also oneDNN's limit.
 inline constexpr int kMaxRank = 12;
 
-/// One number per axis (sizes, strides, a permutation), held without allocating.
-/// Growing past kMaxRank throws InvalidArgument.
+/// One number per axis (sizes, strides, a permutation), held without allocating. Its members do
+/// what std::vector's do, and check no position. Growing past kMaxRank throws InvalidArgument.
 class AxisVector {
  public:
   using value_type = int64_t;
@@ -51,6 +53,19 @@ class AxisVector {
 /// The distance in elements between neighbours along each axis. Zero repeats an element.
 using Strides = AxisVector;
 
+/// One axis or several; a negative one counts from the end. `{}` means all.
+struct Axes {
+  Axes() = default;
+  template <std::integral Number>
+    requires(!std::same_as<Number, bool>)
+  Axes(Number axis) : values{static_cast<int64_t>(axis)} {}
+  Axes(std::initializer_list<int64_t> axes) : values(axes) {}
+  Axes(const AxisVector& axes) : values(axes) {}
+  Axes(const std::vector<int64_t>& axes) : values(axes) {}
+
+  AxisVector values;
+};
+
 /// The sizes of an array's axes. `Shape{}` is a scalar's.
 ///
 /// A shape may also be a pattern, with unknown sizes or an unknown rank. No array has such a shape.
@@ -59,6 +74,7 @@ class Shape {
   static constexpr int64_t kUnknown = -1;
 
   Shape() = default;
+  /// Throws InvalidArgument for more than kMaxRank sizes, or a negative one other than kUnknown.
   Shape(std::initializer_list<int64_t> sizes);
   explicit Shape(std::span<const int64_t> sizes);
 

@@ -20,6 +20,8 @@ class Tensor {
   /// An f32 tensor of shape [0].
   Tensor();
 
+  // These throw InvalidArgument for a shape that is not fully known or whose size overflows.
+
   static Tensor zeros(DType dtype, const Shape& shape);
   static Tensor full(DType dtype, const Shape& shape, double value);
   /// Row-major and aligned to 64 bytes, like all that weft allocates, with unspecified values.
@@ -41,6 +43,7 @@ class Tensor {
   static Tensor of(const Shape& shape, std::initializer_list<T> values) {
     return of(shape, std::span<const T>(values));
   }
+  /// A tensor of rank 0.
   template <Element T>
   static Tensor scalar(T value) {
     return of<T>({}, {value});
@@ -102,10 +105,11 @@ class Tensor {
   /// and saturating, NaN as 0; integers narrow by wrapping; all but zero becomes true.
   Tensor cast(DType dtype) const;
   /// The same elements in row-major order: a view where the strides allow one, else a copy.
+  /// Throws InvalidArgument unless `shape` is fully known and has as many elements.
   Tensor reshape(const Shape& shape) const;
   /// A view whose axis i is this tensor's axis `order[i]`.
   Tensor transpose(const AxisVector& order) const;
-  /// A view of positions begin..end-1 of the first axis.
+  /// A view of positions begin..end-1 of the first axis. Throws OutOfRange.
   Tensor rows(int64_t begin, int64_t end) const;
   /// A copy of the given positions of the first axis, in that order. Throws OutOfRange.
   Tensor take_rows(std::span<const int64_t> positions) const;

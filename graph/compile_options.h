@@ -22,9 +22,13 @@ enum class Precision : uint8_t {
 /// Whether this CPU has instructions for bfloat16 products.
 bool has_native_bf16();
 
-/// The optional passes. Switching one off changes results by rounding at most.
+/// How a Model or a Trainer compiles its plans.
 struct CompileOptions {
+  /// With every switch off.
   static CompileOptions unoptimized();
+
+  // The optional passes. Switching one off changes results by rounding at most. What each covers
+  // may change, and the switch of a pass that is gone stays, with no effect.
 
   bool fold_constants = true;
   bool merge_common_code = true;
@@ -57,7 +61,8 @@ struct CompileOptions {
   std::function<void(std::string_view pass, const std::string& listing)> dump;
 };
 
-/// The kernels that one call runs, in order.
+/// The kernels that one call runs, in order. It is for people: the steps and their names vary with
+/// the CPU and with the version of weft, as do the listings that `dump` receives.
 struct PlanSummary {
   struct Step {
     /// Such as "convolution+add+relu", or "reorder" for a change of layout.

@@ -41,11 +41,11 @@ struct GraphNode {
 };
 
 /// A description only: a Model runs it and a Trainer trains it. Make one with a GraphBuilder or
-/// with `load`. Copies are cheap and independent.
+/// with `load`. Copies are cheap and independent. Any number of threads may read one. The
+/// references that it gives last until it is changed or destroyed.
 class ComputationGraph {
  public:
-  explicit ComputationGraph(internal::GraphData data);
-
+  /// In the order in which they were declared.
   const std::vector<NamedType>& inputs() const;
   const std::vector<NamedType>& outputs() const;
   /// Each vertex comes after those it reads from.
@@ -62,7 +62,8 @@ class ComputationGraph {
   /// The number of elements in all parameters, and in those that are not frozen.
   int64_t num_parameters() const;
   int64_t num_trained_parameters() const;
-  /// A copy of a parameter or a state.
+  /// A copy of a parameter or a state. Throws InvalidArgument for an unknown name, as do the
+  /// two that set them.
   Tensor weight(std::string_view name) const;
   /// Copies of them all.
   NamedTensors weights() const;
@@ -75,17 +76,21 @@ class ComputationGraph {
   // "backbone.*". An imported vertex also matches if the names of all its weights do. A pattern
   // that matches nothing throws InvalidArgument.
 
+  /// Sets or clears `GraphNode::frozen` of the matching vertices.
   void freeze(std::string_view pattern = "*");
   void unfreeze(std::string_view pattern = "*");
   /// Makes the matching batch norms use their running statistics in training, and keep them.
   void hold_statistics(std::string_view pattern = "*", bool held = true);
 
+  /// Class names and preprocessing, which are saved with the graph.
   const Metadata& metadata() const;
   void set_metadata(Metadata metadata);
 
   /// A table of the vertices with their outputs, parameter counts and inputs.
   std::string summary() const;
 
+  // For weft's own use.
+  explicit ComputationGraph(internal::GraphData data);
   const internal::GraphData& data() const { return *data_; }
 
  private:

@@ -9,10 +9,12 @@
 
 namespace weft {
 
-GraphBuilder::PrefixScope::PrefixScope(std::string& prefix, std::string_view addition)
-    : prefix_(prefix), length_(prefix.size()) {
-  prefix_.append(addition).append(".");
-}
+GraphBuilder::GraphBuilder() = default;
+GraphBuilder::GraphBuilder(const GraphBuilder&) = default;
+GraphBuilder::GraphBuilder(GraphBuilder&&) noexcept = default;
+GraphBuilder& GraphBuilder::operator=(const GraphBuilder&) = default;
+GraphBuilder& GraphBuilder::operator=(GraphBuilder&&) noexcept = default;
+GraphBuilder::~GraphBuilder() = default;
 
 GraphBuilder::GraphBuilder(const ComputationGraph& graph)
     : inputs_(graph.inputs()),
@@ -32,6 +34,11 @@ std::string GraphBuilder::add(std::string_view name, Vertex vertex,
                               std::vector<std::string> inputs) {
   nodes_.push_back({join_text(prefix_, name), std::move(vertex), std::move(inputs)});
   return nodes_.back().name;
+}
+
+std::string GraphBuilder::add_after(std::string_view name, const Vertex& vertex,
+                                    std::initializer_list<std::string_view> inputs) {
+  return add(name, vertex, std::vector<std::string>(inputs.begin(), inputs.end()));
 }
 
 void GraphBuilder::share(std::string_view name, std::string_view owner) {

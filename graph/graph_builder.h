@@ -3,41 +3,50 @@
 
 #include <concepts>
 #include <cstdint>
+#include <initializer_list>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "weft/graph/computation_graph.h"
+#include "weft/graph/detail/prefix_scope.h"
 
 namespace weft {
 
 struct BuildOptions {
   /// A parameter's first values depend only on this and on the parameter's name.
   uint64_t seed = 0;
-  /// Replaces the metadata of the graph being edited.
+  /// The new graph's. By default it has that of the graph being edited, or none.
   std::optional<Metadata> metadata;
 };
 
-/// Inputs and vertices are referred to by name, and may be added in any order.
+/// Inputs and vertices are referred to by name, and may be added in any order, since `build`
+/// does the checking. One thread at a time.
 class GraphBuilder {
  public:
-  GraphBuilder() = default;
+  GraphBuilder();
   /// Starts from the vertices, weights and metadata of `graph`.
   explicit GraphBuilder(const ComputationGraph& graph);
+  GraphBuilder(const GraphBuilder& other);
+  GraphBuilder(GraphBuilder&& other) noexcept;
+  GraphBuilder& operator=(const GraphBuilder& other);
+  GraphBuilder& operator=(GraphBuilder&& other) noexcept;
+  ~GraphBuilder();
 
   /// Both return the full name, which has the prefixes of the enclosing blocks.
   std::string input(std::string_view name, Sizes sizes, DType dtype = DType::F32);
   std::string add(std::string_view name, Vertex vertex, std::vector<std::string> inputs);
   template <std::convertible_to<std::string_view>... Inputs>
-  std::string add(std::string_view name, Vertex vertex, const Inputs&... inputs) {
-    return add(name, std::move(vertex), std::vector<std::string>{std::string(inputs)...});
+  std::string add(std::string_view name, const Vertex& vertex, const Inputs&... inputs) {
+    return add_after(name, vertex, {std::string_view(inputs)...});
   }
 
   /// Returns `body(*this, arguments...)`. What it adds is named "`prefix`.name".
   template <typename Body, typename... Arguments>
   auto block(std::string_view prefix, const Body& body, const Arguments&... arguments) {
-    const PrefixScope scope(prefix_, prefix);
+    const detail::PrefixScope scope(prefix_, prefix);
     return body(*this, arguments...);
   }
 
@@ -45,8 +54,9 @@ class GraphBuilder {
   /// vertices, or of blocks. Freezing either freezes the weights for both.
   void share(std::string_view name, std::string_view owner);
 
-  /// Puts another vertex, in the place of `name`, with fresh weights except for those that other
-  /// vertices share. It keeps the inputs unless new ones are given.
+  /// Puts another vertex in the place of `name`, with fresh weights except for those that other
+  /// vertices share. It keeps the inputs unless new ones are given. This and `remove` throw
+  /// InvalidArgument for an unknown name.
   void replace(std::string_view name, Vertex vertex, std::vector<std::string> inputs = {});
   /// Takes out a vertex or an input. Whatever read it must be removed too, or given another one of
   /// that name.
@@ -59,18 +69,8 @@ class GraphBuilder {
                          const BuildOptions& options = {}) const;
 
  private:
-  class PrefixScope {
-   public:
-    PrefixScope(std::string& prefix, std::string_view addition);
-    ~PrefixScope() { prefix_.resize(length_); }
-    PrefixScope(const PrefixScope&) = delete;
-    PrefixScope& operator=(const PrefixScope&) = delete;
-
-   private:
-    std::string& prefix_;
-    size_t length_;
-  };
-
+  std::string add_after(std::string_view name, const Vertex& vertex,
+                        std::initializer_list<std::string_view> inputs);
   /// Finds a vertex, and forgets what it shares and the weights that only it uses.
   std::vector<GraphNode>::iterator release(std::string_view name);
 

@@ -58,6 +58,7 @@ struct Initializer {
   double offset = 0;
 };
 
+/// The names under which they are saved, in order.
 std::span<const std::string_view> enum_names(Initializer::Kind);
 
 }  // namespace weft

@@ -27,7 +27,7 @@ Value detail::inherit_masks(Value result, std::span<const Value> inputs) {
   for (const Value input : inputs) {
     if (!input.mask() || !keeps_steps(result, input)) continue;
     const bool is_another = mask && mask->id() != input.mask()->id();
-    mask = is_another ? logical_or(*mask, *input.mask()) : input.mask();
+    mask = is_another ? *mask | *input.mask() : input.mask();
   }
   return mask ? result.with_mask(mask) : result;
 }

@@ -83,6 +83,7 @@ struct TablePreprocessing {
   friend bool operator==(const TablePreprocessing&, const TablePreprocessing&) = default;
 };
 
+/// Every part is optional.
 struct Metadata {
   /// What the positions on the class axis of the first output stand for.
   std::vector<std::string> class_names;

@@ -29,10 +29,12 @@ struct ModelOptions {
 /// InvalidArgument.
 class Model {
  public:
+  /// A set of input shapes is compiled when it is first run.
   explicit Model(const ComputationGraph& graph, const ModelOptions& options = {});
 
   /// For a graph with one input and one output. Results are the caller's own.
   Tensor run(const Tensor& input) const;
+  /// Takes every input, and gives every output, by name.
   NamedTensors run(const NamedTensors& inputs) const;
 
   struct MaskedOutputs {
@@ -40,10 +42,12 @@ class Model {
     /// Under an output's name, the bool [batch, time] that it carries, if it does.
     NamedTensors masks;
   };
+  /// `run`, for a graph whose outputs are padded sequences.
   MaskedOutputs run_with_masks(const NamedTensors& inputs) const;
 
   /// The plan that `run` uses for inputs of these shapes.
   PlanSummary explain(const NamedTensors& inputs) const;
+  /// The graph that it was made from.
   const ComputationGraph& graph() const;
 
  private:

@@ -1,8 +1,37 @@
 #include "weft/graph/vertex.h"
 
-namespace weft::detail {
+namespace weft {
 
-void refuse_input_count(size_t count, std::initializer_list<bool> accepted) {
+struct Vertex::Data {
+  std::string type;
+  Attributes attributes;
+  std::unique_ptr<const detail::AnyVertex> held;
+};
+
+Vertex::Vertex(std::string_view type, Attributes attributes,
+               std::unique_ptr<detail::AnyVertex> held)
+    : data_(std::make_shared<const Data>(
+          Data{std::string(type), std::move(attributes), std::move(held)})) {}
+
+Vertex::Vertex(std::string_view type, std::unique_ptr<detail::AnyVertex> held) {
+  Attributes attributes;
+  detail::FieldWriter writer(attributes);
+  held->write(writer);
+  *this = Vertex(type, std::move(attributes), std::move(held));
+}
+
+const std::string& Vertex::type() const { return data_->type; }
+const Attributes& Vertex::attributes() const { return data_->attributes; }
+const detail::AnyVertex& Vertex::held() const { return *data_->held; }
+
+VertexResults Vertex::build(VertexContext& context, std::span<const Value> inputs) const {
+  return held().build(context, inputs);
+}
+
+VertexResults detail::as_results(Value value) { return {{"output", value}}; }
+VertexResults detail::as_results(VertexResults results) { return results; }
+
+void detail::refuse_input_count(size_t count, std::initializer_list<bool> accepted) {
   std::string counts;
   for (int number = 1; const bool is_accepted : accepted) {
     if (is_accepted) counts += join_text(counts.empty() ? "" : " or ", number);
@@ -12,4 +41,4 @@ void refuse_input_count(size_t count, std::initializer_list<bool> accepted) {
                         count);
 }
 
-}  // namespace weft::detail
+}  // namespace weft

@@ -3,23 +3,31 @@
 //   struct Gated {
 //     static constexpr std::string_view kType = "acme.Gated";
 //     int64_t units = 0;
-//     void fields(auto& visit) { visit("units", units); }  // every member; see graph/fields.h
+//     void fields(auto& visit) { visit("units", units); }  // every member
 //     Value build(VertexContext& context, Value x) const;
 //   };
 //
 // `build` takes one, two or three Values, or a std::span<const Value> of any number. It returns a
 // Value or VertexResults. Shapes, gradients, fusion and saving follow from the ops that it emits.
+// It is called many times, perhaps on several threads at once, and throws InvalidArgument for
+// settings or inputs that do not suit it.
+//
+// A field may be a bool, a number, a string, an enum, a Tensor, an Extent, a vector of int64_t,
+// double or string, an optional of one of these, or a struct with a `fields` method of its own.
+// An enum is saved by name if `enum_names(E)` lists its names in order, else by number. A field
+// that a file does not mention keeps its default, or is empty if it is optional, so a vertex may
+// gain fields over time.
 #pragma once
 
-#include <any>
 #include <concepts>
+#include <initializer_list>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "weft/graph/fields.h"
+#include "weft/graph/detail/fields.h"
 #include "weft/graph/vertex_context.h"
 
 namespace weft {
@@ -32,6 +40,7 @@ struct NamedValue {
 /// The graph knows the first result by the vertex's name, and the others as "vertex:name".
 using VertexResults = std::vector<NamedValue>;
 
+/// A struct like the one above. Files know it by its `kType`.
 template <typename V>
 concept VertexType = requires {
   { V::kType } -> std::convertible_to<std::string_view>;
@@ -44,66 +53,84 @@ concept BuildsFrom = requires(const V& vertex, VertexContext& context, Inputs...
   vertex.build(context, inputs...);
 };
 
-inline VertexResults as_results(Value value) { return {{"output", value}}; }
-inline VertexResults as_results(VertexResults results) { return results; }
+VertexResults as_results(Value value);
+VertexResults as_results(VertexResults results);
 /// `accepted[i]` says whether i + 1 inputs would have been.
 [[noreturn]] void refuse_input_count(size_t count, std::initializer_list<bool> accepted);
 
+struct AnyVertex {
+  virtual ~AnyVertex() = default;
+  virtual void write(FieldWriter& writer) = 0;
+  virtual VertexResults build(VertexContext& context, std::span<const Value> in) const = 0;
+};
+
 template <typename V>
-VertexResults build_vertex(const std::any& held, VertexContext& context,
-                           std::span<const Value> in) {
-  const V& vertex = std::any_cast<const V&>(held);
-  if constexpr (BuildsFrom<V, std::span<const Value>>) {
-    return as_results(vertex.build(context, in));
-  } else {
-    constexpr bool kOne = BuildsFrom<V, Value>;
-    constexpr bool kTwo = BuildsFrom<V, Value, Value>;
-    constexpr bool kThree = BuildsFrom<V, Value, Value, Value>;
-    static_assert(kOne || kTwo || kThree, "a vertex needs `build(VertexContext&, Value) const`");
-    if constexpr (kOne) {
-      if (in.size() == 1) return as_results(vertex.build(context, in[0]));
-    }
-    if constexpr (kTwo) {
-      if (in.size() == 2) return as_results(vertex.build(context, in[0], in[1]));
-    }
-    if constexpr (kThree) {
-      if (in.size() == 3) return as_results(vertex.build(context, in[0], in[1], in[2]));
-    }
-    refuse_input_count(in.size(), {kOne, kTwo, kThree});
+struct HeldVertex final : AnyVertex {
+  explicit HeldVertex(const V& held) : vertex(held) {}
+
+  void write([[maybe_unused]] FieldWriter& writer) override {
+    if constexpr (requires { vertex.fields(writer); }) vertex.fields(writer);
   }
+  VertexResults build(VertexContext& context, std::span<const Value> in) const override {
+    if constexpr (BuildsFrom<V, std::span<const Value>>) {
+      return as_results(vertex.build(context, in));
+    } else {
+      constexpr bool kOne = BuildsFrom<V, Value>;
+      constexpr bool kTwo = BuildsFrom<V, Value, Value>;
+      constexpr bool kThree = BuildsFrom<V, Value, Value, Value>;
+      static_assert(kOne || kTwo || kThree, "a vertex needs `build(VertexContext&, Value) const`");
+      if constexpr (kOne) {
+        if (in.size() == 1) return as_results(vertex.build(context, in[0]));
+      }
+      if constexpr (kTwo) {
+        if (in.size() == 2) return as_results(vertex.build(context, in[0], in[1]));
+      }
+      if constexpr (kThree) {
+        if (in.size() == 3) return as_results(vertex.build(context, in[0], in[1], in[2]));
+      }
+      refuse_input_count(in.size(), {kOne, kTwo, kThree});
+    }
+  }
+
+  V vertex;
+};
+
+template <typename V>
+std::unique_ptr<AnyVertex> hold(const V& vertex) {
+  return std::unique_ptr<AnyVertex>(new HeldVertex<V>(vertex));
 }
 
 }  // namespace detail
 
+/// A copy of any such struct, which never changes afterwards. Copies of a Vertex are cheap.
 class Vertex {
  public:
   template <VertexType V>
-  Vertex(const V& vertex) : Vertex(std::string(V::kType), detail::write_fields(vertex), vertex) {}
-  /// Presents `vertex` under another type and other attributes.
-  template <typename V>
-  Vertex(std::string type, Attributes attributes, const V& vertex)
-      : type_(std::move(type)),
-        attributes_(std::move(attributes)),
-        held_(vertex),
-        build_(&detail::build_vertex<V>) {}
+  Vertex(const V& vertex) : Vertex(V::kType, detail::hold(vertex)) {}
+  /// For weft's own use: presents what is held under another type and other attributes.
+  Vertex(std::string_view type, Attributes attributes, std::unique_ptr<detail::AnyVertex> held);
 
-  const std::string& type() const { return type_; }
-  const Attributes& attributes() const { return attributes_; }
-  /// The struct that was given, or null if it is not a V.
+  /// The struct's `kType`, or an imported node's operator.
+  const std::string& type() const;
+  /// Its fields, as they are saved. Those of a struct within it are named "outer.inner".
+  const Attributes& attributes() const;
+  /// The struct, or null if it is not a V.
   template <typename V>
   const V* as() const {
-    return std::any_cast<V>(&held_);
+    const auto* found = dynamic_cast<const detail::HeldVertex<V>*>(&held());
+    return found == nullptr ? nullptr : &found->vertex;
   }
 
-  VertexResults build(VertexContext& context, std::span<const Value> inputs) const {
-    return build_(held_, context, inputs);
-  }
+  /// Calls the struct's `build`. Throws InvalidArgument if that takes another number of inputs.
+  VertexResults build(VertexContext& context, std::span<const Value> inputs) const;
 
  private:
-  std::string type_;
-  Attributes attributes_;
-  std::any held_;
-  VertexResults (*build_)(const std::any&, VertexContext&, std::span<const Value>);
+  struct Data;
+
+  Vertex(std::string_view type, std::unique_ptr<detail::AnyVertex> held);
+  const detail::AnyVertex& held() const;
+
+  std::shared_ptr<const Data> data_;
 };
 
 namespace detail {

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 
+#include "weft/graph/detail/prefix_scope.h"
 #include "weft/graph/initializer.h"
 #include "weft/ops/structure.h"
 #include "weft/ops/value.h"
@@ -18,6 +18,7 @@ Value inherit_masks(Value result, std::span<const Value> inputs);
 }  // namespace detail
 
 /// Names are local: the parameter "weight" of the vertex "stem" is "stem.weight" in the graph.
+/// Only weft derives from this class, which may gain members.
 class VertexContext {
  public:
   /// False for inference, and for a vertex that is frozen or whose statistics are held.
@@ -45,7 +46,7 @@ class VertexContext {
   /// through it as they do in a graph.
   template <typename V, typename... Inputs>
   auto nest(std::string_view name, const V& vertex, const Inputs&... inputs) {
-    const std::string outer = std::exchange(prefix_, prefix_ + std::string(name) + '.');
+    const detail::PrefixScope scope(prefix_, name);
     auto results = [&] {
       if constexpr (requires { vertex.build(*this, inputs...); }) {
         return vertex.build(*this, inputs...);
@@ -53,7 +54,6 @@ class VertexContext {
         return vertex.build(*this, std::array{inputs...});
       }
     }();
-    prefix_ = outer;
     if constexpr (std::same_as<decltype(results), Value> && (std::same_as<Inputs, Value> && ...)) {
       return detail::inherit_masks(results, std::array{inputs...});
     } else {

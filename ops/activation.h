@@ -39,6 +39,7 @@ enum class Activation : uint8_t {
   LogSoftmax,
 };
 
+/// The names under which they are saved, in order.
 std::span<const std::string_view> enum_names(Activation);
 
 /// `alpha` replaces the slope of LeakyRelu (0.01) and of HardSigmoid (1/6), the threshold of
@@ -49,6 +50,7 @@ Value activate(Value x, Activation activation, std::optional<double> alpha = {})
 /// Where features or classes lie: axis 1 of images and volumes, else the last axis.
 int feature_axis(Value x);
 
+/// exp(x) / sum(exp(x)) along an axis, and its logarithm, without overflow.
 Value softmax(Value x, int64_t axis = -1);
 Value log_softmax(Value x, int64_t axis = -1);
 

@@ -18,7 +18,8 @@ struct Function;
 using FunctionPointer = std::shared_ptr<const Function>;
 }  // namespace internal
 
-/// A bool is held as the integer 0 or 1, and an enumerator as its name.
+/// A bool is held as the integer 0 or 1, and an enumerator as its name. The last alternative is for
+/// weft's own ops.
 using Attribute =
     std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
                  std::vector<std::string>, Tensor, internal::FunctionPointer>;
@@ -31,6 +32,7 @@ class Attributes {
   Attributes() = default;
   Attributes(std::initializer_list<Map::value_type> entries) : entries_(entries) {}
 
+  /// Adds the attribute, or replaces the one of that name.
   void set(std::string name, Attribute value);
   bool contains(std::string_view name) const { return entries_.contains(name); }
   /// Throws InvalidArgument if there is none of that name.
@@ -42,6 +44,7 @@ class Attributes {
     if (value == nullptr) refuse_kind(name, T{});
     return *value;
   }
+  /// `get` for the usual types.
   int64_t integer(std::string_view name) const { return get<int64_t>(name); }
   double real(std::string_view name) const { return get<double>(name); }
   const std::string& text(std::string_view name) const { return get<std::string>(name); }

@@ -1,9 +1,6 @@
 // Element-wise arithmetic and reductions on graph values. Operands broadcast as in NumPy, and must
-// have one element type: nothing is promoted.
+// have one element type: nothing is promoted. Where either may be a number, not both may.
 #pragma once
-
-#include <cstdint>
-#include <vector>
 
 #include "weft/ops/value.h"
 
@@ -26,6 +23,7 @@ Value maximum(const ValueOrNumber& left, const ValueOrNumber& right);
 /// The gradient passes at both bounds.
 Value clip(Value x, double low, double high);
 
+// As the functions of arrays with the same names.
 Value abs(Value x);
 Value sign(Value x);
 Value square(Value x);
@@ -56,16 +54,21 @@ Value sigmoid(Value x);
 Value softplus(Value x);
 Value relu(Value x);
 
-// Comparisons give bool. The logical functions take that, or work on the bits of integers.
+// Comparisons give bool.
 Value operator<(const ValueOrNumber& left, const ValueOrNumber& right);
 Value operator<=(const ValueOrNumber& left, const ValueOrNumber& right);
 Value operator>(const ValueOrNumber& left, const ValueOrNumber& right);
 Value operator>=(const ValueOrNumber& left, const ValueOrNumber& right);
 Value equal(const ValueOrNumber& left, const ValueOrNumber& right);
 Value not_equal(const ValueOrNumber& left, const ValueOrNumber& right);
-Value logical_and(Value left, Value right);
-Value logical_or(Value left, Value right);
-Value logical_not(Value x);
+
+// Logical on bool, and bit by bit on integers. `!` takes only bool.
+Value operator&(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator|(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator^(const ValueOrNumber& left, const ValueOrNumber& right);
+Value operator~(Value x);
+Value operator!(Value x);
+
 /// `chosen` where the condition holds and `otherwise` elsewhere. Two numbers give f32.
 Value where(Value condition, const ValueOrNumber& chosen, const ValueOrNumber& otherwise);
 
@@ -75,10 +78,10 @@ Value cast(Value x, DType dtype);
 Value stop_gradient(Value x);
 
 // Reductions over the given axes; none means all. With `keep_axes` they stay, with size 1.
-Value sum(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
-Value mean(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
+Value sum(Value x, const Axes& axes = {}, bool keep_axes = false);
+Value mean(Value x, const Axes& axes = {}, bool keep_axes = false);
 /// Equal extremes share the gradient evenly.
-Value max(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
-Value min(Value x, const std::vector<int64_t>& axes = {}, bool keep_axes = false);
+Value max(Value x, const Axes& axes = {}, bool keep_axes = false);
+Value min(Value x, const Axes& axes = {}, bool keep_axes = false);
 
 }  // namespace weft

@@ -37,6 +37,7 @@ struct ChannelStatistics {
   Value variance;
 };
 
+/// What `batch_norm_training` gives.
 struct BatchNormalized {
   Value result;
   /// The running statistics, moved towards the batch's mean and unbiased variance.

@@ -15,6 +15,7 @@ using SizeList = std::vector<ValueOrNumber>;
 
 /// The size of an axis as an i64 scalar, which costs nothing when the graph runs.
 Value size_of(Value x, int64_t axis);
+/// Those of all axes.
 SizeList sizes_of(Value x);
 /// `x`, if it has these sizes. Otherwise an error that calls it `subject`, as soon as that is
 /// known.
@@ -41,7 +42,9 @@ Value slice(Value x, int64_t axis, const ValueOrNumber& begin, const ValueOrNumb
             int64_t step = 1);
 /// Cuts an axis into `count` equal parts.
 std::vector<Value> split(Value x, int64_t axis, int64_t count);
+/// End to end along an axis. They must agree on all others.
 Value concatenate(const std::vector<Value>& parts, int64_t axis);
+/// Reverses an axis.
 Value flip(Value x, int64_t axis);
 /// Adds `before[i]` and `after[i]` cells of `fill` at the ends of each axis i.
 Value pad(Value x, const SizeList& before, const SizeList& after, double fill = 0);

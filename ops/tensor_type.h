@@ -42,6 +42,7 @@ struct TensorType {
   DType dtype = DType::F32;
   Sizes sizes;
   /// The elements of a small integer tensor, as far as they are known. Shapes travel this way.
+  /// weft fills it in, and how much it knows may grow.
   std::optional<Sizes> contents;
 
   static TensorType of(DType dtype, const Shape& shape);

@@ -19,8 +19,7 @@ using ValueId = int32_t;
 /// at once if the types do not suit them.
 class Value {
  public:
-  Value(internal::FunctionBuilder& builder, internal::ValueId id) : builder_(&builder), id_(id) {}
-
+  /// What is known before the graph runs.
   const TensorType& type() const;
   DType dtype() const { return type().dtype; }
   int rank() const { return type().rank(); }
@@ -31,9 +30,13 @@ class Value {
   /// Ops return values without one. A vertex's result inherits the masks of the vertex's inputs,
   /// if it keeps their first two axes, unless `with_mask` has decided otherwise.
   std::optional<Value> mask() const;
+  /// This value with that mask, or with none. Throws InvalidArgument for a mask of another type.
   Value with_mask(const std::optional<Value>& mask) const;
+  /// Whether `with_mask` has yet to decide.
   bool inherits_mask() const { return mask_ == kInherited; }
 
+  // For weft's own use: the value's place in the function that is being built.
+  Value(internal::FunctionBuilder& builder, internal::ValueId id) : builder_(&builder), id_(id) {}
   internal::FunctionBuilder& builder() const { return *builder_; }
   internal::ValueId id() const { return id_; }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace weft {
@@ -49,8 +50,10 @@ struct Padding {
   Extent after = 0;
 };
 
+/// The names under which they are saved, in order.
 std::span<const std::string_view> enum_names(Padding::Mode);
 
+/// How a window moves. Its size comes from the weight or the kernel.
 struct Window {
   Extent stride = 1;
   Padding padding;

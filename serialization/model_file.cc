@@ -12,6 +12,8 @@
 namespace weft {
 namespace {
 
+using internal::FileKind;
+
 namespace fs = std::filesystem;
 
 bool is_named_onnx(const fs::path& path) {
@@ -46,7 +48,7 @@ void save(const ComputationGraph& graph, const fs::path& path) {
 }
 
 ComputationGraph load(const fs::path& path) {
-  const FileKind kind = file_kind(path);
+  const FileKind kind = internal::file_kind(path);
   if (kind == FileKind::Zip) return internal::dl4j::load(path);
   // ONNX has no magic number, so an unusual file is given the benefit of its name.
   if (kind == FileKind::Onnx || (kind != FileKind::Weft && is_named_onnx(path)))

@@ -39,7 +39,7 @@ int serve(const std::map<std::string, Prepare>& workloads) {
         if (!workloads.contains(name)) throw InvalidArgument("no workload is named '", name, "'");
         set_num_threads(number);
         const double seconds = seconds_for([&] { contender = workloads.at(name)(inputs); });
-        save_npz("results.npz", contender.results);
+        save_npz(contender.results, "results.npz");
         answer(seconds);
       } else if (request == "time" && contender.run && std::cin >> number) {
         answer(seconds_for(contender.run, number));

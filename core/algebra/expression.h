@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -88,8 +87,10 @@ class Expression {
       found = value;
     }
     if (found) return *std::move(found);
-    throw InvalidArgument("unknown symbol '", symbol, "'; the variables are ",
-                          std::views::keys(variables));
+    std::vector<std::string_view> names;
+    names.reserve(variables.size());
+    for (const auto& variable : variables) names.push_back(variable.first);
+    throw InvalidArgument("unknown symbol '", symbol, "'; the variables are ", names);
   }
 
   /// Such as: formula "a + b", column 3

@@ -10,10 +10,10 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/array/iterators.h"
-#include "weft/core/array/kernels.h"
 #include "weft/core/array/scalars.h"
-#include "weft/core/array/storage.h"
+#include "weft/core/detail/iterators.h"
+#include "weft/core/detail/kernels.h"
+#include "weft/core/detail/storage.h"
 
 namespace weft {
 namespace detail {
@@ -60,8 +60,8 @@ class NdArray {
   /// Views the memory in which `dimensions` count from `origin`, and holds `owner` meanwhile.
   NdArray(T* origin, Dimensions dimensions, std::shared_ptr<void> owner = nullptr)
       : origin_(origin), dimensions_(std::move(dimensions)), owner_(std::move(owner)) {}
-  /// Views a tensor's elements. Throws InvalidArgument unless they are of this type, or if T is
-  /// writable and the tensor is not.
+  /// What `wrap<T>(tensor)` returns. Throws InvalidArgument unless the elements are of this type,
+  /// or if T is writable and the tensor is not.
   template <std::same_as<Tensor> Source>
     requires Element<value_type>
   explicit NdArray(const Source& tensor)

@@ -9,6 +9,23 @@
 
 namespace weft {
 
+template <typename T>
+class DataBuffer;
+
+/// Shares the buffer's first elements, and keeps them alive. A read-only buffer needs
+/// `wrap<const T>`. Throws InvalidArgument if there are too few.
+template <typename U = void, typename T>
+auto wrap(const Shape& shape, const DataBuffer<T>& buffer) {
+  using Viewed = std::conditional_t<std::is_void_v<U>, T, U>;
+  static_assert(std::same_as<const Viewed, const T>, "a buffer is viewed as T or as const T");
+  detail::require_room(shape, buffer.size());
+  if (buffer.is_read_only() && !std::is_const_v<Viewed>) {
+    throw InvalidArgument("this buffer of ", buffer.size(),
+                          " elements is read-only; use wrap<const T>");
+  }
+  return NdArray<Viewed>(buffer.values_.data(), Dimensions(shape), buffer.owner_);
+}
+
 /// A copy or a slice shares the elements. A position outside the buffer throws OutOfRange, and a
 /// write to a read-only one InvalidArgument.
 template <typename T>
@@ -59,20 +76,11 @@ class DataBuffer {
     destination.write(part(0, count));
   }
 
-  /// What `wrap` returns.
-  template <typename U>
-    requires std::same_as<const U, const T>
-  NdArray<U> as_array(const Shape& shape) const {
-    detail::require_room(shape, size());
-    if (is_read_only_ && !std::is_const_v<U>) {
-      throw InvalidArgument("this buffer of ", size(), " elements is read-only; use wrap<const T>");
-    }
-    return {values_.data(), Dimensions(shape), owner_};
-  }
-
  private:
   template <typename>
   friend class DataBuffer;
+  template <typename U, typename Stored>
+  friend auto wrap(const Shape& shape, const DataBuffer<Stored>& buffer);
 
   explicit DataBuffer(const NdArray<T>& array)
       : values_(array.values()), owner_(std::make_shared<NdArray<T>>(array)) {}
@@ -98,12 +106,5 @@ class DataBuffer {
   std::shared_ptr<void> owner_;
   bool is_read_only_ = false;
 };
-
-/// Shares the buffer's first elements, and keeps them alive. A read-only buffer needs
-/// `wrap<const T>`. Throws InvalidArgument if there are too few.
-template <typename U = void, typename T>
-auto wrap(const Shape& shape, const DataBuffer<T>& buffer) {
-  return buffer.template as_array<std::conditional_t<std::is_void_v<U>, T, U>>(shape);
-}
 
 }  // namespace weft

@@ -41,6 +41,7 @@ class Dimension {
   /// time that grows with their length. Throws Unsupported for `new_axis` and `ellipsis`.
   Dimension with_index(const Index& index) const;
 
+  /// Compares only their numbers of elements.
   friend bool operator==(const Dimension& left, const Dimension& right) {
     return left.num_elements_ == right.num_elements_;
   }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <initializer_list>
-#include <ranges>
-#include <span>
+#include <span>  // It brings the concepts of ranges, and <ranges> is slow to compile.
 #include <string>
 #include <vector>
 
@@ -73,6 +72,7 @@ NdArray<T> of_objects(const Shape& shape) {
     return detail::generate(shape, [] { return T(); });
   }
 }
+/// The same for a number type each.
 NdArray<bool> of_booleans(const Shape& shape);
 NdArray<int8_t> of_bytes(const Shape& shape);
 NdArray<int16_t> of_shorts(const Shape& shape);
@@ -81,6 +81,7 @@ NdArray<int64_t> of_longs(const Shape& shape);
 NdArray<float> of_floats(const Shape& shape);
 NdArray<double> of_doubles(const Shape& shape);
 
+/// The elements have the type of `value`.
 template <typename T>
 auto full(const Shape& shape, const T& value) {
   if constexpr (Element<T>) {

@@ -56,6 +56,7 @@ auto maximum(const L& left, const R& right) {
   const auto greatest = [](const auto& a, const auto& b) { return a < b ? b : a; };
   return detail::combine<detail::BinaryOp::Max>(left, right, greatest);
 }
+/// `high` wins where the bounds cross.
 template <AnyArray Array, Operand<Array> Low, Operand<Array> High>
 auto clip(const Array& x, const Low& low, const High& high) {
   return minimum(maximum(x, low), high);
@@ -82,6 +83,7 @@ auto where(const NdArray<const bool>& condition, L chosen, R otherwise) {
   return where(condition, scalar_of<std::common_type_t<L, R>>(chosen), otherwise);
 }
 
+/// The tolerances of `allclose`.
 struct Closeness {
   double relative = 1e-5;
   double absolute = 1e-8;

@@ -35,6 +35,7 @@ struct Index {
   std::vector<int64_t> positions;
 };
 
+/// The whole axis.
 Index all();
 /// One position. The axis goes, or stays with size 1.
 Index at(int64_t position, bool keep_axis = false);
@@ -42,6 +43,7 @@ Index at(int64_t position, bool keep_axis = false);
 Index range(int64_t begin, int64_t end);
 /// Python's `begin:end:stride`, with std::nullopt for a bound left out. The stride must not be 0.
 Index slice(std::optional<int64_t> begin, std::optional<int64_t> end, int64_t stride = 1);
+/// `begin::stride`, `:end:stride`, `::stride`, `::2`, `1::2` and `::-1`.
 Index from(int64_t begin, int64_t stride = 1);
 Index to(int64_t end, int64_t stride = 1);
 Index step(int64_t stride);

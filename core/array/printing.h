@@ -1,5 +1,5 @@
 // Arrays and tensors as text, laid out as NumPy does. Floats get six significant digits. Past 1000
-// elements, only the first and last three positions of each axis are shown.
+// elements, only the first and last three positions of each axis are shown. The text is for people.
 #pragma once
 
 #include <functional>

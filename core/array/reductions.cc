@@ -1,7 +1,7 @@
 // The reductions of kernels.h.
 #include <algorithm>
 
-#include "weft/core/array/kernels.h"
+#include "weft/core/detail/kernels.h"
 #include "weft/core/error.h"
 #include "weft/core/internal/blocks.h"
 #include "weft/core/internal/folds.h"

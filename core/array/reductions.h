@@ -4,23 +4,9 @@
 // or with size 1 on them if `keep_axes` is set. Results do not depend on the number of threads.
 #pragma once
 
-#include <initializer_list>
-
 #include "weft/core/array/array.h"
 
 namespace weft {
-
-/// One axis or several; a negative one counts from the end. `{}` means all.
-struct Axes {
-  Axes() = default;
-  template <std::integral Number>
-    requires(!std::same_as<Number, bool>)
-  Axes(Number axis) : values{static_cast<int64_t>(axis)} {}
-  Axes(std::initializer_list<int64_t> axes) : values(axes) {}
-  Axes(const AxisVector& axes) : values(axes) {}
-
-  AxisVector values;
-};
 
 namespace detail {
 

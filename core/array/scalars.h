@@ -25,9 +25,11 @@ inline constexpr bool kIsArray<NdArray<T>> = true;
 template <typename A>
 concept AnyArray = detail::kIsArray<A>;
 
+/// One whose elements have a DType.
 template <typename A>
 concept NumberArray = AnyArray<A> && Element<typename A::value_type>;
 
+/// float, double, Float16 or BFloat16.
 template <typename T>
 concept FloatElement = Element<T> && !std::integral<T>;
 

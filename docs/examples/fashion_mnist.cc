@@ -80,13 +80,13 @@ void train(const fs::path& data, const fs::path& output) {
   save(trainer.graph(), output / "fashion.weft");
   const Model model(load(output / "fashion.weft"));
   std::cout << "Trained in " << seconds << " s. On the test set:\n\n"
-            << evaluate_classifier(model, test.dataset()).report();
+            << evaluate_classification(model, test.dataset()).report();
 
   // Each picture is named for its true class.
   const std::vector<int64_t> classes = test.labels.to_vector<int64_t>();
   for (int64_t i = 0; i < std::min<int64_t>(5, std::ssize(classes)); ++i) {
-    save_png(output / join_text(i, '-', kClassNames[classes[i]], ".png"),
-             test.pixels.rows(i, i + 1).reshape({1, 28, 28}));
+    save_png(test.pixels.rows(i, i + 1).reshape({1, 28, 28}),
+             output / join_text(i, '-', kClassNames[classes[i]], ".png"));
   }
 }
 

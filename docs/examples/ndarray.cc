@@ -56,7 +56,7 @@ void compute() {
 
 void exchange_arrays() {
   auto x = linspace(0, 1, 5);
-  save_npz("arrays.npz", {{"x", x}, {"y", sin(x)}});
+  save_npz({{"x", x}, {"y", sin(x)}}, "arrays.npz");
   NdArray<float> loaded = wrap<float>(load_npz("arrays.npz").at("x"));
   check(loaded == x);
   check(from_dlpack(to_dlpack(x)).data() == &x(0));

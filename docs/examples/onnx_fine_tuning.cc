@@ -53,7 +53,7 @@ void fine_tune(const fs::path& pretrained, const fs::path& data, const fs::path&
   save_onnx(trainer.graph(), output);
 
   const Model model(load_onnx(output));
-  std::cout << evaluate_classifier(model, first_pictures(data, "t10k", 2000)).report();
+  std::cout << evaluate_classification(model, first_pictures(data, "t10k", 2000)).report();
 }
 
 }  // namespace

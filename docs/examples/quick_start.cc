@@ -28,7 +28,7 @@ int main() {
   const Model model(load("halves.weft"));  // Safe to share between threads.
   const Tensor scores = model.run(images);
 
-  ClassificationMetrics metrics({"top", "bottom"});
+  ClassificationMetrics metrics({.class_names = {"top", "bottom"}});
   metrics.add(scores, labels);
   std::cout << model.graph().summary() << '\n' << metrics.report() << '\n';
   std::cout << to_string(model.explain({{"image", images}}));

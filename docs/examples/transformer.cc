@@ -41,7 +41,8 @@ int main() {
                   {.loss = CrossEntropy{}, .updater = AdamW{5e-3}, .schedule = OneCycle{}});
   trainer.fit(make_sequences(2000, Random(1)), {.epochs = 5});
 
-  const auto metrics = evaluate_classifier(Model(trainer.graph()), make_sequences(500, Random(2)));
+  const auto metrics =
+      evaluate_classification(Model(trainer.graph()), make_sequences(500, Random(2)));
   std::cout << metrics.report() << "area under the ROC curve: " << metrics.roc_area() << '\n';
   return metrics.accuracy() > 0.9 ? 0 : 1;
 }

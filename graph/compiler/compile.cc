@@ -1,5 +1,5 @@
 // The order of the passes.
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/graph/compiler/internal/schedule.h"
 

@@ -2,7 +2,7 @@
 // are rounded to bfloat16. Sums, biases and everything else stay f32.
 #include <mutex>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/ops/internal/bf16.h"
 #include "weft/ops/math.h"

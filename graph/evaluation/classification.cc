@@ -73,8 +73,8 @@ struct ClassificationMetrics::Tally {
   int64_t predicted = 0;
 };
 
-ClassificationMetrics::ClassificationMetrics(std::vector<std::string> class_names)
-    : class_names_(std::move(class_names)) {}
+ClassificationMetrics::ClassificationMetrics(ClassificationOptions options)
+    : options_(std::move(options)) {}
 
 void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
                                 const std::optional<Tensor>& mask) {
@@ -91,10 +91,11 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
   const std::vector<uint8_t> present = internal::presence(mask, examples);
   const std::vector<float> values = rows.to_vector<float>();
 
+  const std::optional<int64_t>& ignored = options_.ignored_label;
   std::vector<Example> new_examples;
   std::vector<float> new_scores;
   for (int64_t i = 0; i < std::ssize(numbers); ++i) {
-    if (present[i] == 0 || (ignored_label && numbers[i] == *ignored_label)) continue;
+    if (present[i] == 0 || (ignored && numbers[i] == *ignored)) continue;
     const int64_t row = i / (std::ssize(numbers) / examples[0]);
     const std::span<const float> own(&values[i * width], width);
     if (std::isnan(numbers[i]))
@@ -107,7 +108,7 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
     if (width > 1) {
       new_scores.insert(new_scores.end(), own.begin(), own.end());
     } else {
-      const auto margin = static_cast<float>(own[0] - threshold);
+      const auto margin = static_cast<float>(own[0] - options_.threshold);
       new_scores.insert(new_scores.end(), {-margin, margin});
     }
     const std::span<const float> kept = std::span(new_scores).last(classes);
@@ -255,24 +256,25 @@ std::vector<ClassificationMetrics::Mistake> ClassificationMetrics::worst_mistake
 
 std::string ClassificationMetrics::report() const {
   std::vector<std::vector<std::string>> rows = {{"class", "precision", "recall", "F1", "examples"}};
+  const std::vector<std::string>& names = options_.class_names;
   for (size_t i = 0; const Tally& each : tally()) {
-    rows.push_back({i < class_names_.size() ? class_names_[i] : join_text(i),
-                    percent(Tally::precision(each)), percent(Tally::recall(each)),
-                    percent(Tally::f1(each)), join_text(each.labelled)});
+    rows.push_back({i < names.size() ? names[i] : join_text(i), percent(Tally::precision(each)),
+                    percent(Tally::recall(each)), percent(Tally::f1(each)),
+                    join_text(each.labelled)});
     ++i;
   }
   return join_text(internal::text_table(rows), "accuracy ", percent(accuracy()), " on ", count(),
                    " examples\n");
 }
 
-ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data,
-                                          const EvaluationOptions& options) {
+ClassificationMetrics evaluate_classification(const Model& model, const DataSource& data,
+                                              const EvaluationOptions& options) {
   const ComputationGraph& graph = model.graph();
   const std::string output = internal::labelled_output(graph, data, options);
-  ClassificationMetrics metrics(output == graph.outputs()[0].name ? graph.metadata().class_names
-                                                                  : std::vector<std::string>());
-  if (internal::final_squash(graph, output) == Activation::Sigmoid) metrics.threshold = 0.5;
-  metrics.ignored_label = options.ignored_label;
+  ClassificationOptions settings{.ignored_label = options.ignored_label};
+  if (output == graph.outputs()[0].name) settings.class_names = graph.metadata().class_names;
+  if (internal::final_squash(graph, output) == Activation::Sigmoid) settings.threshold = 0.5;
+  ClassificationMetrics metrics(std::move(settings));
   internal::for_each_prediction(model, data, options,
                                 std::bind_front(&ClassificationMetrics::add, &metrics));
   return metrics;

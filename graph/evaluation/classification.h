@@ -12,13 +12,21 @@
 
 namespace weft {
 
+struct ClassificationOptions {
+  /// For the report.
+  std::vector<std::string> class_names;
+  /// Where an example has a single score, class 1 is predicted above this. 0.5 suits probabilities.
+  double threshold = 0;
+  /// A class number that marks examples to leave out.
+  std::optional<int64_t> ignored_label;
+};
+
 /// A measure with nothing to count, such as the precision of a class that was never predicted, is
 /// 0. Without a class, a measure is the plain mean over the classes that were labelled or
-/// predicted.
+/// predicted. A class that does not exist throws OutOfRange. It keeps every score that is added.
 class ClassificationMetrics {
  public:
-  /// `class_names` serve the report.
-  explicit ClassificationMetrics(std::vector<std::string> class_names = {});
+  explicit ClassificationMetrics(ClassificationOptions options = {});
 
   /// `scores` are logits or probabilities, with classes on the last axis or, for images, on axis 1.
   /// One score per example stands for class 1 of two: a logit, unless `threshold` says otherwise.
@@ -26,6 +34,7 @@ class ClassificationMetrics {
   /// Throws, and adds nothing, for a label out of range or a score that is NaN.
   void add(const Tensor& scores, const Tensor& labels, const std::optional<Tensor>& mask = {});
 
+  /// The examples that were not left out.
   int64_t count() const { return std::ssize(examples_); }
   int64_t num_classes() const { return classes_; }
   double accuracy() const { return top_k_accuracy(1); }
@@ -57,11 +66,6 @@ class ClassificationMetrics {
   /// A table of the measures of each class.
   std::string report() const;
 
-  /// The single score above which class 1 is predicted. Set 0.5 for probabilities.
-  double threshold = 0;
-  /// A class number that marks examples to leave out.
-  std::optional<int64_t> ignored_label;
-
  private:
   struct Tally;
   struct Areas {
@@ -84,7 +88,7 @@ class ClassificationMetrics {
   double area(std::optional<int64_t> of_class, double Areas::* measure) const;
   void check_class(int64_t number) const;
 
-  std::vector<std::string> class_names_;
+  ClassificationOptions options_;
   int64_t classes_ = 0;
   int64_t rows_ = 0;
   std::vector<Example> examples_;
@@ -94,7 +98,7 @@ class ClassificationMetrics {
 
 /// Runs `model` over `data`, and measures the output that the labels are named for, or its only
 /// one.
-ClassificationMetrics evaluate_classifier(const Model& model, const DataSource& data,
-                                          const EvaluationOptions& options = {});
+ClassificationMetrics evaluate_classification(const Model& model, const DataSource& data,
+                                              const EvaluationOptions& options = {});
 
 }  // namespace weft

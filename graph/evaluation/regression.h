@@ -18,6 +18,7 @@ class RegressionMetrics {
   /// `mask` is zero are left out.
   void add(const Tensor& predictions, const Tensor& labels, const std::optional<Tensor>& mask = {});
 
+  /// The rows that were not left out.
   int64_t count() const { return count_; }
   double mean_squared_error(std::optional<int64_t> column = {}) const;
   double mean_absolute_error(std::optional<int64_t> column = {}) const;

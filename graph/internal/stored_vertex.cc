@@ -65,7 +65,7 @@ Vertex restore_vertex(const StoredVertex& stored) {
   }
   if (!is_recorded)
     throw Unsupported("this version of weft has no vertex of type '", stored.type, "'");
-  return {stored.type, stored.attributes, stored.ops};
+  return {stored.type, stored.attributes, detail::hold(stored.ops)};
 }
 
 }  // namespace weft::internal

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "weft/core/error.h"
 #include "weft/core/logging.h"
 #include "weft/graph/training/internal/cluster/cores.h"
 #include "weft/graph/training/internal/cluster/launcher.h"

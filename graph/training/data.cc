@@ -6,6 +6,11 @@
 
 namespace weft {
 
+Batch::Batch(const Tensor& input, const Tensor& label) : inputs{{"", input}}, labels{{"", label}} {}
+
+Batch::Batch(NamedTensors named_inputs, NamedTensors named_labels)
+    : inputs(std::move(named_inputs)), labels(std::move(named_labels)) {}
+
 int64_t Batch::size() const {
   std::optional<std::string> first;
   int64_t rows = 0;
@@ -30,6 +35,11 @@ int64_t Batch::size() const {
 }
 
 Dataset::Dataset(Batch all) : all_(std::move(all)), size_(all_.size()) {}
+
+Dataset::Dataset(const Tensor& inputs, const Tensor& labels) : Dataset(Batch(inputs, labels)) {}
+
+Dataset::Dataset(NamedTensors inputs, NamedTensors labels)
+    : Dataset(Batch(std::move(inputs), std::move(labels))) {}
 
 Batch Dataset::read(std::span<const int64_t> rows, const Random&) const {
   Batch batch;

@@ -13,9 +13,8 @@ namespace weft {
 struct Batch {
   Batch() = default;
   /// For a graph with one input and one loss.
-  Batch(const Tensor& input, const Tensor& label) : inputs{{"", input}}, labels{{"", label}} {}
-  Batch(NamedTensors named_inputs, NamedTensors named_labels)
-      : inputs(std::move(named_inputs)), labels(std::move(named_labels)) {}
+  Batch(const Tensor& input, const Tensor& label);
+  Batch(NamedTensors named_inputs, NamedTensors named_labels);
 
   /// The number of examples. Throws InvalidArgument if the tensors disagree.
   int64_t size() const;
@@ -31,6 +30,7 @@ class DataSource {
  public:
   virtual ~DataSource() = default;
 
+  /// The number of examples, which must not change while it is in use.
   virtual int64_t size() const = 0;
   /// The given examples, in that order. Calls may come from another thread, but one at a time.
   /// Draw any augmentation from `random`, and a resumed run will repeat it exactly.
@@ -44,9 +44,8 @@ class Dataset final : public DataSource {
  public:
   /// Throws InvalidArgument if the tensors differ in their number of rows.
   explicit Dataset(Batch all);
-  Dataset(const Tensor& inputs, const Tensor& labels) : Dataset(Batch(inputs, labels)) {}
-  Dataset(NamedTensors inputs, NamedTensors labels)
-      : Dataset(Batch(std::move(inputs), std::move(labels))) {}
+  Dataset(const Tensor& inputs, const Tensor& labels);
+  Dataset(NamedTensors inputs, NamedTensors labels);
 
   int64_t size() const override { return size_; }
   Batch read(std::span<const int64_t> rows, const Random& random) const override;

@@ -18,9 +18,11 @@ struct GradientCheckOptions {
   int64_t elements = 16;
 };
 
+/// True if no gradient was wrong.
 struct GradientCheck {
   explicit operator bool() const { return failures.empty(); }
 
+  /// The elements that were tried.
   int64_t checked = 0;
   /// One line for each element whose gradient is wrong.
   std::string failures;

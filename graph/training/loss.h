@@ -21,6 +21,7 @@ struct LossTerms {
   std::optional<Value> counts;
 };
 
+/// A copy of any such struct, or empty by default. `build` must not be called on an empty one.
 class Loss {
  public:
   Loss() = default;
@@ -62,10 +63,12 @@ struct BinaryCrossEntropy {
   LossTerms build(Value logits, Value labels) const;
 };
 
+/// (output - label)^2.
 struct MeanSquaredError {
   LossTerms build(Value output, Value labels) const;
 };
 
+/// |output - label|.
 struct MeanAbsoluteError {
   LossTerms build(Value output, Value labels) const;
 };

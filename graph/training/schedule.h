@@ -8,6 +8,7 @@
 
 namespace weft {
 
+/// Where a run stands, before an update.
 struct Progress {
   /// The updates and the epochs that the trainer has completed.
   int64_t step = 0;

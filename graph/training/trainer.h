@@ -26,6 +26,7 @@ struct TrainingState {
   Attributes values;
 };
 
+/// What `Trainer::gradients` gives.
 struct LossGradients {
   double loss = 0;
   /// By name, for the parameters that are not frozen.
@@ -71,7 +72,7 @@ class Trainer {
   int64_t num_steps() const;
   double learning_rate() const;
 
-  /// A copy.
+  /// A copy, for `restore` or `save_checkpoint`.
   TrainingState state() const;
   /// Throws InvalidArgument, naming the difference, if the state is of another graph or updater.
   void restore(const TrainingState& state);

@@ -44,6 +44,7 @@ struct TrainerOptions {
   Loss loss;
   std::vector<WeightedLoss> losses;
   Updater updater = AdamW{};
+  /// Without one, the rate is constant.
   Schedule schedule;
   std::vector<ParameterGroup> groups;
 
@@ -68,6 +69,7 @@ struct TrainerOptions {
   CompileOptions compile;
 };
 
+/// What a Listener is told after a batch.
 struct StepReport {
   /// The updates and the epochs that the trainer has completed.
   int64_t step = 0;
@@ -76,6 +78,7 @@ struct StepReport {
   double learning_rate = 0;
 };
 
+/// What a Listener is told after an epoch.
 struct EpochReport {
   /// Counts from 1, over the trainer's life.
   int64_t epoch = 0;
@@ -106,7 +109,7 @@ struct FitOptions {
   /// The last batch of an epoch may be shorter.
   int64_t batch_size = 32;
   bool shuffle = true;
-  /// Evaluated after each epoch.
+  /// Evaluated after each epoch. It must outlive the call.
   const DataSource* validation = nullptr;
   std::optional<EarlyStopping> early_stopping;
   std::vector<Listener> listeners;

@@ -11,7 +11,8 @@
 
 namespace weft {
 
-/// What an updater may ask while it updates one parameter.
+/// What an updater may ask while it updates one parameter. Only weft derives from this class,
+/// which may gain members.
 class UpdateContext {
  public:
   /// The learning rate of this step, an f32 scalar.
@@ -31,6 +32,7 @@ class UpdateContext {
   ~UpdateContext() = default;
 };
 
+/// A copy of any such struct. A checkpoint knows it by its `kType`.
 class Updater {
  public:
   template <typename U>
@@ -56,6 +58,7 @@ class Updater {
 
 // `weight_decay` adds that multiple of the weight to its gradient, except in AdamW.
 
+/// Gradient descent, with momentum if that is above 0.
 struct Sgd {
   static constexpr std::string_view kType = "Sgd";
   double learning_rate = 1e-3;
@@ -66,6 +69,7 @@ struct Sgd {
   Value update(UpdateContext& context, Value weight, Value gradient) const;
 };
 
+/// Divides the running mean of the gradient by the root of that of its square.
 struct Adam {
   static constexpr std::string_view kType = "Adam";
   double learning_rate = 1e-3;
@@ -92,6 +96,7 @@ struct AdamW {
   Value update(UpdateContext& context, Value weight, Value gradient) const;
 };
 
+/// Adam that divides by a decaying maximum of the gradient's magnitude.
 struct AdaMax {
   static constexpr std::string_view kType = "AdaMax";
   double learning_rate = 2e-3;
@@ -103,6 +108,7 @@ struct AdaMax {
   Value update(UpdateContext& context, Value weight, Value gradient) const;
 };
 
+/// Adam with Nesterov's momentum.
 struct Nadam {
   static constexpr std::string_view kType = "Nadam";
   double learning_rate = 2e-3;
@@ -127,6 +133,7 @@ struct AdaBelief {
   Value update(UpdateContext& context, Value weight, Value gradient) const;
 };
 
+/// Divides the gradient by the root of the sum of its squares so far.
 struct AdaGrad {
   static constexpr std::string_view kType = "AdaGrad";
   double learning_rate = 1e-2;
@@ -136,6 +143,7 @@ struct AdaGrad {
   Value update(UpdateContext& context, Value weight, Value gradient) const;
 };
 
+/// Divides the gradient by the root of the running mean of its square.
 struct RmsProp {
   static constexpr std::string_view kType = "RmsProp";
   double learning_rate = 1e-2;
@@ -148,6 +156,7 @@ struct RmsProp {
   Value update(UpdateContext& context, Value weight, Value gradient) const;
 };
 
+/// Scales the gradient by the ratio of the running magnitudes of the updates and the gradients.
 struct AdaDelta {
   static constexpr std::string_view kType = "AdaDelta";
   double learning_rate = 1;

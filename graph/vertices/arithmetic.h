@@ -15,6 +15,7 @@ struct ToFloat {
   Value build(VertexContext& context, Value x) const;
 };
 
+/// x * factor.
 struct Scale {
   static constexpr std::string_view kType = "Scale";
   double factor = 1;
@@ -23,6 +24,7 @@ struct Scale {
   Value build(VertexContext& context, Value x) const;
 };
 
+/// x + offset.
 struct Shift {
   static constexpr std::string_view kType = "Shift";
   double offset = 0;

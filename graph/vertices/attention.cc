@@ -15,9 +15,7 @@ namespace {
 /// Which keys each query may see, as a bool that broadcasts to [batch, heads, queries, keys].
 std::optional<Value> visible_keys(bool causal, Value queries, Value keys, Value values) {
   std::optional<Value> visible;
-  const auto restrict_to = [&](Value allowed) {
-    visible = visible ? logical_and(*visible, allowed) : allowed;
-  };
+  const auto restrict_to = [&](Value allowed) { visible = visible ? *visible & allowed : allowed; };
   for (const Value sequence : {keys, values}) {
     if (sequence.mask()) restrict_to(unsqueeze(unsqueeze(*sequence.mask(), 1), 1));
   }

@@ -24,12 +24,12 @@ Shape weight_shape(int64_t first, int64_t second, int64_t groups, const Extent& 
 
 }  // namespace
 
-template <int Axes>
-Value Conv<Axes>::build(VertexContext& context, Value x) const {
-  if (Axes == 1) context.require_whole_sequence();
+template <int kAxes>
+Value Conv<kAxes>::build(VertexContext& context, Value x) const {
+  if (kAxes == 1) context.require_whole_sequence();
   const Window window{stride, padding, dilation};
-  const Value y = with_channels_first(fill_masked(x), Axes, [&](Value input) {
-    const Shape shape = weight_shape(channels, input.fixed_size(1), groups, kernel, Axes);
+  const Value y = with_channels_first(fill_masked(x), kAxes, [&](Value input) {
+    const Shape shape = weight_shape(channels, input.fixed_size(1), groups, kernel, kAxes);
     const Value weight = context.parameter("weight", shape, initializer);
     return convolve(input, weight, declare_bias(context, bias, channels, weight, initializer),
                     window, groups);
@@ -37,12 +37,12 @@ Value Conv<Axes>::build(VertexContext& context, Value x) const {
   return apply_activation(context, y, activation).with_mask(slide_mask(x, y, kernel, window));
 }
 
-template <int Axes>
-Value ConvTranspose<Axes>::build(VertexContext& context, Value x) const {
-  if (Axes == 1) context.require_whole_sequence();
+template <int kAxes>
+Value ConvTranspose<kAxes>::build(VertexContext& context, Value x) const {
+  if (kAxes == 1) context.require_whole_sequence();
   refuse_mask(x);
-  const Value y = with_channels_first(x, Axes, [&](Value input) {
-    const Shape shape = weight_shape(input.fixed_size(1), channels, groups, kernel, Axes);
+  const Value y = with_channels_first(x, kAxes, [&](Value input) {
+    const Shape shape = weight_shape(input.fixed_size(1), channels, groups, kernel, kAxes);
     const Value weight = context.parameter("weight", shape, initializer);
     return convolve_transposed(input, weight,
                                declare_bias(context, bias, channels, weight, initializer),

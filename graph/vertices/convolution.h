@@ -13,9 +13,9 @@
 namespace weft {
 
 /// Parameters: weight [channels, in / groups, kernel...], bias [channels].
-template <int Axes>
+template <int kAxes>
 struct Conv {
-  static constexpr std::string_view kType = std::array{"Conv1d", "Conv2d", "Conv3d"}[Axes - 1];
+  static constexpr std::string_view kType = std::array{"Conv1d", "Conv2d", "Conv3d"}[kAxes - 1];
   int64_t channels = 0;
   Extent kernel;
   Extent stride = 1;
@@ -46,10 +46,10 @@ using Conv3d = Conv<3>;
 
 /// Enlarges its input by the stride. Parameters: weight [in, channels / groups, kernel...], bias
 /// [channels].
-template <int Axes>
+template <int kAxes>
 struct ConvTranspose {
   static constexpr std::string_view kType =
-      std::array{"ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"}[Axes - 1];
+      std::array{"ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"}[kAxes - 1];
   int64_t channels = 0;
   Extent kernel;
   Extent stride = 1;

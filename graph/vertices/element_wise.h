@@ -28,6 +28,7 @@ struct ElementWiseVertex {
   Value build(VertexContext& context, std::span<const Value> inputs) const;
 };
 
+/// The names under which they are saved, in order.
 std::span<const std::string_view> enum_names(ElementWiseVertex::Op);
 
 }  // namespace weft

@@ -27,11 +27,11 @@ Value count_present(Value x) { return sum(cast(mask_or_ones(x), x.dtype()), {1},
 
 }  // namespace
 
-template <int Axes>
-Value MaxPool<Axes>::build(VertexContext& context, Value x) const {
-  if (Axes == 1) context.require_whole_sequence();
+template <int kAxes>
+Value MaxPool<kAxes>::build(VertexContext& context, Value x) const {
+  if (kAxes == 1) context.require_whole_sequence();
   const Window window{stride.values.empty() ? kernel : stride, padding, dilation};
-  const Value y = with_channels_first(fill_masked(x, kLowest), Axes, [&](Value input) {
+  const Value y = with_channels_first(fill_masked(x, kLowest), kAxes, [&](Value input) {
     return max_pool(input, kernel, window, ceil_mode);
   });
   const std::optional<Value> mask = slide_mask(x, y, kernel, window, ceil_mode);
@@ -39,13 +39,13 @@ Value MaxPool<Axes>::build(VertexContext& context, Value x) const {
   return (mask ? where(y <= std::numeric_limits<float>::lowest(), 0, y) : y).with_mask(mask);
 }
 
-template <int Axes>
-Value AveragePool<Axes>::build(VertexContext& context, Value x) const {
-  if (Axes == 1) context.require_whole_sequence();
+template <int kAxes>
+Value AveragePool<kAxes>::build(VertexContext& context, Value x) const {
+  if (kAxes == 1) context.require_whole_sequence();
   if (ceil_mode && count_padding) refuse_mask(x);
   const Window window{stride.values.empty() ? kernel : stride, padding};
   const auto pool = [&](Value values) {
-    return with_channels_first(values, Axes, [&](Value input) {
+    return with_channels_first(values, kAxes, [&](Value input) {
       return average_pool(input, kernel, window, ceil_mode, count_padding);
     });
   };

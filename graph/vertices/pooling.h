@@ -10,10 +10,11 @@
 
 namespace weft {
 
-template <int Axes>
+/// The largest cell of each window; NaN if it holds one.
+template <int kAxes>
 struct MaxPool {
   static constexpr std::string_view kType =
-      std::array{"MaxPool1d", "MaxPool2d", "MaxPool3d"}[Axes - 1];
+      std::array{"MaxPool1d", "MaxPool2d", "MaxPool3d"}[kAxes - 1];
   Extent kernel = 2;
   /// By default the kernel.
   Extent stride;
@@ -36,10 +37,11 @@ using MaxPool1d = MaxPool<1>;
 using MaxPool2d = MaxPool<2>;
 using MaxPool3d = MaxPool<3>;
 
-template <int Axes>
+/// The mean of each window.
+template <int kAxes>
 struct AveragePool {
   static constexpr std::string_view kType =
-      std::array{"AveragePool1d", "AveragePool2d", "AveragePool3d"}[Axes - 1];
+      std::array{"AveragePool1d", "AveragePool2d", "AveragePool3d"}[kAxes - 1];
   Extent kernel = 2;
   /// By default the kernel.
   Extent stride;

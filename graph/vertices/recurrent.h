@@ -6,7 +6,7 @@
 // is the top layer's final hidden state, [batch, directions * units]. A masked step keeps the state
 // and gives zeros.
 //
-// Without a mask, peepholes or unusual activations, a layer is one oneDNN primitive. Otherwise its
+// Without a mask, peepholes or unusual activations, a layer is one kernel. Otherwise its
 // steps are unrolled in the plan, which then takes longer to compile for each new length.
 #pragma once
 
@@ -78,6 +78,7 @@ struct Gru {
   VertexResults build(VertexContext& context, Value x) const;
 };
 
+/// activation(x weight_ih^T + bias_ih + hidden weight_hh^T + bias_hh): PyTorch's RNN.
 struct SimpleRnn {
   static constexpr std::string_view kType = "SimpleRnn";
   int64_t units = 0;

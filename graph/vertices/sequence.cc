@@ -36,7 +36,7 @@ Value sinusoids(Value x) {
 Value Masked::build(VertexContext&, Value x, Value mask) const {
   require_rank(x.type(), 2);
   Value present = cast(expect_sizes(mask, {size_of(x, 0), size_of(x, 1)}, "the mask"), DType::Bool);
-  if (x.mask()) present = logical_and(present, *x.mask());
+  if (x.mask()) present = present & *x.mask();
   return fill_masked(x.with_mask(present)).with_mask(present);
 }
 

@@ -24,6 +24,7 @@ struct Upsample {
   Value build(VertexContext& context, Value x) const;
 };
 
+/// Adds cells at the ends.
 struct Pad {
   enum class Mode : uint8_t {
     Constant,  ///< `value`.
@@ -46,6 +47,7 @@ struct Pad {
   Value build(VertexContext& context, Value x) const;
 };
 
+/// The names under which they are saved, in order.
 std::span<const std::string_view> enum_names(Pad::Mode);
 
 /// Removes cells from the ends.

@@ -11,6 +11,7 @@
 namespace weft::internal {
 
 using MemoryDesc = dnnl::memory::desc;
+using DataType = dnnl::memory::data_type;
 using Dims = dnnl::memory::dims;
 
 struct Packing {
@@ -26,6 +27,10 @@ struct Packing {
 const dnnl::engine& engine();
 
 Dims dims_of(const Shape& shape);
+/// For f32 and bf16.
+inline DataType data_type(const Layout& layout) {
+  return layout.dtype == DType::BF16 ? DataType::bf16 : DataType::f32;
+}
 /// For f32. A scalar is described as one element.
 MemoryDesc desc_of(const Layout& layout);
 /// Leaves the arrangement to the primitive.

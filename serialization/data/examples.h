@@ -17,8 +17,10 @@ namespace internal {
 class ExampleStore;
 }
 
+/// Whether labels are classes or numbers.
 enum class Task : uint8_t { Classification, Regression };
 
+/// Each names the command line's flag for it.
 struct ExampleOptions {
   /// --target: a table's column of labels, or the array of an .npz file that holds them.
   std::string target;
@@ -58,7 +60,7 @@ struct Augmentation {
   int64_t shift = 0;
 };
 
-/// What `Trainer::fit` and the evaluations read.
+/// What `Trainer::fit` and the evaluations read. Only weft derives from it.
 class ExampleSource : public DataSource {
  public:
   /// The row's path, id, line or position, as in InputBatch.

@@ -10,6 +10,8 @@
 namespace weft {
 namespace {
 
+using internal::FileKind;
+
 class GzipInput final : public internal::Input {
  public:
   GzipInput(const std::filesystem::path& path, int64_t file_bytes) : file_(path) {

@@ -9,6 +9,7 @@
 namespace weft {
 namespace {
 
+using internal::FileKind;
 using Rgba = std::array<int, 4>;
 
 Rgba expand(const uint8_t* pixel, int64_t samples) {
@@ -82,7 +83,7 @@ Tensor load_image(const std::filesystem::path& path, const ImageOptions& options
   });
 }
 
-void save_png(const std::filesystem::path& path, const Tensor& image) {
+void save_png(const Tensor& image, const std::filesystem::path& path) {
   internal::replace_file(path, [&](const std::filesystem::path& temporary) {
     if (image.dtype() != DType::U8 || image.rank() != 3 || !is_channel_count(image.shape()[0])) {
       throw InvalidArgument("a picture is u8[channels,height,width] with 1, 3 or 4 channels, not ",

@@ -26,6 +26,6 @@ struct ImageOptions {
 Tensor load_image(const std::filesystem::path& path, const ImageOptions& options = {});
 
 /// Saves u8 [channels, height, width] with 1, 3 or 4 channels, replacing the file atomically.
-void save_png(const std::filesystem::path& path, const Tensor& image);
+void save_png(const Tensor& image, const std::filesystem::path& path);
 
 }  // namespace weft

@@ -10,6 +10,8 @@
 namespace weft {
 namespace {
 
+using internal::FileKind;
+
 namespace fs = std::filesystem;
 
 /// What can be read only once, and so cannot be looked at first.
@@ -21,7 +23,7 @@ bool is_stream(const fs::path& path) {
 
 /// The kind of the content, inside the compression if there is any.
 FileKind content_kind(const fs::path& path) {
-  const FileKind kind = file_kind(path);
+  const FileKind kind = internal::file_kind(path);
   if (kind != FileKind::Gzip) return kind;
   std::array<char, internal::kSignatureBytes> start{};
   const size_t count = internal::about_file(

@@ -41,6 +41,7 @@ struct InputOptions {
   SkipHandler on_skip;
 };
 
+/// What `InputReader::next` gives.
 struct InputBatch {
   /// By the names of the graph's inputs.
   NamedTensors inputs;

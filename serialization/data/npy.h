@@ -15,11 +15,13 @@
 
 namespace weft {
 
+/// One array.
 Tensor load_npy(const std::filesystem::path& path);
-void save_npy(const std::filesystem::path& path, const Tensor& tensor);
+void save_npy(const Tensor& tensor, const std::filesystem::path& path);
 
+/// The arrays by their names, without ".npy".
 NamedTensors load_npz(const std::filesystem::path& path);
 /// Stores the arrays uncompressed, as `numpy.savez` does.
-void save_npz(const std::filesystem::path& path, const NamedTensors& tensors);
+void save_npz(const NamedTensors& tensors, const std::filesystem::path& path);
 
 }  // namespace weft

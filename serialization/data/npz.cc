@@ -93,7 +93,7 @@ NamedTensors load_npz(const fs::path& path) {
   return tensors;
 }
 
-void save_npz(const fs::path& path, const NamedTensors& tensors) {
+void save_npz(const NamedTensors& tensors, const fs::path& path) {
   const auto fill = [&](const fs::path& temporary) {
     ArchiveWriter archive(temporary);
     for (const auto& entry : tensors) {

@@ -105,7 +105,7 @@ std::vector<Entry> read_header(const std::string& text) {
 }
 
 NamedTensors read_tensors(internal::InputFile& file) {
-  file.require_kind(FileKind::Safetensors);
+  file.require_kind(internal::FileKind::Safetensors);
   int64_t length = 0;
   file.read(&length, sizeof length, "the header's length");
   if (length > kMostHeaderBytes)
@@ -172,7 +172,7 @@ NamedTensors load_safetensors(const std::filesystem::path& path) {
   });
 }
 
-void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
+void save_safetensors(const NamedTensors& tensors, const std::filesystem::path& path,
                       const std::map<std::string, std::string>& metadata) {
   std::vector<Entry> entries;
   entries.reserve(tensors.size());

@@ -17,7 +17,7 @@ NamedTensors load_safetensors(const std::filesystem::path& path);
 /// Replaces the file atomically, and the same tensors give the same bytes. `metadata` becomes the
 /// header's "__metadata__". Throws InvalidArgument for a tensor of that name, or text that is not
 /// UTF-8.
-void save_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
+void save_safetensors(const NamedTensors& tensors, const std::filesystem::path& path,
                       const std::map<std::string, std::string>& metadata = {});
 
 }  // namespace weft

@@ -100,7 +100,13 @@ TableWriter& TableWriter::number(float cell) {
   return *this;
 }
 
-TableWriter& TableWriter::number(int64_t cell) {
+TableWriter& TableWriter::whole_number(int64_t cell) {
+  start_cell();
+  append_number(row_, cell);
+  return *this;
+}
+
+TableWriter& TableWriter::whole_number(uint64_t cell) {
   start_cell();
   append_number(row_, cell);
   return *this;

@@ -3,6 +3,7 @@
 // Neither reading nor writing depends on the process's locale. docs/data.md gives the rules.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -11,6 +12,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "weft/core/error.h"
@@ -51,6 +53,7 @@ class TableReader {
   TableReader& operator=(TableReader&&) noexcept;
   ~TableReader();
 
+  /// Whether a line of the file names the columns.
   bool has_header() const;
   /// In UTF-8, as is all text from here. A column without a name is "column 1", "column 2"...
   const std::vector<std::string>& columns() const;
@@ -64,6 +67,7 @@ class TableReader {
   int64_t line() const;
   /// The cell without its quotes and the spaces round it. It is valid until `next`.
   std::string_view text(size_t column) const;
+  /// Whether the cell is empty, or spells a missing value.
   bool is_missing(size_t column) const;
   /// Nothing if the cell is missing. True and false are 1 and 0. Throws BadRow for any other cell
   /// that is not a finite number.
@@ -84,11 +88,16 @@ class TableWriter {
   /// The shortest digits that read back as the same number.
   TableWriter& number(double cell);
   TableWriter& number(float cell);
-  TableWriter& number(int64_t cell);
+  template <std::integral Number>
+  TableWriter& number(Number cell) {
+    return whole_number(std::conditional_t<std::is_signed_v<Number>, int64_t, uint64_t>{cell});
+  }
   /// Hands the row to the stream.
   void end_row();
 
  private:
+  TableWriter& whole_number(int64_t cell);
+  TableWriter& whole_number(uint64_t cell);
   void start_cell();
 
   std::ostream& out_;

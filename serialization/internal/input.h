@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "weft/core/tensor.h"
-#include "weft/serialization/file_kind.h"
 #include "weft/serialization/internal/descriptor.h"
+#include "weft/serialization/internal/file_kind.h"
 
 namespace weft::internal {
 

@@ -1,6 +1,7 @@
 #include "weft/serialization/internal/metadata_properties.h"
 
 #include <cmath>
+#include <ranges>
 
 #include <nlohmann/json.hpp>
 

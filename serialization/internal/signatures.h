@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "weft/serialization/file_kind.h"
+#include "weft/serialization/internal/file_kind.h"
 
 namespace weft::internal {
 

@@ -33,7 +33,9 @@ struct OnnxLoadOptions {
 
 /// Throws IoError, FormatError for a damaged or invalid model, and Unsupported with a list of every
 /// node that cannot be imported.
+/// `load` does the same with the default options.
 ComputationGraph load_onnx(const std::filesystem::path& path, const OnnxLoadOptions& options = {});
+/// The same from memory, which need not outlive the call.
 ComputationGraph load_onnx(std::span<const std::byte> bytes, const OnnxLoadOptions& options = {});
 
 struct OnnxSaveOptions {

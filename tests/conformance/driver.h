@@ -27,7 +27,7 @@ int drive(int count, char** words, const Compute& compute) {
     return 2;
   }
   try {
-    save_npz(words[2], compute(Arguments(words + 3, words + count), load_npz(words[1])));
+    save_npz(compute(Arguments(words + 3, words + count), load_npz(words[1])), words[2]);
     return 0;
   } catch (const Error& error) {
     std::fprintf(stderr, "%s\n", error.what());

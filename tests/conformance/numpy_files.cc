@@ -7,9 +7,9 @@ int main(int count, char** words) {
   return test::drive(count, words, [](const test::Arguments& paths, const NamedTensors& arrays) {
     if (paths.empty()) return arrays;
     if (paths[0].ends_with(".npy")) {
-      save_npy(paths.at(1), load_npy(paths[0]));
+      save_npy(load_npy(paths[0]), paths.at(1));
     } else {
-      save_npz(paths.at(1), load_npz(paths[0]));
+      save_npz(load_npz(paths[0]), paths.at(1));
     }
     return arrays;
   });

@@ -118,7 +118,7 @@ Formulas formulas_for(DType dtype) {
   Formulas all = {
       {"arithmetic", [](V a, V b) { return (a - b) * square(a) + a / b; }},
       {"extremes", [](V a, V b) { return minimum(a, b) + maximum(relu(a), b); }},
-      {"choice", [](V a, V b) { return where(logical_or(a <= b, not_equal(a, 3)), a, abs(b)); }},
+      {"choice", [](V a, V b) { return where((a <= b) | not_equal(a, 3), a, abs(b)); }},
       {"reduced", [](V a, V b) { return sum(a, {0}) + max(b, {0}) + min(a, {-2}); }},
       {"moved", [](V a, V) { return pad(flip(slice(a, 1, 1, kToEnd, 2), 0), {1, 0}, {0, 2}, 5); }},
       {"halves", [](V a, V) { return split(a, -1, 2)[1]; }},

@@ -8,7 +8,7 @@ namespace {
 
 NamedTensors compute(const Arguments& arguments, const NamedTensors&) {
   const NamedTensors tensors = load_safetensors(arguments.at(0));
-  save_safetensors(arguments.at(1), tensors, {{"format", "pt"}});
+  save_safetensors(tensors, arguments.at(1), {{"format", "pt"}});
   NamedTensors numbers;
   for (const auto& [name, tensor] : tensors) numbers.set(name, tensor.cast(DType::F64));
   return numbers;

@@ -1,6 +1,6 @@
-#include "weft/core/logging.h"
-
 #include <gtest/gtest.h>
+
+#include "weft/core/internal/log.h"
 
 namespace weft {
 namespace {
@@ -9,8 +9,8 @@ TEST(Logging, WritesOneLineToStderrAtOrAboveTheLevel) {
   const LogLevel initial = log_level();
   set_log_level(LogLevel::Info);
   testing::internal::CaptureStderr();
-  log_message(LogLevel::Debug, "hidden");
-  log_message(LogLevel::Warning, "vertex {a}\n\x1b", 3);
+  internal::log_message(LogLevel::Debug, "hidden");
+  internal::log_message(LogLevel::Warning, "vertex {a}\n\x1b", 3);
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "weft: warning: vertex {a}\\x0a\\x1b3\n");
   set_log_level(initial);
 }

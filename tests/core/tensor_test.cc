@@ -138,5 +138,18 @@ TEST(NamedTensors, KeepsOrderAndNamesWhatItHas) {
   EXPECT_THAT([] { NamedTensors({{"a", matrix()}, {"a", matrix()}}); }, refuses("'a'"));
 }
 
+TEST(NamedTensors, ACopyFindsAndSetsItsOwn) {
+  NamedTensors first;
+  for (int i = 0; i < 1000; ++i) first.set(join_text(i), Tensor::scalar(i));
+  NamedTensors second{{"old", matrix()}};
+  second = first;
+  second.set("500", Tensor::scalar(-1));
+  for (int i = 0; i < 1000; ++i) {
+    EXPECT_EQ(first.at(join_text(i)).item<int>(), i);
+    EXPECT_EQ(second.at(join_text(i)).item<int>(), i == 500 ? -1 : i);
+  }
+  EXPECT_EQ(second.find("old"), nullptr);
+}
+
 }  // namespace
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <ranges>
 
 #include "tests/core/support.h"
 #include "weft/core/ndarray.h"

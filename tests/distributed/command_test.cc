@@ -34,7 +34,7 @@ class Launched : public Mpirun {
   }
 
   static void save_points(const fs::path& path, uint64_t seed) {
-    save_npz(path, {{"x", random_floats({50, 4}, seed)}, {"y", random_classes({50}, 3)}});
+    save_npz({{"x", random_floats({50, 4}, seed)}, {"y", random_classes({50}, 3)}}, path);
   }
 
   Outcome succeed(const std::string& script) const {
@@ -95,7 +95,7 @@ TEST_F(Launched, APictureThatIsDamagedOnOneRankEndsTheJobWithItsMessage) {
   for (int i = 0; i < 600; ++i) {
     const fs::path name = join_text("pictures/", i / 200, '/', 1000 + i, ".png");
     fs::create_directories((folder_ / name.string()).parent_path());
-    if (i == 0) save_png(folder_ / "grey.png", Tensor::full(DType::U8, {1, 2, 2}, 128));
+    if (i == 0) save_png(Tensor::full(DType::U8, {1, 2, 2}, 128), folder_ / "grey.png");
     fs::copy_file(folder_ / "grey.png", folder_ / name.string());
   }
   // The check at the start reads only a sample, so this is found in training.

@@ -13,7 +13,7 @@ using testing::HasSubstr;
 
 TEST(ClassificationMetrics, CountsHitsPerClass) {
   // The predictions are 0, 0, 1, 1, 1 for the labels 0, 1, 1, 1, 2. No example touches class 3.
-  ClassificationMetrics metrics({"ant", "bee", "cat", "dog"});
+  ClassificationMetrics metrics({.class_names = {"ant", "bee", "cat", "dog"}});
   metrics.add(floats({2, 4}, {9, 1, 0, 0, 9, 1, 0, 0}), integers({2}, {0, 1}));
   metrics.add(floats({3, 4}, {1, 9, 0, 0, 1, 9, 0, 0, 1, 9, 0, 0}),
               floats({3, 4}, {0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0}));
@@ -66,13 +66,13 @@ TEST(ClassificationMetrics, RefusesBadRowsAndKeepsNoneOfTheirBatch) {
   EXPECT_EQ(metrics.count(), 0);
 }
 
-TEST(EvaluateClassifier, SkipsMaskedStepsAndKnowsAProbabilityFromALogit) {
+TEST(EvaluateClassification, SkipsMaskedStepsAndKnowsAProbabilityFromALogit) {
   GraphBuilder g;
   g.add("masked", Masked{}, g.input("x", {"batch", "time", 1}), g.input("mask", {"batch", "time"}));
   const Model model(g.build({g.add("y", ActivationVertex{Activation::Sigmoid}, "masked")}));
   const Dataset data({{"x", floats({1, 3, 1}, {-1, 1, 1})}, {"mask", floats({1, 3}, {1, 1, 0})}},
                      {{"y", integers({1, 3}, {0, 1, -1})}});
-  const ClassificationMetrics metrics = evaluate_classifier(model, data);
+  const ClassificationMetrics metrics = evaluate_classification(model, data);
   EXPECT_EQ(metrics.count(), 2);
   EXPECT_EQ(metrics.accuracy(), 1);
 }

@@ -58,7 +58,7 @@ TEST(Fit, LearnsAProblemThatIsNotLinear) {
   const FitResult result = trainer.fit(quadrants(1000), {.epochs = 20, .progress = false});
   EXPECT_EQ(result.end, FitResult::End::Finished);
   EXPECT_EQ(trainer.num_steps(), 20 * 32);
-  EXPECT_GT(evaluate_classifier(Model(trainer.graph()), quadrants(500, 1)).accuracy(), 0.9);
+  EXPECT_GT(evaluate_classification(Model(trainer.graph()), quadrants(500, 1)).accuracy(), 0.9);
 }
 
 TEST(Fit, CountsEveryRowOfAShortBatch) {
@@ -206,7 +206,7 @@ TEST(BatchNorm, PredictsTheSameInANewProcessWhateverItsBatchMates) {
   save(trainer.graph(), folder / "model.weft");
   const Tensor x = random_floats({6, 2}, 3, 4, 6);
   in_new_process(folder, [&](const std::filesystem::path& shared) {
-    save_npy(shared / "y.npy", Model(load(shared / "model.weft")).run(x));
+    save_npy(Model(load(shared / "model.weft")).run(x), shared / "y.npy");
   });
   const Model model(trainer.graph());
   EXPECT_TRUE(identical(load_npy(folder / "y.npy"), model.run(x)));
@@ -279,10 +279,10 @@ TEST(Evaluate, AveragesEachLossOverItsOwnTerms) {
       {{"class", integers({4}, {-1, -1, 0, 1})}, {"value", floats({4}, {0, 0, 0, 0})}});
   for (const int64_t batch_size : {1, 2, 4})
     EXPECT_NEAR(trainer.evaluate(data, batch_size), std::log(2) + 3, 1e-6);
-  EXPECT_EQ(
-      evaluate_classifier(Model(trainer.graph()), data, {.output = "class", .ignored_label = -1})
-          .accuracy(),
-      0.5);
+  EXPECT_EQ(evaluate_classification(Model(trainer.graph()), data,
+                                    {.output = "class", .ignored_label = -1})
+                .accuracy(),
+            0.5);
 }
 
 }  // namespace

@@ -93,9 +93,8 @@ std::vector<OpCase> element_wise_cases() {
       {"where", pair,
        [](Inputs x) {
          const Value i = iota(size_of(x[0], 2));
-         const Value odd =
-             logical_or(equal(i, 1), logical_and(i > 2, logical_not(not_equal(i, 3))));
-         return where(logical_and(odd, i <= 4), x[0], x[1]);
+         const Value odd = equal(i, 1) | ((i > 2) & !not_equal(i, 3));
+         return where(odd & (i <= 4), x[0], x[1]);
        }},
   };
 }

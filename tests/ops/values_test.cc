@@ -119,6 +119,20 @@ TEST(Integers, StayExactPastTheRangeOfFloats) {
   EXPECT_THAT(result.to_vector<int64_t>(), testing::ElementsAre(16777217, 7));
 }
 
+TEST(Ops, AreSpelledAsForArrays) {
+  const auto of = [](const std::function<Value(Inputs)>& formula) {
+    return compute({integers({2, 2}, {12, 10, 0, -1})}, formula).to_vector<int64_t>();
+  };
+  using testing::ElementsAre;
+  EXPECT_THAT(of([](Inputs v) { return v[0] & 6; }), ElementsAre(4, 2, 0, 6));
+  EXPECT_THAT(of([](Inputs v) { return v[0] | 6; }), ElementsAre(14, 14, 6, -1));
+  EXPECT_THAT(of([](Inputs v) { return v[0] ^ 6; }), ElementsAre(10, 12, 6, -7));
+  EXPECT_THAT(of([](Inputs v) { return ~v[0]; }), ElementsAre(-13, -11, -1, 0));
+  EXPECT_THAT(of([](Inputs v) { return !(v[0] > 0); }), ElementsAre(0, 0, 1, 1));
+  EXPECT_THAT(of([](Inputs v) { return sum(v[0], 1); }), ElementsAre(22, -1));
+  EXPECT_THAT(refusal([&] { of([](Inputs v) { return !v[0]; }); }), HasSubstr("takes bool"));
+}
+
 TEST(Ops, RefuseWhatDoesNotSuitThem) {
   const auto refused = [](std::function<Value(Inputs)> formula) {
     return refusal([&] { compute({random_floats({2, 3}), integers({2}, {0, 5})}, formula); });

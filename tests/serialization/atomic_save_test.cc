@@ -23,11 +23,11 @@ struct Writer {
 Tensor picture() { return Tensor::full(DType::U8, {1, 8, 8}, 7); }
 
 const Writer kWriters[] = {
-    {"npy", [](const fs::path& path) { save_npy(path, picture()); }},
-    {"npz", [](const fs::path& path) { save_npz(path, {{"x", picture()}}); }},
-    {"safetensors", [](const fs::path& path) { save_safetensors(path, {{"x", picture()}}); }},
+    {"npy", [](const fs::path& path) { save_npy(picture(), path); }},
+    {"npz", [](const fs::path& path) { save_npz({{"x", picture()}}, path); }},
+    {"safetensors", [](const fs::path& path) { save_safetensors({{"x", picture()}}, path); }},
     {"weft", [](const fs::path& path) { save(one_dense_layer(), path); }},
-    {"png", [](const fs::path& path) { save_png(path, picture()); }},
+    {"png", [](const fs::path& path) { save_png(picture(), path); }},
 };
 
 class AtomicSave : public testing::TestWithParam<Writer> {

@@ -178,7 +178,7 @@ TEST_F(Dl4j, ClassesOfASequenceStayOnAxisOneInEveryFormat) {
     EXPECT_NEAR(Trainer(copy, {}).step(steps, one_hot), expected, 1e-5) << name;
     EXPECT_NEAR(Trainer(copy, {.loss = CrossEntropy{}}).step(steps, integers({1, 3}, {0, 1, 1})),
                 expected, 1e-5);
-    EXPECT_NEAR(evaluate_classifier(Model(copy), Dataset(steps, one_hot)).accuracy(), 2.0 / 3,
+    EXPECT_NEAR(evaluate_classification(Model(copy), Dataset(steps, one_hot)).accuracy(), 2.0 / 3,
                 1e-9);
   }
 }

@@ -44,7 +44,7 @@ Examples table(std::string_view content, const ExampleOptions& options = {.targe
 
 void add_picture(const fs::path& path, const std::vector<uint8_t>& row = {0, 255}) {
   fs::create_directories(path.parent_path());
-  save_png(path, Tensor::of({1, 1, std::ssize(row)}, row));
+  save_png(Tensor::of({1, 1, std::ssize(row)}, row), path);
 }
 
 TEST(Examples, ATableGivesScaledNumbersCategoriesAndAScaledTarget) {
@@ -194,8 +194,9 @@ TEST(Examples, ALabelOutsideTheClassesNamesItsRow) {
   const ScratchFolder folder;
   const ComputationGraph graph = identity({"batch", 3});
   const auto labels_with = [&](int64_t label) {
-    save_npz(folder / "d.npz", {{"x", Tensor::zeros(DType::F32, {2, 3})},
-                                {"same", Tensor::of<int64_t>({2, 1}, {0, label})}});
+    save_npz({{"x", Tensor::zeros(DType::F32, {2, 3})},
+              {"same", Tensor::of<int64_t>({2, 1}, {0, label})}},
+             folder / "d.npz");
     return all_of(*Examples(folder / "d.npz", graph).source(graph)).labels.at("same");
   };
   EXPECT_TRUE(identical(labels_with(2), Tensor::of<int64_t>({2}, {0, 2})));
@@ -207,8 +208,9 @@ TEST(ArrayLabels, AreFoundByUsualNamesAndLoseAnAxisThatTheOutputLacks) {
   const ScratchFolder folder;
   const ComputationGraph graph = identity({"batch"});
   for (const auto& [inputs, labels] : {std::pair{"X", "Y"}, {"arr_0", "arr_1"}}) {
-    save_npz(folder / "d.npz", {{inputs, Tensor::zeros(DType::F32, {2})},
-                                {labels, Tensor::of<float>({2, 1}, {0.5, 7})}});
+    save_npz(
+        {{inputs, Tensor::zeros(DType::F32, {2})}, {labels, Tensor::of<float>({2, 1}, {0.5, 7})}},
+        folder / "d.npz");
     const Batch batch = all_of(*Examples(folder / "d.npz", graph).source(graph));
     EXPECT_TRUE(identical(batch.labels.at("same"), Tensor::of<float>({2}, {0.5, 7}))) << labels;
   }

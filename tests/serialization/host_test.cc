@@ -48,8 +48,8 @@ std::vector<std::string> texts_and_files(const ScratchFolder& folder) {
   save(graph, folder / "model.weft");
   save(graph, folder / "model.onnx");
   save(load(folder / "model.onnx"), folder / "imported.weft");
-  save_npy(folder / "array.npy", array);
-  save_safetensors(folder / "array.safetensors", {{"array", array}});
+  save_npy(array, folder / "array.npy");
+  save_safetensors({{"array", array}}, folder / "array.safetensors");
   TableReader table(folder.write("table.csv", "a,b\n1234.5,1e-3\n"));
   table.next();
   std::vector found = {graph.summary(), join_text(table.number(0).value(), ' ', array.shape())};

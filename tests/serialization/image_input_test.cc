@@ -16,7 +16,7 @@ using Fit = ImagePreprocessing::Fit;
 Tensor input_for(const Sizes& sizes, const Tensor& picture,
                  const std::optional<ImagePreprocessing>& image = ImagePreprocessing{.scale = 1}) {
   const ScratchFolder folder;
-  save_png(folder / "a.png", picture);
+  save_png(picture, folder / "a.png");
   GraphBuilder g;
   const auto output = g.add("same", ActivationVertex{}, g.input("image", sizes));
   return load_image_input(folder / "a.png",

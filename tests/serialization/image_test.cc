@@ -108,12 +108,12 @@ TEST(Image, ASavedPictureLoadsUnchanged) {
   for (const int channels : {1, 3, 4}) {
     Tensor image = Tensor::zeros(DType::U8, {channels, 3, 5});
     for (uint8_t next = 0; uint8_t& sample : image.mutable_values<uint8_t>()) sample = next += 37;
-    save_png(folder / "a.png", image);
+    save_png(image, folder / "a.png");
     EXPECT_TRUE(identical(load_image(folder / "a.png", {.channels = channels}), image));
   }
-  EXPECT_THAT([&] { save_png(folder / "a.png", Tensor::zeros(DType::F32, {1, 2, 2})); },
+  EXPECT_THAT([&] { save_png(Tensor::zeros(DType::F32, {1, 2, 2}), folder / "a.png"); },
               refuses<InvalidArgument>("u8[channels,height,width]", "f32[1,2,2]"));
-  EXPECT_THROW(save_png(folder / "a.png", Tensor::zeros(DType::U8, {1, 0, 2})), InvalidArgument);
+  EXPECT_THROW(save_png(Tensor::zeros(DType::U8, {1, 0, 2}), folder / "a.png"), InvalidArgument);
 }
 
 TEST(Image, ADamagedFileIsRefused) {

@@ -80,8 +80,8 @@ TEST(InputReader, AFolderGivesItsPicturesInOrderAndReportsTheBadOnes) {
   const ScratchFolder folder;
   fs::create_directories(folder / "c/__MACOSX");
   fs::create_directory_symlink("..", folder / "c/again");
-  save_png(folder / "a.PNG", Tensor::full(DType::U8, {1, 1, 1}, 1));
-  save_png(folder / "c/写真", Tensor::full(DType::U8, {1, 1, 2}, 2));
+  save_png(Tensor::full(DType::U8, {1, 1, 1}, 1), folder / "a.PNG");
+  save_png(Tensor::full(DType::U8, {1, 1, 2}, 2), folder / "c/写真");
   for (const char* name :
        {"b.jpg", ".DS_Store", "._a.png", "Thumbs.db", "c/__MACOSX/a.png", "n.txt"}) {
     folder.write(name, "no picture");
@@ -100,8 +100,8 @@ TEST(InputReader, AFolderGivesItsPicturesInOrderAndReportsTheBadOnes) {
 TEST(InputReader, ArraysComeWholeOrInBatches) {
   const ScratchFolder folder;
   const Tensor x = Tensor::of<float>({3, 2}, {1, 2, 3, 4, 5, 6});
-  save_npz(folder / "a.npz", {{"y", Tensor::zeros(DType::I64, {3})}, {"x", x}});
-  save_npy(folder / "b.npy", x.rows(0, 1));
+  save_npz({{"y", Tensor::zeros(DType::I64, {3})}, {"x", x}}, folder / "a.npz");
+  save_npy(x.rows(0, 1), folder / "b.npy");
   const ComputationGraph graph = identity({"batch", 2});
   EXPECT_THAT(read_all(graph, {folder / "a.npz"}).batches, ElementsAre(3));
   const Everything all = read_all(graph, {folder / "a.npz", folder / "b.npy"}, {.batch_size = 2});

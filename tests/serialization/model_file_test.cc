@@ -64,7 +64,7 @@ TEST_F(ModelFile, ATrainedBatchNormPredictsTheSameBitsInANewProcess) {
   const Tensor expected = Model(trainer.graph()).run(images_);
   EXPECT_TRUE(identical(Model(reload(trainer.graph())).run(images_), expected));
 
-  save_npy(folder_ / "in.npy", images_);
+  save_npy(images_, folder_ / "in.npy");
   const Outcome outcome = run_program(
       {program_folder() / "weft", "run", path_, "in.npy", "-o", "out.npy"}, folder_.path());
   ASSERT_EQ(outcome.status, 0) << outcome.err;

@@ -72,15 +72,15 @@ TEST_F(Npy, ViewsScalarsAndEmptyArraysRoundTrip) {
   const NamedTensors tensors = {{"view", matrix_.transpose({1, 0})},
                                 {"a/b.npy", Tensor::scalar(2.5)},
                                 {"пусто", Tensor::zeros(DType::F16, {3, 0})}};
-  save_npz(folder_ / "all.npz", tensors);
+  save_npz(tensors, folder_ / "all.npz");
   const NamedTensors loaded = load_npz(folder_ / "all.npz");
   EXPECT_EQ(loaded.names(), tensors.names());
   for (const auto& [name, tensor] : tensors) {
     EXPECT_TRUE(identical(loaded.at(name), tensor)) << name;
-    save_npy(folder_ / "one.npy", tensor);
+    save_npy(tensor, folder_ / "one.npy");
     EXPECT_TRUE(identical(load_npy(folder_ / "one.npy"), tensor)) << name;
   }
-  save_npz(folder_ / "none.npz", {});
+  save_npz({}, folder_ / "none.npz");
   EXPECT_TRUE(load_npz(folder_ / "none.npz").empty());
 }
 
@@ -92,7 +92,7 @@ TEST_F(Npy, ElementsWithoutADTypeAreRefusedByName) {
     EXPECT_THAT([&] { load(npy(entry.first, "False", "(0,)", "")); },
                 refuses<Unsupported>("a.npy", entry.second));
   }
-  EXPECT_THAT([&] { save_npy(folder_ / "b.npy", Tensor::zeros(DType::BF16, {1})); },
+  EXPECT_THAT([&] { save_npy(Tensor::zeros(DType::BF16, {1}), folder_ / "b.npy"); },
               refuses<Unsupported>("b.npy", "bf16", "f32"));
 }
 
@@ -113,7 +113,7 @@ TEST_F(Npy, ACutOrLengthenedFileIsRefused) {
 
 TEST_F(Npy, ADamagedArchiveNeverGivesOtherValues) {
   const std::string deflated = read_file(archive({{"x.npy", matrix_file_}}));
-  save_npz(folder_ / "stored.npz", {{"x", matrix_}});
+  save_npz({{"x", matrix_}}, folder_ / "stored.npz");
   for (const std::string& bytes : {deflated, read_file(folder_ / "stored.npz")}) {
     expect_every_cut_refused(bytes, load_npz);
     expect_no_flip_misread(bytes, [&](const std::filesystem::path& path) {

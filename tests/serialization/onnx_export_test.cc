@@ -2,6 +2,7 @@
 // compute.
 #include "tests/serialization/checks.h"
 #include "tests/support/graphs.h"
+#include "weft/serialization/internal/file_kind.h"
 #include "weft/serialization/onnx/internal/export/translator.h"
 #include "weft/weft.h"
 
@@ -47,7 +48,7 @@ TEST_F(OnnxExport, TheSameGraphGivesTheSameBytes) {
   save_onnx(network(1), path_);
   save_onnx(network(1), folder_ / "other.onnx");
   EXPECT_EQ(read_file(path_), read_file(folder_ / "other.onnx"));
-  EXPECT_EQ(file_kind(path_), FileKind::Onnx);
+  EXPECT_EQ(internal::file_kind(path_), internal::FileKind::Onnx);
   EXPECT_THAT(folder_.names(), ElementsAre("m.onnx", "other.onnx"));
 }
 

@@ -35,7 +35,7 @@ TEST_F(Safetensors, EveryTypeAndTheOrderOfNamesSurvive) {
     tensors.set(join_text(DType{code}),
                 random_floats({3, 5}, code, 0, 9).cast(DType{code}).transpose({1, 0}));
   }
-  save_safetensors(path_, tensors);
+  save_safetensors(tensors, path_);
   const NamedTensors loaded = load_safetensors(path_);
   EXPECT_EQ(loaded.names(), tensors.names());
   for (const auto& [name, tensor] : tensors)
@@ -49,7 +49,7 @@ TEST_F(Safetensors, CarriesWeightsFromOneGraphToAnother) {
   ComputationGraph graph = g.build({"dense"}, {.seed = 2});
   const std::filesystem::path path = path_;
 
-  save_safetensors(path, trained.weights());
+  save_safetensors(trained.weights(), path);
   graph.set_weights(load_safetensors(path));
 
   const Tensor x = random_floats({2, 4});
@@ -87,16 +87,16 @@ TEST_F(Safetensors, ADamagedHeaderIsRefused) {
   EXPECT_THAT(loading(R"({"a":5})", 0), refuses<FormatError>("'a'", "dtype"));
   EXPECT_THAT(loading(R"({"a":{"dtype")", 0), refuses<FormatError>("JSON"));
   EXPECT_THAT(loading("{\"a\":" + std::string(100000, '['), 0), refuses<FormatError>("nested"));
-  save_safetensors(path_, {{"a", random_floats({2})}, {"b", integers({1}, {7})}});
+  save_safetensors({{"a", random_floats({2})}, {"b", integers({1}, {7})}}, path_);
   expect_every_cut_refused(read_file(path_), load_safetensors);
 }
 
 TEST_F(Safetensors, WhatWeftOrTheFormatCannotHoldIsNamed) {
   EXPECT_THAT(loading("{" + entry("q", "[4]", "[0,4]", "F8_E4M3") + "}", 4),
               refuses<Unsupported>("'q'", "F8_E4M3"));
-  EXPECT_THAT([&] { save_safetensors(path_, {{"__metadata__", Tensor()}}); },
+  EXPECT_THAT([&] { save_safetensors({{"__metadata__", Tensor()}}, path_); },
               refuses<InvalidArgument>("__metadata__"));
-  EXPECT_THAT([&] { save_safetensors(path_, {{"caf\xe9", Tensor()}}); },
+  EXPECT_THAT([&] { save_safetensors({{"caf\xe9", Tensor()}}, path_); },
               refuses<InvalidArgument>("caf", "UTF-8"));
 }
 

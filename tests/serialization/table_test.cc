@@ -225,6 +225,12 @@ TEST(Table, WhatIsWrittenIsReadBackAcrossManyBuffers) {
   EXPECT_TRUE(cells_of(out.str()) == cells);
 }
 
+TEST(TableWriter, TakesEveryTypeOfInteger) {
+  std::ostringstream out;
+  TableWriter(out).number(-5).number(uint8_t{7}).number(UINT64_MAX).end_row();
+  EXPECT_EQ(out.str(), "-5,7,18446744073709551615\n");
+}
+
 TEST(TableWriter, NoTextBecomesAFormulaAndNoLocaleIsHeeded) {
   struct DecimalComma : std::numpunct<char> {
     char do_decimal_point() const override { return ','; }

@@ -11,8 +11,8 @@ namespace weft::test {
 
 Cli::Cli() {
   save(sides({"batch", 1, 2, 2}), folder_ / "sides.weft");
-  save_png(folder_ / "left.png", Tensor::of<uint8_t>({1, 2, 2}, {255, 0, 255, 0}));
-  save_png(folder_ / "right.png", Tensor::of<uint8_t>({1, 2, 2}, {0, 255, 0, 255}));
+  save_png(Tensor::of<uint8_t>({1, 2, 2}, {255, 0, 255, 0}), folder_ / "left.png");
+  save_png(Tensor::of<uint8_t>({1, 2, 2}, {0, 255, 0, 255}), folder_ / "right.png");
 
   GraphBuilder g;
   const auto a = g.input("a", {"batch", 2});
@@ -69,7 +69,7 @@ void Cli::write_stripes(const std::string& name, const std::vector<std::string>&
     for (int i = 0; i < 12; ++i) {
       Tensor picture = Tensor::full(DType::U8, {8, 8}, 5 * i);
       picture.rows(2 * kind, 2 * kind + 2).copy_from(Tensor::scalar(250 - 4 * i));
-      save_png(place / join_text(i, ".png"), picture.reshape({1, 8, 8}));
+      save_png(picture.reshape({1, 8, 8}), place / join_text(i, ".png"));
     }
   }
 }

@@ -4,7 +4,7 @@
 #include "tests/support/graphs.h"
 #include "tests/tools/cli.h"
 #include "weft/serialization/data/npy.h"
-#include "weft/serialization/file_kind.h"
+#include "weft/serialization/internal/file_kind.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {
@@ -18,7 +18,7 @@ using ConvertCommand = Cli;
 TEST_F(ConvertCommand, ResultsAndPreprocessingSurviveBothWays) {
   const std::string expected = output_of({"run", "sides.weft", "left.png"});
   output_of({"convert", "sides.weft", "sides.ONNX", "--opset", "13"});
-  EXPECT_EQ(file_kind(folder_ / "sides.ONNX"), FileKind::Onnx);
+  EXPECT_EQ(internal::file_kind(folder_ / "sides.ONNX"), internal::FileKind::Onnx);
   std::filesystem::rename(folder_ / "sides.ONNX", folder_ / "no extension");
   EXPECT_EQ(output_of({"run", "no extension", "left.png"}), expected);
   output_of({"convert", "no extension", "back.weft"});

@@ -53,10 +53,11 @@ TEST_F(EvalCommand, AClassThatTheModelLacksIsRefused) {
 
 TEST_F(EvalCommand, EachLabelledOutputIsMeasured) {
   // The sums are 3, 4 and 7, 8, and are off by 0, 1 and 0, 3.
-  save_npz(folder_ / "pairs.npz", {{"a", floats({2, 2}, {1, 2, 5, 6})},
-                                   {"b", floats({2, 2}, {2, 2, 2, 2})},
-                                   {"sum", floats({2, 2}, {3, 5, 7, 5})},
-                                   {"product", floats({2, 2}, {2, 4, 10, 12})}});
+  save_npz({{"a", floats({2, 2}, {1, 2, 5, 6})},
+            {"b", floats({2, 2}, {2, 2, 2, 2})},
+            {"sum", floats({2, 2}, {3, 5, 7, 5})},
+            {"product", floats({2, 2}, {2, 4, 10, 12})}},
+           folder_ / "pairs.npz");
   Json json = Json::parse(
       output_of({"eval", "pair.weft", "--data", "pairs.npz", "--json", "--batch", "1"}));
   EXPECT_EQ(json["mean_absolute_error"], 1);
@@ -68,8 +69,9 @@ TEST_F(EvalCommand, EachLabelledOutputIsMeasured) {
 
 TEST_F(EvalCommand, SeveralLabelsOfOneExampleAreSeparateAnswers) {
   // The logits are 1, 1 and 1, -1.
-  save_npz(folder_ / "tags.npz", {{"image", floats({2, 1, 2, 2}, {1, 1, 0, 0, 1, -1, 0, 0})},
-                                  {"logits", integers({2, 2}, {1, 1, 0, 0})}});
+  save_npz({{"image", floats({2, 1, 2, 2}, {1, 1, 0, 0, 1, -1, 0, 0})},
+            {"logits", integers({2, 2}, {1, 1, 0, 0})}},
+           folder_ / "tags.npz");
   Json json = Json::parse(output_of({"eval", "sides.weft", "--data", "tags.npz", "--json"}));
   EXPECT_EQ(json["accuracy"], 0.75);
 }

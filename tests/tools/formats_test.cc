@@ -81,7 +81,7 @@ TEST_F(RunFormats, OneScoreChoosesBetweenTwoClasses) {
 }
 
 TEST_F(RunFormats, JsonKeepsShapesAndHasNoNaN) {
-  save_npy(folder_ / "x.npy", Tensor::of<float>({1, 1, 2, 2}, {1, 2, NAN, 4}));
+  save_npy(Tensor::of<float>({1, 1, 2, 2}, {1, 2, NAN, 4}), folder_ / "x.npy");
   EXPECT_EQ(output_of({"run", "sides.weft", "x.npy", "--output", "image", "--format", "jsonl"}),
             "{\"row\":0,\"image\":[[[1,2],[null,4]]]}\n");
 }

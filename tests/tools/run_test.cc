@@ -18,9 +18,10 @@ using testing::HasSubstr;
 class RunCommand : public Cli {
  protected:
   RunCommand() {
-    save_npz(folder_ / "pair.npz", {{"b", Tensor::of<float>({3, 2}, {10, 20, 30, 40, 50, 60})},
-                                    {"a", Tensor::of<double>({3, 2}, {1, 2, 3, 4, 5, 6.5})}});
-    save_npy(folder_ / "images.npy", images_);
+    save_npz({{"b", Tensor::of<float>({3, 2}, {10, 20, 30, 40, 50, 60})},
+              {"a", Tensor::of<double>({3, 2}, {1, 2, 3, 4, 5, 6.5})}},
+             folder_ / "pair.npz");
+    save_npy(images_, folder_ / "images.npy");
   }
 
   /// What `weft run` with these arguments writes to an .npy file.
@@ -110,7 +111,7 @@ TEST_F(RunCommand, AModelWithOpenSizesTakesPicturesOfEachSize) {
   const auto mean = g.add("mean", GlobalAveragePool{}, g.input("image", {"batch", 1, "h", "w"}));
   save(g.build({mean}, {.metadata = Metadata{.image = ImagePreprocessing{}}}),
        folder_ / "any.weft");
-  save_png(folder_ / "white.png", Tensor::full(DType::U8, {3, 2, 4}, 255));
+  save_png(Tensor::full(DType::U8, {3, 2, 4}, 255), folder_ / "white.png");
   EXPECT_THAT(written_by({"any.weft", "left.png", "white.png"}), ElementsAre(0.5, 1));
   expect_failure(1,
                  {"run", "any.weft", "left.png", "white.png", "--output", "image", "-o", "o.npy"},
@@ -125,9 +126,9 @@ TEST_F(RunCommand, ResultsWithoutARowPerInputAreNeverCutOrJoined) {
 }
 
 TEST_F(RunCommand, AnUnnamedArrayIsTakenAndAnUnusedOneIsLeftAlone) {
-  save_npz(folder_ / "plain.npz", {{"arr_0", images_}});
+  save_npz({{"arr_0", images_}}, folder_ / "plain.npz");
   EXPECT_THAT(written_by({"sides.weft", "plain.npz"}), ElementsAre(4, 6, 50, 0));
-  save_npz(folder_ / "both.npz", {{"image", images_}, {"labels", Tensor::scalar(1)}});
+  save_npz({{"image", images_}, {"labels", Tensor::scalar(1)}}, folder_ / "both.npz");
   EXPECT_THAT(written_by({"sides.weft", "both.npz"}), ElementsAre(4, 6, 50, 0));
 }
 
@@ -135,8 +136,8 @@ TEST_F(RunCommand, ARefusalNamesTheFileAndTheCauseAndKeepsTheOldOutput) {
   folder_.write("out.npz", "old");
   folder_.write("photo.png", "\xff\xd8\xff\xe0");
   folder_.write("table.csv", "1,2\n");
-  save_npy(folder_ / "flat.npy", images_.reshape({2, 4}));
-  save_png(folder_ / "wide.png", Tensor::zeros(DType::U8, {1, 2, 6}));
+  save_npy(images_.reshape({2, 4}), folder_ / "flat.npy");
+  save_png(Tensor::zeros(DType::U8, {1, 2, 6}), folder_ / "wide.png");
   const std::vector<std::string> cases[] = {
       {"sides.weft", "absent.png", "absent.png: ", "No such file"},
       {"sides.weft", "photo.png", "photo.png: ", "JPEG"},
@@ -181,8 +182,8 @@ TEST_F(RunCommand, FlagsGiveAModelItsPreprocessingAndClasses) {
 
 TEST_F(RunCommand, ExpectReportsTheWorstElementAndSetsTheStatus) {
   const auto write = [&](float last) {
-    save_npz(folder_ / "ref.npz",
-             {{"sum", Tensor::of<float>({3, 2}, {11, 22, 33.001, 44, 55, last})}});
+    save_npz({{"sum", Tensor::of<float>({3, 2}, {11, 22, 33.001, 44, 55, last})}},
+             folder_ / "ref.npz");
   };
   const std::vector<std::string> check = {"run", "pair.weft", "pair.npz", "--expect", "ref.npz"};
   write(66.5);  // 1e-4 of it allows 0.00665.
@@ -204,7 +205,7 @@ TEST_F(RunCommand, ExpectReportsTheWorstElementAndSetsTheStatus) {
 
 TEST_F(RunCommand, ExpectNeverPassesWithoutComparing) {
   const auto status_for = [&](const NamedTensors& reference) {
-    save_npz(folder_ / "ref.npz", reference);
+    save_npz(reference, folder_ / "ref.npz");
     return weft({"run", "sides.weft", "images.npy", "--expect", "ref.npz"}).status;
   };
   EXPECT_EQ(status_for({{"flat", images_.reshape({2, 4})}}), 0);
@@ -214,7 +215,7 @@ TEST_F(RunCommand, ExpectNeverPassesWithoutComparing) {
 }
 
 TEST_F(RunCommand, NoClassIsNamedForScoresThatAreNotNumbers) {
-  save_npy(folder_ / "nan.npy", Tensor::full(DType::F32, {1, 1, 2, 2}, NAN));
+  save_npy(Tensor::full(DType::F32, {1, 1, 2, 2}, NAN), folder_ / "nan.npy");
   expect_failure(1, {"run", "sides.weft", "nan.npy"}, {"for 0", "not finite"});
 }
 

@@ -58,7 +58,7 @@ class TrainCommand : public Cli {
     for (size_t i = 0; i < larger.size(); ++i) {
       larger[i] = points.values<float>()[2 * i + 1] > points.values<float>()[2 * i] ? 1 : 0;
     }
-    save_npz(folder_ / name, {{"x", points}, {"last", Tensor::of({200}, larger)}});
+    save_npz({{"x", points}, {"last", Tensor::of({200}, larger)}}, folder_ / name);
   }
 
   /// The points as "x", and as "y" the `width` numbers that `label` gives for each.
@@ -69,8 +69,8 @@ class TrainCommand : public Cli {
     for (size_t i = 0; i < xy.size(); i += 2) {
       for (const double value : label(xy[i], xy[i + 1])) labels.push_back(value);
     }
-    save_npz(folder_ / "d.npz",
-             {{"x", points}, {"y", Tensor::of({200, width}, labels).cast(dtype)}});
+    save_npz({{"x", points}, {"y", Tensor::of({200, width}, labels).cast(dtype)}},
+             folder_ / "d.npz");
   }
 
   ComputationGraph result() const { return load(folder_ / "out.weft"); }
@@ -106,7 +106,7 @@ TEST_F(TrainCommand, ANewNetworkStandardisesArraysItself) {
   const Tensor x = random_floats({200, 1}, 0, 5000, 6000);
   Tensor y = x.clone();
   for (float& value : y.mutable_values<float>()) value = 1e6F - 100 * value;
-  save_npz(folder_ / "line.npz", {{"x", x}, {"y", y}});
+  save_npz({{"x", x}, {"y", y}}, folder_ / "line.npz");
   notes_of({"new", "--data", "line.npz", "--target", "y", "-o", "new.weft"});
   train("new.weft", "line.npz");
   EXPECT_GT(score("line.npz", "r_squared"), 0.99);
@@ -175,8 +175,9 @@ TEST_F(TrainCommand, ANewHeadSuitsTheArraysAndNotTheOldHead) {
 TEST_F(TrainCommand, StepsLabelledMinus100AreLeftOut) {
   GraphBuilder g;
   save(g.build({g.add("y", Dense{2}, g.input("x", {"batch", 2, 1}))}), folder_ / "steps.weft");
-  save_npz(folder_ / "d.npz", {{"x", floats({2, 2, 1}, {1, -1, -1, 1})},
-                               {"y", Tensor::of<int64_t>({2, 2}, {1, -100, 0, 1})}});
+  save_npz({{"x", floats({2, 2, 1}, {1, -1, -1, 1})},
+            {"y", Tensor::of<int64_t>({2, 2}, {1, -100, 0, 1})}},
+           folder_ / "d.npz");
   train("steps.weft", "d.npz", {"--epochs", "50", "--rate", "0.2"});
   EXPECT_EQ(score("d.npz", "examples"), 3);
   EXPECT_EQ(score("d.npz", "accuracy"), 1);

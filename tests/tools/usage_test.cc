@@ -23,7 +23,7 @@ TEST_F(Usage, TheVersionNamesOneDnnAndTheInstructionSet) {
 }
 
 TEST_F(Usage, AClosedPipeEndsTheProgramQuietly) {
-  save_npy(folder_ / "many.npy", Tensor::zeros(DType::F32, {20000, 1, 2, 2}));
+  save_npy(Tensor::zeros(DType::F32, {20000, 1, 2, 2}), folder_ / "many.npy");
   const Outcome outcome = shell(R"(trap '' PIPE; "$weft" run sides.weft many.npy | head -n 1)");
   EXPECT_THAT(outcome.out, testing::StartsWith("row "));
   EXPECT_EQ(outcome.err, "");

@@ -9,12 +9,13 @@ foreach(folder IN LISTS weft_folders)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${weft_include_folder}/weft/${folder} SYMBOLIC)
 endforeach()
 
-# The umbrella header, weft/weft.h, is every header that does not lie under an internal/ folder.
+# The umbrella header, weft/weft.h, is every header that lies under neither internal/ nor detail/.
 list(TRANSFORM weft_folders APPEND "/*.h" OUTPUT_VARIABLE header_patterns)
 file(GLOB_RECURSE weft_public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      ${header_patterns})
 list(FILTER weft_public_headers EXCLUDE REGEX "/internal/")
 list(TRANSFORM weft_public_headers REPLACE "(.+)" "#include \"weft/\\1\"\n" OUTPUT_VARIABLE includes)
+list(FILTER includes EXCLUDE REGEX "/detail/")  # Installed, since templates need them.
 string(JOIN "" includes ${includes})
 file(CONFIGURE OUTPUT ${weft_include_folder}/weft/weft.h
      CONTENT "// All of weft's public interface.\n#pragma once\n\n@includes@")

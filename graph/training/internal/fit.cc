@@ -4,8 +4,8 @@
 #include <future>
 #include <numeric>
 
+#include "weft/core/internal/log.h"
 #include "weft/core/internal/thread_scope.h"
-#include "weft/core/logging.h"
 #include "weft/graph/internal/settings.h"
 #include "weft/graph/training/internal/cluster/agreement.h"
 #include "weft/graph/training/internal/progress_bar.h"

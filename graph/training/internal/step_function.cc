@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/graph/compiler/internal/passes.h"
 #include "weft/graph/compiler/internal/plan.h"
 #include "weft/graph/compiler/internal/recompute.h"

@@ -83,7 +83,7 @@ std::optional<Value> slide_mask(Value x, Value y, const Extent& kernel, const Wi
                  size_of(y, 1));
   };
   if (reach == 0 && stride == 1) return x.mask();
-  return reach > 0 ? logical_and(sample(0), sample(reach)) : sample(reach);
+  return reach > 0 ? sample(0) & sample(reach) : sample(reach);
 }
 
 }  // namespace weft::internal

@@ -6,81 +6,18 @@
 #include <array>
 #include <numeric>
 
+#include "weft/ops/internal/convolution_geometry.h"
 #include "weft/ops/internal/onednn.h"
 #include "weft/ops/internal/shape_rules.h"
-#include "weft/ops/internal/sliding.h"
 #include "weft/ops/math.h"
 
 namespace weft::internal {
 namespace {
 
-using DataType = dnnl::memory::data_type;
-using Tag = dnnl::memory::format_tag;
-
-DataType data_type(const Layout& layout) {
-  return layout.dtype == DType::BF16 ? DataType::bf16 : DataType::f32;
-}
-
 MemoryDesc describe_plain(const Layout& layout) {
   const MemoryDesc wide = desc_of(layout);
   return {wide.get_dims(), data_type(layout), wide.get_strides()};
 }
-
-/// One convolution in oneDNN's terms. It makes both activations channels-last.
-struct Geometry {
-  Geometry(Layout& x, const Shape& weight, Layout& y, const Attributes& attributes)
-      : source(channels_last(x)), destination(channels_last(y)), weight_dims(dims_of(weight)) {
-    for (const SlidingAxis& axis :
-         slide(to_sizes(x.shape), {weight.begin() + 2, weight.end()}, attributes)) {
-      strides.push_back(axis.stride);
-      gaps.push_back(axis.dilation - 1);
-      before.push_back(axis.before);
-      after.push_back(axis.after);
-    }
-  }
-
-  static MemoryDesc channels_last(Layout& layout) {
-    layout = layout.channels_last();
-    return {dims_of(layout.shape), data_type(layout),
-            std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}[layout.shape.rank() - 3]};
-  }
-
-  /// A backward pass needs one too, as a hint, and there `source` may be an f32 gradient.
-  dnnl::convolution_forward::primitive_desc forward(dnnl::prop_kind kind, const MemoryDesc& bias,
-                                                    const dnnl::primitive_attr& attributes) const {
-    const MemoryDesc narrow(source.get_dims(), DataType::bf16, source.get_strides());
-    return {engine(), kind,        kDirect, narrow, {weight_dims, DataType::bf16, Tag::any},
-            bias,     destination, strides, gaps,   before,
-            after,    attributes,  true};
-  }
-
-  template <typename Pass>
-  typename Pass::primitive_desc backward(DataType weight_type) const {
-    const auto hint = forward(dnnl::prop_kind::forward_training, {}, primitive_attributes());
-    if (!hint) return {};
-    return {engine(),
-            kDirect,
-            source,
-            {weight_dims, weight_type, Tag::any},
-            destination,
-            strides,
-            gaps,
-            before,
-            after,
-            hint,
-            primitive_attributes(),
-            true};
-  }
-
-  static constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-  MemoryDesc source;
-  MemoryDesc destination;
-  Dims weight_dims;
-  Dims strides;
-  Dims gaps;
-  Dims before;
-  Dims after;
-};
 
 /// Binds the third input, if there is one, as a bias with `rank` axes.
 MemoryDesc bind_bias(KernelRequest& request, int rank, std::vector<Binding>& bindings) {
@@ -95,7 +32,8 @@ MemoryDesc bind_bias(KernelRequest& request, int rank, std::vector<Binding>& bin
 Kernel prepare_convolution(KernelRequest& request) {
   Layout& weight = request.inputs[1];
   Layout& y = request.results[0];
-  const Geometry geometry(request.inputs[0], weight.shape, y, *request.attributes);
+  const ConvolutionGeometry geometry(request.inputs[0], weight.shape, y, *request.attributes,
+                                     DataType::bf16);
   std::optional<Epilogue> epilogue = prepare_epilogue(request, 1, y.shape);
   if (!epilogue) return {};
   std::vector<Binding>& bindings = epilogue->bindings;
@@ -111,8 +49,9 @@ Kernel prepare_convolution(KernelRequest& request) {
 
 Kernel prepare_backward_data(KernelRequest& request) {
   Layout& weight = request.inputs[1];
-  const Geometry geometry(request.results[0], weight.shape, request.inputs[0], *request.attributes);
-  const auto descriptor = geometry.backward<dnnl::convolution_backward_data>(DataType::bf16);
+  const ConvolutionGeometry geometry(request.results[0], weight.shape, request.inputs[0],
+                                     *request.attributes, DataType::bf16);
+  const auto descriptor = geometry.backward_data();
   if (is_missing_or_slow(descriptor)) return {};
   weight = layout_of(descriptor.weights_desc(), weight.shape);
   return make_kernel(request, descriptor,
@@ -123,8 +62,9 @@ Kernel prepare_backward_data(KernelRequest& request) {
 
 Kernel prepare_backward_weights(KernelRequest& request) {
   Layout& weight = request.results[0];
-  const Geometry geometry(request.inputs[0], weight.shape, request.inputs[1], *request.attributes);
-  const auto descriptor = geometry.backward<dnnl::convolution_backward_weights>(DataType::f32);
+  const ConvolutionGeometry geometry(request.inputs[0], weight.shape, request.inputs[1],
+                                     *request.attributes, DataType::bf16);
+  const auto descriptor = geometry.backward_weights();
   if (is_missing_or_slow(descriptor)) return {};
   weight = layout_of(descriptor.diff_weights_desc(), weight.shape);
   return make_kernel(request, descriptor,
@@ -170,9 +110,9 @@ Kernel prepare_matmul(KernelRequest& request) {
     return transposed ? swap_last_axes(desc) : desc;
   };
   const MemoryDesc source = arrange_matrices(left, seen(left.shape));
-  const MemoryDesc weights = is_flat
-                                 ? MemoryDesc({left.shape[-1], shape[-1]}, DataType::bf16, Tag::any)
-                                 : oriented(arrange_matrices(right, seen(right.shape)));
+  const MemoryDesc weights = is_flat ? MemoryDesc({left.shape[-1], shape[-1]}, DataType::bf16,
+                                                  dnnl::memory::format_tag::any)
+                                     : oriented(arrange_matrices(right, seen(right.shape)));
   const MemoryDesc result = desc_of(Layout::row_major(DType::F32, shape));
   const dnnl::matmul::primitive_desc descriptor(engine(), source, weights,
                                                 bind_bias(request, rank, bindings), result,

@@ -193,8 +193,9 @@ Value operator>(Either left, Either right) { return right < left; }
 Value operator>=(Either left, Either right) { return right <= left; }
 Value equal(Either left, Either right) { return emit_binary("equal", left, right); }
 Value not_equal(Either left, Either right) { return emit_binary("not_equal", left, right); }
-Value logical_and(Value left, Value right) { return emit_binary("and", left, right); }
-Value logical_or(Value left, Value right) { return emit_binary("or", left, right); }
+Value operator&(Either left, Either right) { return emit_binary("and", left, right); }
+Value operator|(Either left, Either right) { return emit_binary("or", left, right); }
+Value operator^(Either left, Either right) { return emit_binary("xor", left, right); }
 
 Value where(Value condition, Either chosen, Either otherwise) {
   const Value* value = internal::first_value(chosen, otherwise);

@@ -1,8 +1,7 @@
 // Convolution, its two gradients, and the transposed convolution, which is one of them.
 // Activations are channels-last: the one layout that all three of oneDNN's kernels, and weft's own,
 // run fast on.
-#include <array>
-
+#include "weft/ops/internal/convolution_geometry.h"
 #include "weft/ops/internal/onednn.h"
 #include "weft/ops/internal/product.h"
 #include "weft/ops/internal/shape_rules.h"
@@ -99,66 +98,6 @@ Values decompose_transposed(const Values& inputs, const Attributes& attributes) 
   return {inputs.size() > 2 ? y + along_axis(inputs[2], y, 1) : y};
 }
 
-/// One convolution in oneDNN's terms.
-struct Geometry {
-  /// Makes both activations channels-last.
-  Geometry(Layout& x, const Shape& weight, Layout& y, const Attributes& attributes)
-      : source(channels_last(x)), destination(channels_last(y)) {
-    Dims dims = dims_of(weight);
-    if (const int64_t groups = attributes.integer("groups"); groups > 1) {
-      dims[0] /= groups;
-      dims.insert(dims.begin(), groups);
-    }
-    weights = any_desc(dims);
-    for (const SlidingAxis& axis : slide(to_sizes(x.shape), kernel_of(weight), attributes)) {
-      strides.push_back(axis.stride);
-      gaps.push_back(axis.dilation - 1);
-      before.push_back(axis.before);
-      after.push_back(axis.after);
-    }
-  }
-
-  static MemoryDesc channels_last(Layout& layout) {
-    using enum dnnl::memory::format_tag;
-    layout = layout.channels_last();
-    return {dims_of(layout.shape), dnnl::memory::data_type::f32,
-            std::array{nwc, nhwc, ndhwc}[layout.shape.rank() - 3]};
-  }
-
-  dnnl::convolution_forward::primitive_desc forward(dnnl::prop_kind kind, const MemoryDesc& bias,
-                                                    const dnnl::primitive_attr& attributes) const {
-    return {engine(), kind, kDirect, source, weights,    bias, destination,
-            strides,  gaps, before,  after,  attributes, true};
-  }
-
-  /// Describes either backward pass.
-  template <typename Pass>
-  typename Pass::primitive_desc backward() const {
-    const auto hint = forward(dnnl::prop_kind::forward_training, {}, primitive_attributes());
-    return {engine(),
-            kDirect,
-            source,
-            weights,
-            destination,
-            strides,
-            gaps,
-            before,
-            after,
-            hint,
-            primitive_attributes(),
-            true};
-  }
-
-  static constexpr auto kDirect = dnnl::algorithm::convolution_direct;
-  MemoryDesc source;
-  MemoryDesc destination;
-  MemoryDesc weights;
-  Dims strides;
-  Dims gaps;
-  Dims before;
-  Dims after;
-};
-
 /// Asks for `weight` in the arrangement that the primitive chose.
 MemoryDesc pack(Layout& weight, const dnnl::primitive_desc_base& descriptor, dnnl::query query) {
   if (!descriptor) throw Unsupported("oneDNN has no kernel for a weight of ", weight.shape);
@@ -174,7 +113,7 @@ Kernel prepare_convolution(KernelRequest& request) {
   }
   Layout& weight = request.inputs[1];
   Layout& y = request.results[0];
-  const Geometry geometry(request.inputs[0], weight.shape, y, *request.attributes);
+  const ConvolutionGeometry geometry(request.inputs[0], weight.shape, y, *request.attributes);
   const std::optional<Epilogue> epilogue = prepare_epilogue(request, 1, y.shape);
   if (!epilogue) return {};
   std::vector<Binding> bindings = epilogue->bindings;
@@ -197,8 +136,9 @@ Kernel prepare_backward_data(KernelRequest& request) {
   if (Kernel kernel = prepare_pointwise_backward_data(request); kernel.run) return kernel;
   if (Kernel kernel = prepare_winograd_backward_data(request); kernel.run) return kernel;
   Layout& weight = request.inputs[1];
-  const Geometry geometry(request.results[0], weight.shape, request.inputs[0], *request.attributes);
-  const auto descriptor = geometry.backward<dnnl::convolution_backward_data>();
+  const ConvolutionGeometry geometry(request.results[0], weight.shape, request.inputs[0],
+                                     *request.attributes);
+  const auto descriptor = geometry.backward_data();
   const MemoryDesc weights = pack(weight, descriptor, dnnl::query::weights_md);
   return make_kernel(request, descriptor,
                      {Binding::input(DNNL_ARG_DIFF_DST, 0, geometry.destination),
@@ -210,8 +150,9 @@ Kernel prepare_backward_weights(KernelRequest& request) {
   if (Kernel kernel = prepare_pointwise_backward_weights(request); kernel.run) return kernel;
   if (Kernel kernel = prepare_winograd_backward_weights(request); kernel.run) return kernel;
   Layout& weight = request.results[0];
-  const Geometry geometry(request.inputs[0], weight.shape, request.inputs[1], *request.attributes);
-  const auto descriptor = geometry.backward<dnnl::convolution_backward_weights>();
+  const ConvolutionGeometry geometry(request.inputs[0], weight.shape, request.inputs[1],
+                                     *request.attributes);
+  const auto descriptor = geometry.backward_weights();
   const MemoryDesc weights = pack(weight, descriptor, dnnl::query::diff_weights_md);
   return make_kernel(request, descriptor,
                      {Binding::input(DNNL_ARG_SRC, 0, geometry.source),

@@ -80,7 +80,8 @@ Values decompose_mean(const Values& inputs, const Attributes& attributes) {
   return {emit("sum", inputs, attributes) / count};
 }
 
-Value reduce(std::string_view op, Value x, std::vector<int64_t> axes, bool keep_axes) {
+Value reduce(std::string_view op, Value x, const Axes& given, bool keep_axes) {
+  std::vector<int64_t> axes(given.values.begin(), given.values.end());
   if (axes.empty()) {
     for (int axis = 0; axis < x.rank(); ++axis) axes.push_back(axis);
   }
@@ -108,19 +109,19 @@ std::vector<Op> reduction_ops() {
 
 }  // namespace internal
 
-Value sum(Value x, const std::vector<int64_t>& axes, bool keep_axes) {
+Value sum(Value x, const Axes& axes, bool keep_axes) {
   return internal::reduce("sum", x, axes, keep_axes);
 }
 
-Value mean(Value x, const std::vector<int64_t>& axes, bool keep_axes) {
+Value mean(Value x, const Axes& axes, bool keep_axes) {
   return internal::reduce("mean", x, axes, keep_axes);
 }
 
-Value max(Value x, const std::vector<int64_t>& axes, bool keep_axes) {
+Value max(Value x, const Axes& axes, bool keep_axes) {
   return internal::reduce("max", x, axes, keep_axes);
 }
 
-Value min(Value x, const std::vector<int64_t>& axes, bool keep_axes) {
+Value min(Value x, const Axes& axes, bool keep_axes) {
   return internal::reduce("min", x, axes, keep_axes);
 }
 

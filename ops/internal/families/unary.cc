@@ -151,7 +151,12 @@ Value atanh(Value x) { return emit("atanh", {x}); }
 Value sigmoid(Value x) { return emit("sigmoid", {x}); }
 Value softplus(Value x) { return emit("softplus", {x}); }
 Value relu(Value x) { return emit("relu", {x}); }
-Value logical_not(Value x) { return emit("not", {x}); }
+Value operator~(Value x) { return emit("not", {x}); }
+
+Value operator!(Value x) {
+  if (x.dtype() != DType::Bool) throw InvalidArgument("`!` takes bool, not ", x.type());
+  return ~x;
+}
 
 Value cast(Value x, DType dtype) {
   return x.dtype() == dtype ? x : emit("cast", {x}, {{"to", std::string(to_string(dtype))}});

@@ -2,7 +2,7 @@
 #include <array>
 #include <unordered_map>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/serialization/data/image.h"
 #include "weft/serialization/data/internal/batch_readers.h"
 #include "weft/serialization/data/internal/moments.h"

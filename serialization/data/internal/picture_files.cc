@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/serialization/data/internal/numbers.h"
-#include "weft/serialization/file_kind.h"
+#include "weft/serialization/internal/file_kind.h"
 
 namespace weft::internal {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/serialization/data/internal/unicode.h"
 
 namespace weft::internal {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/serialization/data/internal/batch_readers.h"
 #include "weft/serialization/data/internal/column_survey.h"
 #include "weft/serialization/data/internal/example_store.h"

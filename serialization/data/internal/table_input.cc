@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/serialization/data/internal/numbers.h"
 #include "weft/serialization/data/internal/unicode.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/graph/evaluation/internal/predictions.h"
 #include "weft/graph/internal/output_notes.h"
 #include "weft/graph/vertices/sequence.h"

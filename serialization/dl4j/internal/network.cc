@@ -35,7 +35,7 @@ int64_t position_in(const AxisVector& order, int64_t axis) {
 }  // namespace
 
 Vertex own_vertex(std::string_view type, Attributes attributes, const Computation& compute) {
-  return {join_text("dl4j.", type), std::move(attributes), OwnVertex{compute}};
+  return {join_text("dl4j.", type), std::move(attributes), detail::hold(OwnVertex{compute})};
 }
 
 Vertex own_vertex(std::string_view type, Attributes attributes,

@@ -18,9 +18,8 @@ class Runs : public testing::Test {
     EXPECT_GE(trainer.num_steps(), 20);
     NamedTensors results = trainer.graph().weights();
     results.set("losses", Tensor::of({std::ssize(losses)}, losses));
-    save_npz(join_text(testing::UnitTest::GetInstance()->current_test_info()->name(), '.',
-                       cluster_.size, '.', cluster_.rank, ".npz"),
-             results);
+    save_npz(results, join_text(testing::UnitTest::GetInstance()->current_test_info()->name(), '.',
+                                cluster_.size, '.', cluster_.rank, ".npz"));
   }
 
   FitResult fit(const ComputationGraph& graph, const TrainerOptions& training,

@@ -16,7 +16,7 @@
 #include "tools/cli/results/presentation.h"
 #include "weft/graph/internal/names.h"
 #include "weft/serialization/data/npy.h"
-#include "weft/serialization/file_kind.h"
+#include "weft/serialization/internal/file_kind.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {
@@ -69,8 +69,9 @@ void check_usage(const Settings& settings) {
 NamedTensors read_reference(const Settings& settings, const ComputationGraph& graph,
                             std::vector<std::string>& outputs) {
   const std::string& path = settings.expect;
-  const NamedTensors arrays =
-      file_kind(path) == FileKind::Npy ? NamedTensors{{"arr_0", load_npy(path)}} : load_npz(path);
+  const NamedTensors arrays = internal::file_kind(path) == internal::FileKind::Npy
+                                  ? NamedTensors{{"arr_0", load_npy(path)}}
+                                  : load_npz(path);
   const auto tensors = tensors_of(graph);
   if (arrays.size() == 1 && outputs.size() == 1 && arrays.begin()->name == "arr_0") {
     return {{outputs[0], arrays.begin()->tensor}};
@@ -238,7 +239,7 @@ void run(Settings& settings) {
   };
   if (format.empty() || format == "npz") {
     run.write_to({&collector});
-    if (!format.empty()) save_npz(settings.file, collector.outputs());
+    if (!format.empty()) save_npz(collector.outputs(), settings.file);
   } else if (settings.file.empty()) {
     stream_to(std::cout);
   } else {

@@ -103,13 +103,7 @@ class CsvWriter final : public ResultWriter {
       return;
     }
     for (int64_t i = 0; i < part.width; ++i) {
-      part.elements.visit(row * part.width + i, [&]<typename T>(T value) {
-        if constexpr (std::same_as<T, uint64_t>) {
-          csv_.text(join_text(value));
-        } else {
-          csv_.number(value);
-        }
-      });
+      part.elements.visit(row * part.width + i, [&](auto value) { csv_.number(value); });
     }
   }
 

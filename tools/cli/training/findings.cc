@@ -36,10 +36,11 @@ class ClassJudge final : public Judge {
   /// With `is_multi_label`, each score answers a question of its own.
   ClassJudge(std::vector<std::string> names, Activation squash, bool is_multi_label,
              int64_t most_mistakes)
-      : names_(std::move(names)), is_multi_label_(is_multi_label), most_mistakes_(most_mistakes) {
-    if (squash == Activation::Sigmoid) metrics_.threshold = 0.5;
-    metrics_.ignored_label = internal::kIgnoredLabel;
-  }
+      : names_(std::move(names)),
+        is_multi_label_(is_multi_label),
+        most_mistakes_(most_mistakes),
+        metrics_({.threshold = squash == Activation::Sigmoid ? 0.5 : 0,
+                  .ignored_label = internal::kIgnoredLabel}) {}
 
   void add(const Tensor& output, const Tensor& labels, const std::optional<Tensor>& mask) override {
     if (is_multi_label_) return metrics_.add(output.reshape(output.shape().append({1})), labels);

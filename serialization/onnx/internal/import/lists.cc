@@ -152,7 +152,7 @@ Value largest_along(Value x, int axis) {
 
 Value position_of_extreme(Value x, int axis, bool largest, bool last) {
   Value is_extreme = equal(x, largest ? max(x, {axis}, true) : min(x, {axis}, true));
-  if (is_floating(x.dtype())) is_extreme = logical_or(is_extreme, not_equal(x, x));
+  if (is_floating(x.dtype())) is_extreme = is_extreme | not_equal(x, x);
   const Value positions = positions_along(x, axis);
   return last ? max(where(is_extreme, positions, 0), {axis}, true)
               : min(where(is_extreme, positions, size_of(x, axis)), {axis}, true);

@@ -75,7 +75,8 @@ OpVertex record(const Operation& operation, const Values& inputs) {
 
 GraphNode record_node(const Operation& operation, const Values& inputs) {
   GraphNode node{*std::ranges::find_if_not(operation.outputs, &std::string::empty),
-                 {vertex_type(operation), vertex_attributes(operation), record(operation, inputs)}};
+                 {vertex_type(operation), vertex_attributes(operation),
+                  detail::hold(record(operation, inputs))}};
   for (const Operand& operand : operation.inputs) {
     if (operand.kind == Operand::Kind::Data) node.inputs.push_back(operand.name);
   }

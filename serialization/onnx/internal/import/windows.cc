@@ -5,6 +5,8 @@
 namespace weft::internal {
 namespace {
 
+Value both(Value left, Value right) { return left & right; }
+
 using Integers = std::vector<int64_t>;
 
 Integers read_list(Call& call, std::string_view name, int length, int64_t least) {
@@ -72,8 +74,8 @@ Cells::Cells(const std::vector<Sweep>& sweeps)
                      iota(sweep.kernel) * sweep.dilation;
     positions = combine(positions * sweep.input, at,
                         [](Value outer, Value inner) { return outer + inner; });
-    is_inside = combine(is_inside, logical_and(at >= 0, at < sweep.input), logical_and);
-    is_padded = combine(is_padded, at < sweep.input + sweep.after, logical_and);
+    is_inside = combine(is_inside, (at >= 0) & (at < sweep.input), both);
+    is_padded = combine(is_padded, at < sweep.input + sweep.after, both);
     input_sizes.emplace_back(sweep.input);
     output_sizes.emplace_back(sweep.outputs);
   }

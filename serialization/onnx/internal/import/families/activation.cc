@@ -28,7 +28,7 @@ Converter over_axis(Value (*function)(Value x, int axis)) {
 
 Value hardmax(Value x, int axis) {
   const Value positions = positions_along(x, axis);
-  const Value wins = logical_or(equal(x, largest_along(x, axis)), not_equal(x, x));
+  const Value wins = equal(x, largest_along(x, axis)) | not_equal(x, x);
   const Value first = -largest_along(-where(wins, positions, size_of(x, axis)), axis);
   return cast(equal(positions, first), x.dtype());
 }
@@ -48,7 +48,7 @@ Outputs dropout(Call& call) {
                           ? cast(scalar(call.input(1)), DType::F32)
                           : call.constant(Tensor::scalar<float>(call.get_or("ratio", 0.5)));
   if (call.has_input(2)) {
-    x = check(x, logical_or(logical_not(scalar(call.input(2))), equal(ratio, 0)),
+    x = check(x, (!scalar(call.input(2))) | equal(ratio, 0),
               "in training mode its result is random; set `ignore_training_mode` to train and "
               "infer as usual");
   }

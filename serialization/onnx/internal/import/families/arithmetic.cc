@@ -40,7 +40,7 @@ Outputs modulo(Call& call) {
   const Value b = call.input(1);
   const Value rest = is_floating(a.dtype()) ? emit("fmod", {a, b}) : a - a / b * b;
   if (call.flag("fmod")) return rest;
-  return where(logical_and(not_equal(rest, 0), not_equal(rest < 0, b < 0)), rest + b, rest);
+  return where(not_equal(rest, 0) & not_equal(rest < 0, b < 0), rest + b, rest);
 }
 
 Outputs shift_bits(Call& call) {
@@ -65,7 +65,7 @@ Outputs is_infinite(Call& call) {
   const auto matches = [&](std::string_view attribute, double infinity) {
     return call.flag(attribute) ? equal(x, infinity) : x < x;
   };
-  return logical_or(matches("detect_negative", -kInfinity), matches("detect_positive", kInfinity));
+  return matches("detect_negative", -kInfinity) | matches("detect_positive", kInfinity);
 }
 
 Value convert_to(Call& call, DType dtype) {

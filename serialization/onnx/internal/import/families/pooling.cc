@@ -59,8 +59,7 @@ Outputs max_pooling(Call& call) {
       x, constant(x, Tensor::full(x.dtype(), {}, -std::numeric_limits<double>::infinity())));
   const Value largest = max(windows, {3}, true);
   // Padding can equal the largest value, but never wins.
-  const Value wins = logical_and(cells.is_inside,
-                                 logical_or(equal(windows, largest), not_equal(windows, windows)));
+  const Value wins = cells.is_inside & (equal(windows, largest) | not_equal(windows, windows));
   const Value cell = position_of_extreme(cast(wins, DType::U8), 3, true);
   Value position = take_along(broadcast_to(cells.positions, sizes_of(windows)), cell, 3);
   if (counts_by_column) position = take(column_major_positions(x), position, 0);

@@ -47,16 +47,14 @@ class Resizer {
     std::optional<Value> is_inside;
 
     for (const Axis& axis : read_axes()) {
-      const Value stays =
-          logical_and(equal(axis.scale, 1), logical_and(equal(axis.start, 0), equal(axis.end, 1)));
+      const Value stays = equal(axis.scale, 1) & equal(axis.start, 0) & equal(axis.end, 1);
       if (known_number(stays) == 1) continue;
       const Value at = place(axis);
       x = emit("prefer", {mode_ == "nearest" ? pick_nearest(x, axis, at) : interpolate(x, axis, at),
                           stays, x});
       if (placing_ != "tf_crop_and_resize") continue;
-      const Value here =
-          along_axis(logical_and(at >= 0, at <= real(axis.input - 1)), x, axis.index);
-      is_inside = is_inside ? logical_and(*is_inside, here) : here;
+      const Value here = along_axis((at >= 0) & (at <= real(axis.input - 1)), x, axis.index);
+      is_inside = is_inside ? *is_inside & here : here;
     }
     return is_inside ? where(*is_inside, x, outside_) : x;
   }
@@ -162,8 +160,7 @@ class Resizer {
     const Value distance = (cells - at) * stretch;
     Value weights =
         mode_ == "cubic" ? cubic_weight(distance, cubic_slope_) : linear_weight(distance);
-    if (excludes_outside_)
-      weights = where(logical_and(cells >= 0, cells < real(axis.input)), weights, 0);
+    if (excludes_outside_) weights = where((cells >= 0) & (cells < real(axis.input)), weights, 0);
     if (excludes_outside_ || smooths_) weights /= sum(weights, {0}, true);
     weights = cast(weights, x.dtype());
     if (smooths_) {

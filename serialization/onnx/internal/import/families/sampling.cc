@@ -15,7 +15,7 @@ using Taps = std::vector<Tap>;
 
 /// A cell that lies outside an axis of `length` counts as 0.
 Tap tap_at(Value cell, Value weight, Value length) {
-  const Value is_inside = logical_and(cell >= 0, cell < length);
+  const Value is_inside = (cell >= 0) & (cell < length);
   return {cast(where(is_inside, cell, 0), DType::I64), where(is_inside, weight, 0)};
 }
 
@@ -183,7 +183,7 @@ Outputs align_regions(Call& call) {
     const Value at = start + extent * reshape(shares, SizeList{bins[axis], samples} +
                                                           SizeList(axis == 0 ? 2 : 0, 1));
     Taps pair = linear_taps(minimum(maximum(at, 0), length - 1), length);
-    for (Tap& tap : pair) tap.weight = where(logical_and(at >= -1, at <= length), tap.weight, 0);
+    for (Tap& tap : pair) tap.weight = where((at >= -1) & (at <= length), tap.weight, 0);
     return pair;
   });
   const Value area = count(x, 2, 4);

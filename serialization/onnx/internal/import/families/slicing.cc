@@ -59,7 +59,7 @@ Outputs split_axis(Call& call) {
     pieces.push_back(slice(x, axis, begin, end));
   }
   if (!has_sizes) return pieces;
-  const Value fits = logical_and(equal(end, size), min(*given) >= 0);
+  const Value fits = equal(end, size) & (min(*given) >= 0);
   for (Value& piece : pieces)
     piece = check(piece, fits, "its parts do not add up to the size of the axis");
   return pieces;

@@ -1,4 +1,4 @@
-#include "weft/core/array/kernels.h"
+#include "weft/core/detail/kernels.h"
 
 #include <algorithm>
 #include <cmath>

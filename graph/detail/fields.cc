@@ -1,4 +1,4 @@
-#include "weft/graph/fields.h"
+#include "weft/graph/detail/fields.h"
 
 #include <algorithm>
 
@@ -13,6 +13,26 @@ size_t index_of_name(std::span<const std::string_view> names, std::string_view n
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) throw InvalidArgument("'", name, "' is not one of ", names);
   return found - names.begin();
+}
+
+void FieldWriter::write(std::string_view name, int64_t value) { set(name, value); }
+void FieldWriter::write(std::string_view name, double value) { set(name, value); }
+void FieldWriter::write(std::string_view name, const Tensor& value) { set(name, value); }
+void FieldWriter::write(std::string_view name, std::string_view value) {
+  set(name, std::string(value));
+}
+void FieldWriter::write(std::string_view name, const std::vector<int64_t>& values) {
+  set(name, values);
+}
+void FieldWriter::write(std::string_view name, const std::vector<double>& values) {
+  set(name, values);
+}
+void FieldWriter::write(std::string_view name, const std::vector<std::string>& values) {
+  set(name, values);
+}
+
+void FieldWriter::set(std::string_view name, Attribute value) {
+  attributes_.set(join_text(prefix_, name), std::move(value));
 }
 
 void FieldReader::require_all_read() const {

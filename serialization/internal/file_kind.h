@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string_view>
 
-namespace weft {
+namespace weft::internal {
 
 enum class FileKind : uint8_t {
   Unknown,
@@ -31,4 +31,4 @@ FileKind file_kind(const std::filesystem::path& path);
 /// A phrase that completes "it is ...", such as "a JPEG picture".
 std::string_view to_string(FileKind kind);
 
-}  // namespace weft
+}  // namespace weft::internal

@@ -1,11 +1,11 @@
-#include "weft/serialization/file_kind.h"
+#include "weft/serialization/internal/file_kind.h"
 
 #include "weft/serialization/internal/input.h"
 
-namespace weft {
+namespace weft::internal {
 
 FileKind file_kind(const std::filesystem::path& path) {
-  return internal::about_file(path, [&] { return internal::InputFile(path).kind(); });
+  return about_file(path, [&] { return InputFile(path).kind(); });
 }
 
 std::string_view to_string(FileKind kind) {
@@ -40,4 +40,4 @@ std::string_view to_string(FileKind kind) {
   return "of an unknown format";
 }
 
-}  // namespace weft
+}  // namespace weft::internal

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "weft/core/array/dimensions.h"
-#include "weft/core/operations.h"
+#include "weft/core/detail/operations.h"
 #include "weft/core/tensor.h"
 
 namespace weft::detail {

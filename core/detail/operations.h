@@ -1,4 +1,4 @@
-// The operations that the library's loops carry out. Not for users: the array templates name them.
+// The operations that the library's loops carry out, which the array templates name.
 #pragma once
 
 #include <cstdint>

@@ -1,8 +1,4 @@
 // Turns the fields of a vertex into Attributes and back.
-//
-// A field may be a bool, a number, a string, an enum, a Tensor, an Extent, a vector of int64_t,
-// double or string, an optional of one of these, or a struct with a `fields` method of its own.
-// An enum is saved by name if `enum_names(E)` lists its names in order, else by number.
 #pragma once
 
 #include <concepts>
@@ -11,8 +7,10 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "weft/core/error.h"
+#include "weft/graph/detail/prefix_scope.h"
 #include "weft/ops/attributes.h"
 #include "weft/ops/window.h"
 
@@ -25,33 +23,42 @@ concept NamedEnum = std::is_enum_v<T> && requires(T value) { enum_names(value); 
 std::string_view name_at(std::span<const std::string_view> names, size_t index);
 size_t index_of_name(std::span<const std::string_view> names, std::string_view name);
 
+/// It does its work in the library, so that each use of a vertex compiles quickly.
 class FieldWriter {
  public:
+  explicit FieldWriter(Attributes& attributes) : attributes_(attributes) {}
+
   template <typename T>
   void operator()(std::string_view name, T& field) {
-    const std::string key = prefix_ + std::string(name);
     if constexpr (requires { field.fields(*this); }) {
-      const std::string outer = std::exchange(prefix_, key + '.');
+      const PrefixScope scope(prefix_, name);
       field.fields(*this);
-      prefix_ = outer;
     } else if constexpr (requires { field.has_value(); }) {
       if (field) (*this)(name, *field);
     } else if constexpr (NamedEnum<T>) {
-      attributes.set(key, std::string(name_at(enum_names(field), static_cast<size_t>(field))));
+      write(name, name_at(enum_names(field), static_cast<size_t>(field)));
     } else if constexpr (std::integral<T> || std::is_enum_v<T>) {
-      attributes.set(key, static_cast<int64_t>(field));
+      write(name, static_cast<int64_t>(field));
     } else if constexpr (std::floating_point<T>) {
-      attributes.set(key, static_cast<double>(field));
+      write(name, static_cast<double>(field));
     } else if constexpr (std::same_as<T, Extent>) {
-      attributes.set(key, field.values);
+      write(name, field.values);
     } else {
-      attributes.set(key, field);
+      write(name, field);
     }
   }
 
-  Attributes attributes;
-
  private:
+  void write(std::string_view name, int64_t value);
+  void write(std::string_view name, double value);
+  void write(std::string_view name, std::string_view value);
+  void write(std::string_view name, const std::vector<int64_t>& values);
+  void write(std::string_view name, const std::vector<double>& values);
+  void write(std::string_view name, const std::vector<std::string>& values);
+  void write(std::string_view name, const Tensor& value);
+  void set(std::string_view name, Attribute value);
+
+  Attributes& attributes_;
   std::string prefix_;
 };
 
@@ -64,9 +71,8 @@ class FieldReader {
   void operator()(std::string_view name, T& field) {
     const std::string key = prefix_ + std::string(name);
     if constexpr (requires { field.fields(*this); }) {
-      const std::string outer = std::exchange(prefix_, key + '.');
+      const PrefixScope scope(prefix_, name);
       field.fields(*this);
-      prefix_ = outer;
     } else if constexpr (requires { field.has_value(); }) {
       field.reset();
       if (mentions(key)) (*this)(name, field.emplace());
@@ -103,12 +109,13 @@ class FieldReader {
   std::vector<std::string> read_;
 };
 
+/// `fields` also serves reading, so it is not const, and is called on a copy.
 template <typename T>
-Attributes write_fields(const T& object) {
-  FieldWriter writer;
-  // `fields` also serves reading, so it is not const, and is called on a copy.
-  if constexpr (requires { T(object).fields(writer); }) T(object).fields(writer);
-  return std::move(writer.attributes);
+Attributes write_fields(T object) {
+  Attributes attributes;
+  FieldWriter writer(attributes);
+  object.fields(writer);
+  return attributes;
 }
 
 template <typename T>
