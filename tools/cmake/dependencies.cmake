@@ -22,6 +22,9 @@ find_library(WEFT_XXHASH_LIBRARY xxhash REQUIRED)
 add_library(weft_xxhash INTERFACE IMPORTED)
 target_include_directories(weft_xxhash INTERFACE ${WEFT_XXHASH_INCLUDE_DIR})
 target_link_libraries(weft_xxhash INTERFACE ${WEFT_XXHASH_LIBRARY})
+# The C library has iconv. But where GNU libiconv is installed, its header hides the C library's and
+# renames the functions, which CMake's FindIconv does not notice.
+find_library(WEFT_ICONV_LIBRARY iconv)
 # Only protobuf's own package knows of its Abseil libraries, but Debian's older one comes without.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)

@@ -46,6 +46,9 @@ add_subdirectory(proto)
 target_link_libraries(weft PRIVATE weft_proto ONNX::onnx ONNX::onnx_proto libzip::zip weft_xxhash
                       nlohmann_json::nlohmann_json FastFloat::fast_float JPEG::JPEG PNG::PNG
                       ZLIB::ZLIB)
+if(WEFT_ICONV_LIBRARY)
+  target_link_libraries(weft PRIVATE ${WEFT_ICONV_LIBRARY})
+endif()
 # The flag rather than OpenMP::OpenMP_CXX, whose absolute path would pin the compiler's copy of the
 # runtime where oneDNN brings its own.
 target_compile_options(weft PRIVATE ${OpenMP_CXX_FLAGS})
