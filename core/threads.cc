@@ -8,6 +8,7 @@
 
 #include <omp.h>
 
+#include "weft/core/error.h"
 #include "weft/core/internal/cpu_quota.h"
 #include "weft/core/internal/thread_scope.h"
 
@@ -58,6 +59,10 @@ void detail::parallel_for(int64_t count, int64_t grain, RangeFunction function, 
       return count / ranges * of + std::min(of, count % ranges);
     };
     try {
+      // Clang's OpenMP has started this team, but GCC's answers the questions about it.
+      if (omp_get_level() == 0)
+        throw Unsupported(
+            "the program holds two OpenMP runtimes; link it with the one that weft was built for");
       if (range < ranges) function(body, start(range), start(range + 1));
     } catch (...) {
       const std::lock_guard lock(mutex);

@@ -63,6 +63,9 @@ add_executable(endurance ${sources})
 target_link_libraries(endurance PRIVATE test_support)
 target_precompile_headers(endurance REUSE_FROM test_support)
 
+weft_test_program(concurrency)
+add_subdirectory(fuzz)
+
 weft_test_program(project)
 add_dependencies(project_tests weft_cli examples)
 

@@ -37,6 +37,10 @@ ScratchFolder::ScratchFolder() {
 
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
+  // `tools/dev fuzz` takes its seeds from what is kept.
+  if (const char* const keep = std::getenv("WEFT_KEEP_TEST_FILES"))
+    fs::copy(path_, keep / path_.filename(),
+             fs::copy_options::recursive | fs::copy_options::skip_symlinks, ignored);
   fs::remove_all(path_, ignored);
 }
 

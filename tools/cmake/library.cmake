@@ -53,3 +53,7 @@ endif()
 # runtime where oneDNN brings its own.
 target_compile_options(weft PRIVATE ${OpenMP_CXX_FLAGS})
 target_link_options(weft PRIVATE ${OpenMP_CXX_FLAGS})
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # Clang's runtime also answers to libgomp's names. It is found first, so oneDNN uses it too.
+  target_link_libraries(weft PRIVATE OpenMP::OpenMP_CXX)
+endif()

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # tools/dev sets $root and $release and sources this file.
-# Configures and builds build/release with Ninja and ccache.
+# Configures and builds build/release with Ninja and ccache, or whichever preset $release names.
 
 job_count() {
   # nproc would obey the OpenMP variables, which are meant for the programs being built.
@@ -24,7 +24,7 @@ configure() {
   elif [[ -f $record && $strict == "$remembered" ]]; then
     return
   fi
-  cmake -S "$root" --preset release --log-level=WARNING "${options[@]}"
+  cmake -S "$root" --preset "${release##*/}" --log-level=WARNING "${options[@]}"
   cp "$root/environment.yml" "$record"
 }
 
