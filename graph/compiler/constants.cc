@@ -23,10 +23,8 @@ std::shared_ptr<const void> ConstantCache::arranged(const Tensor& constant, cons
   if (Layout::of(constant) == layout) return {constant.owner(), constant.data()};
   EntryPointer entry = find(constant.data(), Layout::of(constant), layout);
   if (!entry) {
-    const bool is_kept = keeps(constant);
-    entry = add(constant.data(),
-                {constant, nullptr, layout, arrange(constant, layout, is_kept ? &pool_ : nullptr)},
-                is_kept);
+    entry = add(constant.data(), {constant, nullptr, layout, arrange(constant, layout)},
+                keeps(constant));
   }
   return {entry, entry->bytes.data()};
 }
@@ -37,7 +35,7 @@ std::shared_ptr<const void> ConstantCache::arranged(const FunctionPointer& body,
   if (!entry) {
     const Function folded = simplify(*body, {});
     const Tensor& value = folded.values[folded.outputs[0].value].constant.value();
-    entry = add(body.get(), {Tensor(), body, layout, arrange(value, layout, &pool_)}, true);
+    entry = add(body.get(), {Tensor(), body, layout, arrange(value, layout)}, true);
   }
   return {entry, entry->bytes.data()};
 }

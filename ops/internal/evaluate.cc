@@ -63,11 +63,10 @@ std::optional<std::vector<Tensor>> evaluate_in_parts(const Node& node,
 
 }  // namespace
 
-Tensor arrange(const Tensor& source, const Layout& layout, Pool* pool) {
+Tensor arrange(const Tensor& source, const Layout& layout) {
   if (Layout::of(source) == layout) return source;
   const Tensor readable = Layout::of(source).is_dense() ? source : source.contiguous();
-  const Tensor bytes =
-      pool != nullptr ? pool->take(DType::U8, {layout.bytes()}) : allocate_bytes(layout.bytes());
+  const Tensor bytes = allocate_bytes(layout.bytes());
   void* const from = address_of(readable);
   void* const to = address_of(bytes);
   KernelRequest request{.inputs = {Layout::of(readable)}, .results = {layout}};

@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "weft/core/internal/pool.h"
 #include "weft/ops/internal/op.h"
 
 namespace weft::internal {
@@ -17,7 +16,6 @@ std::optional<std::vector<Tensor>> evaluate(const Op& op, const std::vector<Tens
 std::optional<Tensor> evaluate(Value value);
 
 /// A tensor whose first element is that of `source`, in `layout`: `source` itself if it lies so.
-/// Otherwise its memory comes from `pool`, if there is one.
-Tensor arrange(const Tensor& source, const Layout& layout, Pool* pool = nullptr);
+Tensor arrange(const Tensor& source, const Layout& layout);
 
 }  // namespace weft::internal

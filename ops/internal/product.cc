@@ -188,12 +188,11 @@ std::vector<int64_t> matrix_offsets(const Layout& operand, const Shape& batch) {
 }
 
 Layout in_panels(const Layout& weight, int64_t count, int64_t depth, int64_t columns,
-                 bool transposed, const AxisVector& order) {
+                 bool transposed) {
   const int64_t floats = packed_floats(depth, columns);
   const auto pack = [=](const Tensor& plain, float* packed) {
     const Tensor stack =
-        (order.empty() ? plain : plain.transpose(order))
-            .reshape(transposed ? Shape{count, columns, depth} : Shape{count, depth, columns});
+        plain.reshape(transposed ? Shape{count, columns, depth} : Shape{count, depth, columns});
     Layout layout = Layout::of(stack);
     Matrix steps = matrix_steps(layout);
     const Tensor source = layout == Layout::of(stack) ? stack : stack.contiguous();
@@ -212,7 +211,7 @@ Layout in_panels(const Layout& weight, int64_t count, int64_t depth, int64_t col
       }
     });
   };
-  return own_packing(weight, join_text("panels ", count, ' ', depth, ' ', transposed, order),
+  return own_packing(weight, join_text("panels ", count, ' ', depth, ' ', transposed),
                      count * floats, pack);
 }
 

@@ -21,10 +21,9 @@ Matrix matrix_steps(Layout& operand);
 /// `batch`.
 std::vector<int64_t> matrix_offsets(const Layout& operand, const Shape& batch);
 
-/// The layout of a weight in panels. Its elements, with the axes in `order` if that is given, form
-/// `count` matrices of [depth, columns], or with `transposed` of [columns, depth]. Each takes
-/// `packed_floats`.
+/// The layout of a weight in panels. Its elements form `count` matrices of [depth, columns], or
+/// with `transposed` of [columns, depth]. Each takes `packed_floats`.
 Layout in_panels(const Layout& weight, int64_t count, int64_t depth, int64_t columns,
-                 bool transposed, const AxisVector& order = {});
+                 bool transposed);
 
 }  // namespace weft::internal

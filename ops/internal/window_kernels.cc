@@ -28,9 +28,23 @@ WindowShape arrange(KernelRequest& request) {
   return {x[1], plain(axes[0]), plain(axes[1])};
 }
 
-/// The axes of a weight with its input channels last.
-AxisVector cells_first(const Layout& weight) {
-  return weight.shape.rank() == 3 ? AxisVector{0, 2, 1} : AxisVector{0, 2, 3, 1};
+/// A constant weight as panels whose rows follow a gathered window, with the channels last. It is
+/// transposed a panel at a time, so that no copy of the whole is made.
+Layout as_window_panels(const Layout& weight) {
+  const int64_t columns = weight.shape[0];
+  const int64_t depth = weight.shape.num_elements() / columns;
+  const AxisVector order = weight.shape.rank() == 3 ? AxisVector{0, 2, 1} : AxisVector{0, 2, 3, 1};
+  const auto pack = [=](const Tensor& plain, float* packed) {
+    const int64_t width = panel_width();
+    parallel_for((columns - 1) / width + 1, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t first = begin * width; first < end * width; first += width) {
+        const int64_t count = std::min(width, columns - first);
+        const Tensor rows = plain.rows(first, first + count).transpose(order).contiguous();
+        pack_panels({rows.values<float>().data(), 1, depth}, depth, count, packed + first * depth);
+      }
+    });
+  };
+  return own_packing(weight, "window panels", packed_floats(depth, columns), pack);
 }
 
 }  // namespace
@@ -45,8 +59,7 @@ Kernel prepare_gathered_convolution(KernelRequest& request) {
   const int64_t columns = request.results[0].shape[1];
   const int64_t rows = request.results[0].shape.num_elements() / columns;
   const int64_t depth = shape.window_floats();
-  request.inputs[1] =
-      in_panels(request.inputs[1], 1, depth, columns, true, cells_first(request.inputs[1]));
+  request.inputs[1] = as_window_panels(request.inputs[1]);
 
   const int64_t threads = threads_for(1.0 * rows * depth * columns);
   const Grid grid(rows, depth, columns, threads, true);

@@ -118,11 +118,17 @@ std::string ContainerReader::read_description() {
   return description;
 }
 
-Tensor ContainerReader::read_tensor(DType dtype, const Shape& shape) {
+Tensor ContainerReader::make_room(DType dtype, const Shape& shape) {
   const std::string what = join_text("the elements of ", dtype, shape);
   const int64_t size = stored_bytes(dtype, shape);
-  file_.require(size, what);
-  Tensor tensor = pool_.take(dtype, shape);
+  file_.require(size, what);  // Alone first, so that the sum cannot overflow.
+  file_.require(room_bytes_ += size, what + " and those before");
+  return Tensor::uninitialized(dtype, shape);
+}
+
+void ContainerReader::read_tensor(Tensor& tensor) {
+  const std::string what = join_text("the elements of ", tensor.dtype(), tensor.shape());
+  const int64_t size = tensor.num_bytes();
   for (int64_t done = 0; done < size;) {
     std::array<char, kAlignment> padding{};
     read(padding.data(), read_length(kPaddingTag, kAlignment, what), what);
@@ -132,7 +138,6 @@ Tensor ContainerReader::read_tensor(DType dtype, const Shape& shape) {
   }
   check(read_byte(what), what);
   normalize_booleans(tensor);
-  return tensor;
 }
 
 void ContainerReader::finish() {

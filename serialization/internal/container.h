@@ -10,7 +10,6 @@
 
 #include <xxhash.h>
 
-#include "weft/core/internal/pool.h"
 #include "weft/serialization/internal/input.h"
 #include "weft/serialization/internal/output.h"
 
@@ -52,7 +51,9 @@ class ContainerReader {
   /// Throws Unsupported for a newer format version.
   explicit ContainerReader(const std::filesystem::path& path);
   std::string read_description();
-  Tensor read_tensor(DType dtype, const Shape& shape);
+  /// Memory for the next tensor that has none yet, if the rest of the file can hold that many.
+  Tensor make_room(DType dtype, const Shape& shape);
+  void read_tensor(Tensor& tensor);
   void finish();
 
  private:
@@ -67,7 +68,7 @@ class ContainerReader {
 
   InputFile file_;
   ChecksumChain checksums_;
-  Pool pool_;
+  int64_t room_bytes_ = 0;
 };
 
 }  // namespace weft::internal

@@ -6,6 +6,7 @@
 #include "weft/proto/model_file.pb.h"
 #include "weft/serialization/internal/description.h"
 #include "weft/serialization/internal/metadata_message.h"
+#include "weft/serialization/internal/prefault.h"
 
 namespace weft::internal {
 namespace {
@@ -188,13 +189,18 @@ ModelContent decode(ContainerReader& file) {
   if (!description.ParseFromString(file.read_description()) || !description.has_graph()) {
     throw FormatError("the description of the graph does not follow the schema");
   }
-  std::vector<Tensor> tensors;
-  for (const proto::Tensor& stored : description.tensors()) {
-    const auto read = [&] {
-      return file.read_tensor(parse_dtype(stored.dtype()), Shape(to_vector(stored.shape())));
-    };
-    tensors.push_back(
-        with_context([&] { return tensor_label(description, tensors.size()); }, read));
+  std::vector<Tensor> tensors(description.tensors_size());
+  const auto for_each_tensor = [&](const auto& body) {
+    for (int i = 0; i < std::ssize(tensors); ++i)
+      with_context([&] { return tensor_label(description, i); }, [&] { body(i); });
+  };
+  for_each_tensor([&](int i) {
+    const proto::Tensor& stored = description.tensors(i);
+    tensors[i] = file.make_room(parse_dtype(stored.dtype()), Shape(to_vector(stored.shape())));
+  });
+  {
+    const Prefault prefault(tensors);
+    for_each_tensor([&](int i) { file.read_tensor(tensors[i]); });
   }
   file.finish();
   return Decoder(std::move(tensors)).run(description);

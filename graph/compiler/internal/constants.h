@@ -44,8 +44,6 @@ class ConstantCache {
   /// The owners of the kept constants' memory.
   std::unordered_set<const void*> kept_;
   std::vector<std::shared_ptr<const void>> held_;
-  /// For the entries that are kept.
-  Pool pool_;
 };
 
 }  // namespace weft::internal
