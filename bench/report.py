@@ -19,6 +19,7 @@ RIVALS = {
     "start": "ONNX Runtime",
     "memory": "ONNX Runtime or PyTorch",
     "compiling": "linear growth",
+    "distributed": "one rank or PyTorch",
 }
 
 
