@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "weft/core/logging.h"
+#include "weft/core/internal/log.h"
 #include "weft/core/threads.h"
 
 namespace weft::internal {

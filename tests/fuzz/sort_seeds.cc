@@ -5,12 +5,13 @@
 
 #include "tests/fuzz/support/frames.h"
 #include "weft/core/error.h"
-#include "weft/serialization/file_kind.h"
+#include "weft/serialization/internal/file_kind.h"
 
 namespace weft::fuzz {
 namespace {
 
 namespace fs = std::filesystem;
+using internal::FileKind;
 
 constexpr size_t kMostBytes = 1 << 16;
 
@@ -22,7 +23,7 @@ void sort_seed(const fs::path& file, const fs::path& corpus) {
     fs::create_directories(corpus / target);
     std::ofstream(corpus / target / join_text("seed-", std::hash<std::string>()(seed))) << seed;
   };
-  switch (file_kind(file)) {
+  switch (internal::file_kind(file)) {
     case FileKind::Weft:
       return add("weft", bytes);
     case FileKind::Onnx:

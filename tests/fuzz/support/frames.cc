@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <memory>
+#include <tuple>
 #include <vector>
 
 #include <google/protobuf/unknown_field_set.h>
@@ -18,7 +19,7 @@ using google::protobuf::UnknownFieldSet;
 
 std::string serialized(const UnknownFieldSet& fields) {
   std::string bytes;
-  fields.SerializeToString(&bytes);
+  std::ignore = fields.SerializeToString(&bytes);
   return bytes;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 #include <random>
+#include <tuple>
 #include <vector>
 
 #include <google/protobuf/unknown_field_set.h>
@@ -31,7 +32,7 @@ class Mutator {
     if (below(32) == 0 || !fields.ParseFromString(bytes) || fields.empty())
       return blind_(bytes, 64);
     change(fields);
-    fields.SerializeToString(&bytes);
+    std::ignore = fields.SerializeToString(&bytes);
   }
 
  private:

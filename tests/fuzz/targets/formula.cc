@@ -1,4 +1,5 @@
 #include "tests/fuzz/support/target.h"
+#include "weft/core/algebra/expression.h"
 #include "weft/core/algebra/scalar_algebra.h"
 #include "weft/graph/graph_builder.h"
 #include "weft/graph/vertices/expression.h"
