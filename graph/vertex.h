@@ -66,6 +66,7 @@ struct AnyVertex {
 
 template <typename V>
 struct HeldVertex final : AnyVertex {
+  // NOLINTNEXTLINE(modernize-pass-by-value): a move is one more thing to compile for each vertex.
   explicit HeldVertex(const V& held) : vertex(held) {}
 
   void write([[maybe_unused]] FieldWriter& writer) override {

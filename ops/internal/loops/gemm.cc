@@ -162,10 +162,12 @@ HWY_NOINLINE HWY_FLATTEN void multiply_strip(const Strip& strip) {
   if (column < strip.columns) multiply_last_tile<Contiguous, Rows>(strip, panel, column);
 }
 
+// NOLINTBEGIN(modernize-avoid-c-style-cast): it takes the enumerator for one.
 template <Along Contiguous>
 constexpr std::array<void (*)(const Strip&), kStripRows> kStrips = {
     multiply_strip<Contiguous, 1>, multiply_strip<Contiguous, 2>, multiply_strip<Contiguous, 3>,
     multiply_strip<Contiguous, 4>, multiply_strip<Contiguous, 5>, multiply_strip<Contiguous, 6>};
+// NOLINTEND(modernize-avoid-c-style-cast)
 
 /// Writes the transpose of four rows of four.
 HWY_INLINE void transpose_square(const float* from, int64_t from_step, float* to, int64_t to_step) {
