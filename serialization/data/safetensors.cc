@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <set>
 
 #include <nlohmann/json.hpp>
 
 #include "weft/serialization/internal/input.h"
+#include "weft/serialization/internal/json_survey.h"
 #include "weft/serialization/internal/output.h"
 
 namespace weft {
@@ -80,20 +80,10 @@ Entry read_entry(const std::string& name, const Json& fields) {
 }
 
 std::vector<Entry> read_header(const std::string& text) {
-  std::vector<std::string> names;
-  // A parsed object keeps neither the order of its keys nor their repeats.
-  std::array<std::set<std::string>, 4> keys;
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth >= std::ssize(keys)) throw FormatError("the header is nested too deeply");
-    if (event == Json::parse_event_t::object_start && depth + 1 < std::ssize(keys))
-      keys[depth + 1].clear();
-    if (event != Json::parse_event_t::key) return true;
-    const auto key = parsed.get<std::string>();
-    if (!keys[depth].insert(key).second) throw FormatError("the header has '", key, "' twice");
-    if (depth == 1 && key != kMetadata) names.push_back(key);
-    return true;
-  };
-  const Json header = Json::parse(text, watch, false);
+  std::vector<std::string> names =
+      with_context([] { return "the header"; }, [&] { return internal::survey_json(text, 3); });
+  std::erase(names, kMetadata);
+  const Json header = Json::parse(text);
   if (!header.is_object()) throw FormatError("the header is damaged: it is not a JSON object");
   std::vector<Entry> entries;
   entries.reserve(names.size());

@@ -7,6 +7,7 @@
 #include "weft/serialization/internal/description.h"
 #include "weft/serialization/internal/metadata_message.h"
 #include "weft/serialization/internal/prefault.h"
+#include "weft/serialization/internal/protobuf_survey.h"
 
 namespace weft::internal {
 namespace {
@@ -172,6 +173,16 @@ class Decoder {
   std::vector<Tensor> tensors_;
 };
 
+proto::ModelFile parse_description(const std::string& bytes) {
+  if (!has_few_parts(bytes, kMostDescriptionParts))
+    throw FormatError("its description has more than the limit of ", kMostDescriptionParts,
+                      " parts");
+  proto::ModelFile description;
+  if (!description.ParseFromString(bytes) || !description.has_graph())
+    throw FormatError("the description of the graph does not follow the schema");
+  return description;
+}
+
 /// The name of the tensor at `position`, for messages.
 std::string tensor_label(const proto::ModelFile& file, size_t position) {
   for (const auto* list : {&file.graph().weights(), &file.training().tensors()}) {
@@ -185,10 +196,7 @@ std::string tensor_label(const proto::ModelFile& file, size_t position) {
 }  // namespace
 
 ModelContent decode(ContainerReader& file) {
-  proto::ModelFile description;
-  if (!description.ParseFromString(file.read_description()) || !description.has_graph()) {
-    throw FormatError("the description of the graph does not follow the schema");
-  }
+  const proto::ModelFile description = parse_description(file.read_description());
   std::vector<Tensor> tensors(description.tensors_size());
   const auto for_each_tensor = [&](const auto& body) {
     for (int i = 0; i < std::ssize(tensors); ++i)

@@ -13,6 +13,8 @@ namespace weft::internal {
 /// How deep functions may lie inside the attributes of functions. Protobuf parses 100 messages
 /// deep, and each function takes three.
 inline constexpr int kMaxFunctionDepth = 24;
+/// As `has_few_parts` counts them. Stored files rely on it, so it may only rise.
+inline constexpr int64_t kMostDescriptionParts = 16'000'000;
 
 /// What a checkpoint holds besides the graph.
 struct TrainingRecord {

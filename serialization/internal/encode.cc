@@ -7,6 +7,7 @@
 #include "weft/proto/model_file.pb.h"
 #include "weft/serialization/internal/description.h"
 #include "weft/serialization/internal/metadata_message.h"
+#include "weft/serialization/internal/protobuf_survey.h"
 
 namespace weft::internal {
 namespace {
@@ -57,7 +58,10 @@ class Encoder {
     if (file_.ByteSizeLong() > std::numeric_limits<int32_t>::max()) {
       throw Unsupported("the graph's names and settings take over 2 GiB");
     }
-    return {file_.SerializeAsString(), std::move(tensors_)};
+    std::string bytes = file_.SerializeAsString();
+    if (!has_few_parts(bytes, kMostDescriptionParts))
+      throw Unsupported("the graph has over ", kMostDescriptionParts, " names, settings and ops");
+    return {std::move(bytes), std::move(tensors_)};
   }
 
  private:

@@ -5,18 +5,20 @@
 
 #include <nlohmann/json.hpp>
 
+#include "weft/serialization/internal/json_survey.h"
 #include "weft/serialization/internal/metadata_names.h"
 
 namespace weft::internal {
 namespace {
 
+/// For writing only: it finds a key by going through them all.
 using Json = nlohmann::ordered_json;
 
 constexpr const char* kClassNames = "weft.class_names";
 constexpr const char* kImage = "weft.image";
 constexpr const char* kTable = "weft.table";
 /// Far more than the three values need, and far less than would exhaust the stack.
-constexpr int kMaxDepth = 16;
+constexpr size_t kMaxDepth = 16;
 
 template <typename T, typename Struct>
 concept Is = std::same_as<std::remove_const_t<T>, Struct>;
@@ -82,7 +84,7 @@ Json write(const T& value, std::string_view name) {
 }
 
 template <typename T>
-void read(const Json& json, std::string_view name, T& value) {
+void read(const nlohmann::json& json, std::string_view name, T& value) {
   const auto require = [&](bool holds, std::string_view expected) {
     if (!holds) throw FormatError("'", name, "' must be ", expected);
   };
@@ -103,7 +105,7 @@ void read(const Json& json, std::string_view name, T& value) {
     json.get_to(value);
   } else if constexpr (std::ranges::range<T>) {
     require(json.is_array(), "a list");
-    for (const Json& element : json) read(element, name, value.emplace_back());
+    for (const auto& element : json) read(element, name, value.emplace_back());
   } else {
     require(json.is_object(), "an object");
     // To pass over a setting that a later version added would be to preprocess wrongly.
@@ -121,15 +123,10 @@ void read(const Json& json, std::string_view name, T& value) {
 
 template <typename T>
 void parse(const std::string& key, const std::string& text, T& value) {
-  const auto limit_depth = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxDepth) throw FormatError("it is nested too deeply");
-    return true;
-  };
   with_context([&] { return join_text("the metadata '", key, "'"); },
                [&] {
-                 const Json json = Json::parse(text, limit_depth, /*allow_exceptions=*/false);
-                 if (json.is_discarded()) throw FormatError("it is not valid JSON");
-                 read(json, key, value);
+                 survey_json(text, kMaxDepth);
+                 read(nlohmann::json::parse(text), key, value);
                });
 }
 

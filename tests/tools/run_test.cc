@@ -144,7 +144,7 @@ TEST_F(RunCommand, ARefusalNamesTheFileAndTheCauseAndKeepsTheOldOutput) {
       {"sides.weft", "table.csv", "table.csv", "f32[batch,1,2,2]"},
       {"sides.weft", "wide.png", "wide.png: ", "6 wide and 2 high"},
       {"sides.weft", "flat.npy", "flat.npy: ", "f32[2,4]", "f32[batch,1,2,2]"},
-      {"sides.weft", "pair.npz", "pair.npz: ", "'image'", "[b,a]"},
+      {"sides.weft", "pair.npz", "pair.npz: ", "'image'", "'b', 'a'"},
       {"pair.weft", "flat.npy", "'a' f32[batch,2], 'b'", ".npz"},
       {"pair.weft", "left.png", "left.png: ", "has 2"},
       {"left.png", "sides.weft", "left.png: ", "a .weft model", "a PNG picture"},

@@ -2,6 +2,7 @@
 
 #include "weft/graph/internal/inputs.h"
 #include "weft/serialization/data/internal/batch_readers.h"
+#include "weft/serialization/data/internal/name_index.h"
 
 namespace weft::internal {
 namespace {
@@ -118,7 +119,7 @@ std::vector<NamedArray> take_inputs(std::vector<NamedArray>& arrays, const Compu
     }
     if (found == arrays.end()) {
       throw InvalidArgument(path, ": the model takes ", expected, ", but the arrays are named ",
-                            names);
+                            listed(names));
     }
     inputs.push_back({input.name, std::move(found->array)});
     arrays.erase(found);

@@ -1,10 +1,12 @@
 // Parses a model's file, and reads all of it but the nodes.
 #include <limits>
+#include <set>
 
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
 #include "weft/serialization/internal/input.h"
 #include "weft/serialization/internal/metadata_properties.h"
+#include "weft/serialization/internal/protobuf_survey.h"
 #include "weft/serialization/onnx/internal/import/node_reader.h"
 #include "weft/serialization/onnx/internal/import/tensor_reader.h"
 
@@ -14,6 +16,12 @@ namespace {
 void require_parsable(int64_t bytes) {
   if (bytes > std::numeric_limits<int>::max())
     throw FormatError("it is over 2 GiB, which an ONNX model cannot be");
+}
+
+void require_few_parts(google::protobuf::io::ZeroCopyInputStream& stream) {
+  constexpr int64_t kMostParts = 8'000'000;
+  if (!has_few_parts(stream, kMostParts, onnx::ModelProto::descriptor()))
+    throw FormatError("it has more than the limit of ", kMostParts, " messages and texts");
 }
 
 /// Protobuf accepts a file that is cut between two fields. The opsets follow the graph.
@@ -55,9 +63,8 @@ void read_ports(const onnx::GraphProto& graph, Source& source) {
       source.refused_inputs[input.name()] = problem.what();
     }
   }
-  for (const onnx::ValueInfoProto& output : graph.output()) {
-    if (std::ranges::count(source.outputs, output.name()) == 0)
-      source.outputs.push_back(output.name());
+  for (std::set<std::string_view> seen; const onnx::ValueInfoProto& output : graph.output()) {
+    if (seen.insert(output.name()).second) source.outputs.push_back(output.name());
   }
   for (const auto* list : {&graph.value_info(), &graph.output()}) {
     for (const onnx::ValueInfoProto& tensor : *list) {
@@ -94,6 +101,12 @@ Source read_source(const std::filesystem::path& path, const DataFolders& folders
   const InputFile file(path);
   if (file.kind() != FileKind::Unknown) file.require_kind(FileKind::Onnx);
   require_parsable(file.size());
+  {
+    // With its usual small buffer, the stream seeks past the weights.
+    const Descriptor descriptor(path, O_RDONLY, "open the file");
+    google::protobuf::io::FileInputStream skimmed(descriptor.number());
+    require_few_parts(skimmed);
+  }
   const Descriptor descriptor(path, O_RDONLY, "open the file");
   google::protobuf::io::FileInputStream stream(descriptor.number(), 1 << 20);
   onnx::ModelProto model;
@@ -104,6 +117,8 @@ Source read_source(const std::filesystem::path& path, const DataFolders& folders
 
 Source read_source(std::span<const std::byte> bytes, const std::optional<DataFolders>& folders) {
   require_parsable(std::ssize(bytes));
+  google::protobuf::io::ArrayInputStream skimmed(bytes.data(), static_cast<int>(bytes.size()));
+  require_few_parts(skimmed);
   onnx::ModelProto model;
   require_whole(model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())), model);
   return read_model(model, folders);
