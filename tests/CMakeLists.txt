@@ -50,6 +50,7 @@ add_dependencies(serialization_tests weft_cli)
 weft_test_program(tools nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests weft_cli)
 
+add_subdirectory(compatibility)
 add_subdirectory(distributed)
 
 weft_test_program(reliability)

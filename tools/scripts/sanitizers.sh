@@ -29,9 +29,10 @@ command_sanitize() {
 gather_seeds() {
   local onnx_tests=("$root"/build/peers/lib/python*/site-packages/onnx/backend/test/data/node)
   [[ -d ${onnx_tests[0]} ]] || onnx_tests=()
-  build serialization_tests tools_tests
+  local program programs=({ops,graph,serialization,tools}_tests)
+  build "${programs[@]}"
   mkdir kept
-  for program in serialization_tests tools_tests; do
+  for program in "${programs[@]}"; do
     WEFT_KEEP_TEST_FILES=$PWD/kept OMP_WAIT_POLICY=passive "$release/bin/$program" --gtest_brief=1 >&2
   done
   if ((${#onnx_tests[@]} > 0)); then
