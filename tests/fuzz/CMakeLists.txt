@@ -17,7 +17,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
 endif()
 
 # The mutator's own branches are no progress.
-target_compile_options(fuzz_support PRIVATE -O1 -fno-sanitize=all)
+target_compile_options(fuzz_support PRIVATE -O1 -fno-sanitize=all -Qunused-arguments)
 add_custom_target(fuzzers)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
