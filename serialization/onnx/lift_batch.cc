@@ -134,7 +134,7 @@ class Lifter {
 
   Operand with_element(const Operand& list, int place, const Operand& element) {
     std::vector<bool> chosen(type_of(list)[0].number());
-    chosen.at(place) = true;
+    chosen[normalize_axis(place, static_cast<int>(chosen.size()))] = true;
     return insert("Where", {constant(Tensor::of({std::ssize(chosen)}, chosen)), element, list});
   }
 
@@ -156,6 +156,7 @@ class Lifter {
     const bool has_tuples = operation.type == "GatherND";
     const std::string_view setting = has_tuples ? "batch_dims" : "axis";
     if (batch_axis(indices) || type.dtype != DType::I64 || type.rank() < 2 || type[0] != 1 ||
+        (has_tuples && type[-1] == 0) ||
         (operation.attributes.contains(setting) && operation.attributes.integer(setting) != 0)) {
       return false;
     }
@@ -169,7 +170,7 @@ class Lifter {
     starts = insert("Reshape", {starts, constant(column)});
     if (has_tuples) {
       Integers first(type[-1].number(), 0);
-      first.at(0) = 1;
+      first[0] = 1;
       starts = insert("Mul", {starts, constant(first)});
     }
     indices = insert("Add", {indices, starts});
@@ -191,7 +192,8 @@ class Lifter {
         normalize_axis(operation.attributes.integer("axis"), type_of(batched).rank()) != axis) {
       for (Operand& part : inputs) changed |= repeat(part, axis, batched);
     }
-    if (found != inputs.begin()) return changed;
+    if (found != inputs.begin() || inputs.size() < 2 || inputs[1].kind == Kind::Absent)
+      return changed;
     if (axis == 0 && (operation.type == "Gather" || operation.type == "GatherND"))
       return index_each_row(operation);
     if (operation.type == "LSTM" || operation.type == "GRU" || operation.type == "RNN") {
@@ -219,7 +221,9 @@ class Lifter {
     const std::optional<int> to =
         follow_batch(before_.value(operation.inputs[0].name).type().sizes, from, result);
     const std::optional<Sizes> given = type_of(target).contents;
-    if (!to || !given || !(*given)[*to].is_number() || (*given)[*to].number() <= 0) return false;
+    if (!to || !given || given->size() != result.size() || !(*given)[*to].is_number() ||
+        (*given)[*to].number() <= 0)
+      return false;
 
     const auto is_rest = [](const Size& size) { return size == -1; };
     const bool is_fixed = std::ranges::all_of(result, &Size::is_number);

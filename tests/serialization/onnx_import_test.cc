@@ -313,6 +313,21 @@ TEST(OnnxImport, AWeftFileKeepsResultsTrainingAndBytes) {
   EXPECT_EQ(trained_weights(loaded), trained_weights(graph));
 }
 
+TEST(OnnxImport, WeightsThatAreTiedAfterwardsExportTied) {
+  GraphBuilder g(import_text(R"(
+    g (float[1,2] x) => (float[1,2] y) <float[2,2] a = {1, 2, 3, 4}, float[2,2] b = {0.5, 0, 0, 7}> {
+      h = MatMul(x, a)
+      y = MatMul(h, b)
+    })"));
+  g.share("b", "a");
+  const ScratchFolder folder;
+  save(lift_batch(g.build({"y"})), folder / "tied.onnx");
+  // [1, 0] a = [1, 2], and [1, 2] a = [7, 10].
+  EXPECT_EQ(difference(Model(load(folder / "tied.onnx")).run(floats({1, 2}, {1, 0})),
+                       floats({1, 2}, {7, 10})),
+            "");
+}
+
 TEST(OnnxImport, ABatchIsLiftedUnlessItsRowsWouldMix) {
   const auto lifted = [](const char* nodes) {
     return lift_batch(import_text(join_text(

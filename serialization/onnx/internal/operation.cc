@@ -75,7 +75,8 @@ std::optional<Operation> operation_of(const GraphNode& node) {
     if (!name.starts_with(kPrefix)) operation.attributes.set(name, value);
   }
   const auto first = std::ranges::find_if_not(operation.outputs, &std::string::empty);
-  if (first == operation.outputs.end() ||
+  const int64_t results = std::ssize(operation.outputs) - std::ranges::count(operation.outputs, "");
+  if (results == 0 || results != std::ssize(node.outputs) ||
       std::ranges::count(operation.inputs, Operand::Kind::Data, &Operand::kind) !=
           std::ssize(node.inputs)) {
     throw FormatError("vertex '", node.name, "' is not wired as its attributes say");
@@ -83,6 +84,9 @@ std::optional<Operation> operation_of(const GraphNode& node) {
   *first = node.name;
   for (auto input = node.inputs.begin(); Operand& operand : operation.inputs) {
     if (operand.kind == Operand::Kind::Data) operand.name = *input++;
+    const bool is_weight =
+        operand.kind == Operand::Kind::Parameter || operand.kind == Operand::Kind::State;
+    if (is_weight && std::ranges::count(node.weights, operand.name) == 0) return {};
   }
   return operation;
 }

@@ -47,7 +47,7 @@ std::string vertex_type(const Operation& operation);
 Attributes vertex_attributes(const Operation& operation);
 
 /// What an imported vertex was made from, with the names that its inputs and outputs have now.
-/// Empty for any other vertex.
+/// Empty for any other vertex, and for one that now shares the weights of another.
 std::optional<Operation> operation_of(const GraphNode& node);
 
 }  // namespace weft::internal

@@ -44,6 +44,7 @@ void exercise(const ComputationGraph& graph) {
   attempt([&] {
     for (const auto& [name, output] : model.run(inputs)) touch(output);
   });
+  attempt([&] { lift_batch(graph); });
   save_onnx(graph, join_text("exported-", getpid(), ".onnx"));
 }
 

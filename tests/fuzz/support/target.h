@@ -28,7 +28,7 @@ std::filesystem::path as_file(std::string_view bytes);
 /// Reads every element, so that the sanitizer sees a shape that outruns its memory.
 void touch(const Tensor& tensor);
 
-/// Does what users do with a model that has loaded: prints it, runs it, and exports it.
+/// Does what users do with a model that has loaded: prints, runs, lifts and exports it.
 void exercise(const ComputationGraph& graph);
 
 }  // namespace weft::fuzz
