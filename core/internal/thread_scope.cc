@@ -43,8 +43,11 @@ int largest_team() {
 
 template <typename Body>
 void on_each_thread(int team_size, const Body& body) {
-  if (team_size == 1) return body();
+  if (team_size > 1) {
 #pragma omp parallel num_threads(team_size)
+    if (omp_get_thread_num() > 0) body();
+  }
+  // Outside the team, because LLVM's OpenMP puts back this thread's flags when a team ends.
   body();
 }
 
