@@ -1,5 +1,6 @@
 #include "weft/core/internal/tensor_loops.h"
 
+#include <algorithm>
 #include <array>
 #include <forward_list>
 
@@ -15,12 +16,13 @@ struct AddressRange {
 };
 
 AddressRange addresses_of(const Tensor& tensor) {
+  // The other axes of an empty tensor may reach past any address.
+  if (std::ranges::count(tensor.shape(), 0) > 0) return {0, 0};
   const int64_t bytes = element_bytes(tensor.dtype());
   const auto first = reinterpret_cast<intptr_t>(tensor.data());
   AddressRange range{first, first + bytes};
   for (int axis = 0; axis < tensor.rank(); ++axis) {
     const int64_t size = tensor.shape().sizes()[axis];
-    if (size == 0) return {0, 0};
     const int64_t reach = (size - 1) * tensor.strides()[axis] * bytes;
     (reach < 0 ? range.begin : range.end) += reach;
   }

@@ -56,5 +56,10 @@ TEST_F(Idx, AHugeShapeIsRefusedBeforeAllocating) {
   EXPECT_THAT([&] { load(gzip(header)); }, refuses<FormatError>("no room"));
 }
 
+TEST_F(Idx, AnEmptyArrayMayHaveHugeAxes) {
+  const Tensor empty = load("\0\0\x08\3\x80\0\0\x55\xff\xff\xff\0\0\0\0\0"s);
+  EXPECT_EQ(empty.clone().shape(), Shape({0x80000055, 0xffffff00, 0}));
+}
+
 }  // namespace
 }  // namespace weft::test
