@@ -16,6 +16,10 @@ set_property(SOURCE support/folders.cc PROPERTY COMPILE_DEFINITIONS
   WEFT_PROGRAM_FOLDER="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   WEFT_PROTOC="$<TARGET_FILE:protobuf::protoc>")
 
+function(weft_discover_tests program)
+  gtest_discover_tests(${program} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+endfunction()
+
 # Builds FOLDER_tests from every .cc file under the folder. Further arguments are libraries.
 function(weft_test_program folder)
   weft_sources(sources ${folder})
@@ -23,7 +27,7 @@ function(weft_test_program folder)
     add_executable(${folder}_tests ${sources})
     target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
     target_precompile_headers(${folder}_tests REUSE_FROM test_support)
-    gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+    weft_discover_tests(${folder}_tests)
   endif()
 endfunction()
 
@@ -55,10 +59,11 @@ add_subdirectory(distributed)
 
 weft_test_program(reliability)
 target_link_options(reliability_tests PRIVATE ${OpenMP_CXX_FLAGS})
+target_link_libraries(reliability_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:${OpenMP_CXX_LIBRARIES}>)
 set_source_files_properties(reliability/host_settings_test.cc PROPERTIES
   COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
 
-# These take long and measure time and memory, so `tools/dev endurance` runs them and CTest does not.
+# These take long and measure time and memory, so `tools/dev endurance` runs them, not CTest.
 weft_sources(sources endurance)
 add_executable(endurance ${sources})
 target_link_libraries(endurance PRIVATE test_support)

@@ -5,7 +5,7 @@ add_executable(distributed_tests ${sources})
 target_link_libraries(distributed_tests PRIVATE test_support)
 target_precompile_headers(distributed_tests REUSE_FROM test_support)
 add_dependencies(distributed_tests weft_cli)
-gtest_discover_tests(distributed_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+weft_discover_tests(distributed_tests)
 
 set(mpirun "")
 if(TARGET weft_mpi AND MPIEXEC_EXECUTABLE)

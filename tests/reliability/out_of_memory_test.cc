@@ -23,6 +23,15 @@ void* operator new(size_t bytes) {
   throw std::bad_alloc();
 }
 
+// The standard library's calls the one above, but a sanitizer's does not.
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  try {
+    return operator new(bytes);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+}
+
 void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t /*bytes*/) noexcept { std::free(block); }
 
