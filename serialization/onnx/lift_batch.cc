@@ -87,6 +87,7 @@ class Lifter {
   }
 
   TensorType type_of(const Operand& operand) const {
+    if (operand.kind == Kind::Absent) throw InvalidArgument("a node lacks an input that it needs");
     if (operand.kind == Kind::Data) return after_.value(operand.name).type();
     return constant_type(operand.kind == Kind::Constant ? operand.tensor
                                                         : lifted_.weights.at(operand.name).tensor);
@@ -192,8 +193,8 @@ class Lifter {
         normalize_axis(operation.attributes.integer("axis"), type_of(batched).rank()) != axis) {
       for (Operand& part : inputs) changed |= repeat(part, axis, batched);
     }
-    if (found != inputs.begin() || inputs.size() < 2 || inputs[1].kind == Kind::Absent)
-      return changed;
+    // A .weft file may describe a node that has too few inputs.
+    if (found != inputs.begin() || inputs.size() < 2) return changed;
     if (axis == 0 && (operation.type == "Gather" || operation.type == "GatherND"))
       return index_each_row(operation);
     if (operation.type == "LSTM" || operation.type == "GRU" || operation.type == "RNN") {

@@ -162,6 +162,15 @@ TEST_F(ModelFile, EveryCutOrAlteredFileIsRefused) {
   EXPECT_THAT([&] { load(folder_.write("long", bytes + '\0')); }, refuses<FormatError>("goes on"));
 }
 
+TEST_F(ModelFile, NoBitOfASmallFileGoesUnchecked) {
+  const std::string bytes = bytes_of(one_dense_layer());
+  for (size_t bit = 0; bit < 8 * bytes.size(); ++bit) {
+    std::string altered = bytes;
+    altered[bit / 8] = static_cast<char>(altered[bit / 8] ^ (1 << bit % 8));
+    ASSERT_THAT([&] { load(folder_.write("altered", altered)); }, refuses<Error>("altered")) << bit;
+  }
+}
+
 TEST_F(ModelFile, ADamagedWeightIsNamed) {
   std::string bytes = bytes_of(one_dense_layer());
   bytes[bytes.size() - 20] ^= 1;  // Before the last checksum and the closing record, 9 bytes each.
