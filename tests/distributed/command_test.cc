@@ -45,10 +45,16 @@ class Launched : public Mpirun {
 
   NamedTensors trained() const { return load(folder_ / "out.weft").weights(); }
 
-  /// Rank 1 works in "other", as if on another machine.
+  /// All ranks but the first work in "other", as if on another machine. Open MPI's own way to say
+  /// so, with a colon, crashes its version 5.0.7.
+  static std::string apart(int ranks, const std::string& command) {
+    return join_text("$mpirun -n ", ranks,
+                     R"sh( sh -c '[ $OMPI_COMM_WORLD_RANK = 0 ] || cd other; exec "$@"' - )sh",
+                     command);
+  }
+
   void expect_refusal(const std::string& command, const std::string& message) const {
-    const Outcome outcome =
-        shell(join_text("$mpirun -n 1 ", command, " : -n 1 --wdir \"$PWD/other\" ", command));
+    const Outcome outcome = shell(apart(2, command));
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(outcome.err, testing::ContainsRegex("weft: " + message));
     EXPECT_FALSE(fs::exists(folder_ / "out.weft"));
@@ -59,8 +65,7 @@ TEST_F(Launched, TrainGivesTheModelAndTheReportOfOneProcessOnce) {
   const std::string command = kTrain + "--epochs 4 --batch 8 --validation 0.2 --report out.html";
   const Outcome alone = succeed(command);
   const NamedTensors expected = trained();
-  const Outcome together = succeed(
-      join_text("rm out.*; $mpirun -n 1 ", command, " : -n 2 --wdir \"$PWD/other\" ", command));
+  const Outcome together = succeed("rm out.*; " + apart(3, command));
   EXPECT_EQ(difference(trained(), expected, 1e-5), "");
   EXPECT_EQ(together.out, alone.out);
   EXPECT_EQ(occurrences(together.err, "epoch 4/4"), 1);

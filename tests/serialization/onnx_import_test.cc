@@ -60,13 +60,13 @@ TEST(OnnxImport, ResizeRoundsDownFromWhereItsModePlacesACell) {
 
 TEST(OnnxImport, OneReportListsEveryOperatorAttributeAndType) {
   const auto load_it = [] {
-    import_text(R"(m (float[2, 2] x, string[2] words) => (float[2, 2] y) {
-        [find] a = NonZero(x)
-        [fused] b = com.example.Fused(x)
-        [odd] c = Relu <slope = 2> (b)
-        [narrow] d = Cast <to = 17> (c)
-        [fine] e = Tanh(x)
-        [stretch] y = Resize <mode = "lanczos"> (e, , e)
+    import_text(R"(m (float[2, 2] x, string[2] words) => (float[2, 2] stretch) {
+        find = NonZero(x)
+        fused = com.example.Fused(x)
+        odd = Relu <slope = 2> (fused)
+        narrow = Cast <to = 17> (odd)
+        fine = Tanh(x)
+        stretch = Resize <mode = "lanczos"> (fine, , fine)
       })");
   };
   EXPECT_THAT(load_it,
@@ -120,15 +120,14 @@ TEST(OnnxImport, ALearnedBiasIsToldFromTheGridThatItIsMadeFrom) {
 }
 
 TEST(OnnxImport, ATrainerListsEveryMissingGradientAtOnce) {
-  ComputationGraph graph = import_bytes(onnx_bytes(R"(
-      m (float[n, 2] x) => (float[n, 2] y) <float[2] w = {0.1, 0.2}, int64 axis = {1}> {
+  const ComputationGraph graph = import_text(R"(
+      m (float[1, 2] x) => (float[1, 2] y) <float[2] w = {0.1, 0.2}, int64[1, 1] row = {0}> {
         a = Add(x, w)
-        first = CumProd(a, axis)
-        y = CumProd(first, axis)
-      })",
-                                                   26));
+        first = ScatterND <reduction = "mul"> (a, row, a)
+        y = ScatterND <reduction = "mul"> (first, row, a)
+      })");
   EXPECT_THAT([&] { Trainer(graph, {.loss = MeanSquaredError{}}); },
-              refuses<Unsupported>("'first' (onnx.CumProd)", "'y' (onnx.CumProd)"));
+              refuses<Unsupported>("'first' (onnx.ScatterND)", "'y' (onnx.ScatterND)"));
 }
 
 TEST(OnnxImport, ASmallInputMayDecideAShape) {
@@ -223,18 +222,18 @@ TEST(OnnxImport, ADropoutInTrainingModeIsRefusedUnlessThatIsIgnored) {
 
 constexpr std::string_view kNetwork = R"(
     m (float[batch, 2] x) => (float[batch, 1] y)
-    <float[2] centre = {0.1, 0.2}, float gain = {2}, float[2, 2] "body.weight" = {0.3, -0.4, 0.6, 0.7},
-     float[2] "norm.weight" = {1.1, 0.9}, float[2] "norm.bias" = {0.1, -0.1},
-     float[2] "norm.mean" = {0.2, 0.3}, float[2] "norm.var" = {1.2, 0.8},
-     float[1, 2] "head.weight" = {0.8, -0.3}, float[1] "head.bias" = {0.1}> {
+    <float[2] centre = {0.1, 0.2}, float gain = {2}, float[2, 2] body__weight = {0.3, -0.4, 0.6, 0.7},
+     float[2] norm__weight = {1.1, 0.9}, float[2] norm__bias = {0.1, -0.1},
+     float[2] norm__mean = {0.2, 0.3}, float[2] norm__var = {1.2, 0.8},
+     float[1, 2] head__weight = {0.8, -0.3}, float[1] head__bias = {0.1}> {
       centred = Sub(x, centre)
       scaled = Mul(centred, gain)
-      turned = Transpose("body.weight")
+      turned = Transpose(body__weight)
       body = MatMul(scaled, turned)
-      normal = BatchNormalization(body, "norm.weight", "norm.bias", "norm.mean", "norm.var")
+      normal = BatchNormalization(body, norm__weight, norm__bias, norm__mean, norm__var)
       left, right = Split <axis = 1> (normal)
       features = Concat <axis = 1> (right, left)
-      y = Gemm <transB = 1> (features, "head.weight", "head.bias")
+      y = Gemm <transB = 1> (features, head__weight, head__bias)
     })";
 
 /// The weights that a few steps change.
@@ -326,6 +325,13 @@ TEST(OnnxImport, WeightsThatAreTiedAfterwardsExportTied) {
   EXPECT_EQ(difference(Model(load(folder / "tied.onnx")).run(floats({1, 2}, {1, 0})),
                        floats({1, 2}, {7, 10})),
             "");
+}
+
+TEST(OnnxImport, ABatchIsLiftedOutOfTheSizesOfAResize) {
+  const ComputationGraph graph = lift_batch(import_text(R"(
+    g (float[1,1,1] x) => (float[1,1,2] y) <int64[3] sizes = {1, 1, 2}> { y = Resize(x, , , sizes) })"));
+  EXPECT_EQ(
+      difference(Model(graph).run(floats({2, 1, 1}, {5, 7})), floats({2, 1, 2}, {5, 5, 7, 7})), "");
 }
 
 TEST(OnnxImport, ABatchIsLiftedUnlessItsRowsWouldMix) {

@@ -9,7 +9,8 @@
 namespace weft::test {
 
 /// The file of a model. The text is that of a graph, "NAME (INPUTS) => (OUTPUTS) <INITIALIZERS>
-/// {NODES}", and then any functions of the domain "local". Floats are stored as raw bytes.
+/// {NODES}", and then any functions of the domain "local". Floats are stored as raw bytes. Since
+/// ONNX 1.17 parses no quoted names, "__" in an initializer's stands for a dot.
 std::string onnx_bytes(std::string_view text, int opset = 17);
 
 ComputationGraph import_bytes(const std::string& bytes, const OnnxLoadOptions& options = {});
