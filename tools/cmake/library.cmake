@@ -56,7 +56,4 @@ target_link_options(weft PRIVATE ${OpenMP_CXX_FLAGS})
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # Clang's runtime also answers to libgomp's names. It is found first, so oneDNN uses it too.
   target_link_libraries(weft PRIVATE OpenMP::OpenMP_CXX)
-  # Under a sanitizer it cannot unroll or vectorise these loops as they ask, and says so.
-  set_source_files_properties(ops/internal/loops/gemm.cc serialization/internal/resize.cc
-    PROPERTIES COMPILE_OPTIONS -Wno-pass-failed)
 endif()

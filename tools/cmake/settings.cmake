@@ -30,6 +30,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 else()
   # GCC 12's own std::stable_sort uses a deprecated function. The build with GCC catches ours.
   add_compile_options(-Wno-deprecated-declarations)
+  # Under a sanitizer, Clang cannot unroll or vectorise loops as they ask.
+  add_compile_options(-Wno-pass-failed)
 endif()
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_compile_options(-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/uncovered.txt)
