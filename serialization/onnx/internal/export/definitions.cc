@@ -7,8 +7,8 @@
 
 #include "weft/core/error.h"
 #include "weft/ops/internal/shape_rules.h"
-#include "weft/serialization/onnx/internal/classic_locale.h"
 #include "weft/serialization/onnx/internal/import/element_type.h"
+#include "weft/serialization/onnx/internal/registry.h"
 
 namespace weft::internal::exporting {
 namespace {
@@ -57,8 +57,7 @@ constexpr auto kWords = std::to_array<Word>({
 });
 
 const OpSchema* definition(const std::string& type, int opset) {
-  const ClassicLocaleScope locale;  // The first call reads every definition.
-  const OpSchema* found = onnx::OpSchemaRegistry::Schema(type, opset, onnx::ONNX_DOMAIN);
+  const OpSchema* found = registered_definition(type, opset);
   return found != nullptr && found->Deprecated() ? nullptr : found;
 }
 
@@ -137,10 +136,7 @@ bool keeps_meaning(const DraftNode& node, int from, int to) {
 
 }  // namespace
 
-int newest_opset() {
-  const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance();
-  return ranges.LastReleaseVersionMap().at(onnx::ONNX_DOMAIN);
-}
+int newest_opset() { return registered_opsets().LastReleaseVersionMap().at(onnx::ONNX_DOMAIN); }
 
 std::string objection(const DraftNode& node, int opset) {
   const std::string lacking = lack(node, opset);

@@ -11,17 +11,13 @@
 #include "weft/serialization/onnx/internal/import/element_type.h"
 #include "weft/serialization/onnx/internal/import/node_reader.h"
 #include "weft/serialization/onnx/internal/import/operators.h"
+#include "weft/serialization/onnx/internal/registry.h"
 
 namespace weft::internal {
 namespace {
 
 /// The converters have been compared with the definitions up to this one.
 constexpr int kNewestStudiedOpset = 27;
-
-const onnx::OpSchema* definition(const std::string& type, int opset) {
-  const ClassicLocaleScope locale;  // The first call reads every definition.
-  return onnx::OpSchemaRegistry::Schema(type, opset, onnx::ONNX_DOMAIN);
-}
 
 onnx::TypeProto to_proto(const TensorType& type) {
   onnx::TypeProto proto;
@@ -82,7 +78,7 @@ Schema read_schema(const onnx::OpSchema& defined) {
 /// it or the newest has the same inputs and outputs.
 const onnx::OpSchema& in_good_standing(const onnx::OpSchema& defined) {
   for (const int opset : {defined.SinceVersion(), defined.SinceVersion() - 1, newest_opset()}) {
-    const onnx::OpSchema* other = definition(defined.Name(), opset);
+    const onnx::OpSchema* other = registered_definition(defined.Name(), opset);
     if (other != nullptr && !other->Deprecated()) return *other;
   }
   throw Unsupported("ONNX has withdrawn the operator");
@@ -101,14 +97,13 @@ std::vector<std::string> check_attributes(const onnx::NodeProto& node,
 }  // namespace
 
 int newest_opset() {
-  const auto& ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
-  return std::min(kNewestStudiedOpset, ranges.at(onnx::ONNX_DOMAIN).second);
+  return std::min(kNewestStudiedOpset, registered_opsets().Map().at(onnx::ONNX_DOMAIN).second);
 }
 
 const Schema* find_schema(const std::string& type, int opset) {
   static std::mutex mutex;
   static std::map<const onnx::OpSchema*, Schema> schemas;
-  const onnx::OpSchema* defined = definition(type, opset);
+  const onnx::OpSchema* defined = registered_definition(type, opset);
   if (defined == nullptr) return nullptr;
   const std::lock_guard lock(mutex);
   if (!schemas.contains(defined)) schemas.emplace(defined, read_schema(*defined));
@@ -116,11 +111,11 @@ const Schema* find_schema(const std::string& type, int opset) {
 }
 
 std::vector<std::string> check_node(const onnx::NodeProto& node, int opset) {
-  const onnx::OpSchema* defined = definition(node.op_type(), opset);
+  const onnx::OpSchema* defined = registered_definition(node.op_type(), opset);
   if (defined == nullptr) return {join_text("opset ", opset, " has no such operator")};
   if (node.op_type() != "If" && !operators().contains(node.op_type()))
     return {"the operator is not supported"};
-  if (opset < kOldestOpset && defined != definition(node.op_type(), kOldestOpset)) {
+  if (opset < kOldestOpset && defined != registered_definition(node.op_type(), kOldestOpset)) {
     return {join_text("its meaning at opset ", opset, " is not supported; convert the model to ",
                       kOldestOpset, " or newer")};
   }
@@ -135,7 +130,7 @@ std::vector<std::string> check_node(const onnx::NodeProto& node, int opset) {
 
 Source function_body(const Operation& operation,
                      const std::vector<std::optional<TensorType>>& inputs) {
-  const onnx::OpSchema& defined = *definition(operation.type, operation.opset);
+  const onnx::OpSchema& defined = *registered_definition(operation.type, operation.opset);
   onnx::NodeProto call;
   call.set_op_type(operation.type);
   std::vector<onnx::TypeProto> types;
