@@ -15,6 +15,7 @@ dependencies:
   - libzip=1.12.*
   - xxhash=0.8.*
   - fast_float=8.1.*
+  - libutf8proc=2.*
   - dlpack=1.3.*
   - openmpi=5.0.*
   - gtest=1.17.*

@@ -3,7 +3,7 @@
 
 #include "bench/harness/serve.h"
 #include "weft/graph/graph_builder.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/training/trainer.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/element_wise.h"

@@ -14,7 +14,7 @@
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "bench/harness/serve.h"
-#include "weft/core/threads.h"
+#include "weft/core/system/threads.h"
 
 namespace weft::bench {
 namespace {

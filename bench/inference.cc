@@ -1,7 +1,7 @@
 // weft's side of the suites that run a model from a file, which is named "model".
 #include "bench/harness/serve.h"
 #include "bench/precision.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::bench {

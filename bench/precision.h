@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/core/named_tensors.h"
-#include "weft/graph/compile_options.h"
+#include "weft/graph/compiler/compile_options.h"
 
 namespace weft::bench {
 

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "weft/core/error.h"
-#include "weft/core/internal/vector_loops.h"
-#include "weft/core/threads.h"
+#include "weft/core/loops/vector_loops.h"
+#include "weft/core/system/threads.h"
 
 namespace weft {
 namespace {

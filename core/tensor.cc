@@ -4,10 +4,10 @@
 #include <cstring>
 
 #include "weft/core/error.h"
-#include "weft/core/internal/memory.h"
-#include "weft/core/internal/strides.h"
-#include "weft/core/internal/tensor_loops.h"
-#include "weft/core/threads.h"
+#include "weft/core/system/memory.h"
+#include "weft/core/loops/strides.h"
+#include "weft/core/loops/tensor_loops.h"
+#include "weft/core/system/threads.h"
 
 namespace weft {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "weft/graph/internal/graph_data.h"
-#include "weft/graph/internal/names.h"
-#include "weft/graph/internal/output_notes.h"
-#include "weft/graph/internal/text_table.h"
+#include "weft/graph/graph_data.h"
+#include "weft/graph/names.h"
+#include "weft/graph/output_notes.h"
+#include "weft/core/text/text_table.h"
 
 namespace weft {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "weft/graph/computation_graph.h"
-#include "weft/graph/detail/prefix_scope.h"
+#include "weft/graph/prefix_scope.h"
 
 namespace weft {
 

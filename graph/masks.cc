@@ -1,6 +1,6 @@
 // How a mask passes from the inputs of a vertex to its result.
 #include "weft/graph/vertex_context.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 
 namespace weft {

@@ -27,7 +27,7 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/graph/detail/fields.h"
+#include "weft/graph/fields.h"
 #include "weft/graph/vertex_context.h"
 
 namespace weft {

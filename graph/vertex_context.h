@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "weft/graph/detail/prefix_scope.h"
+#include "weft/graph/prefix_scope.h"
 #include "weft/graph/initializer.h"
 #include "weft/ops/structure.h"
 #include "weft/ops/value.h"

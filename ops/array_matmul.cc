@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "weft/core/internal/memory.h"
-#include "weft/core/internal/thread_scope.h"
-#include "weft/ops/internal/loops/plain_product.h"
-#include "weft/ops/internal/onednn.h"
+#include "weft/core/system/memory.h"
+#include "weft/core/system/thread_scope.h"
+#include "weft/ops/cpu/loops/plain_product.h"
+#include "weft/ops/onednn/glue.h"
 
 namespace weft {
 namespace {

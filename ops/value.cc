@@ -1,7 +1,7 @@
 #include "weft/ops/value.h"
 
 #include "weft/core/error.h"
-#include "weft/ops/internal/function_builder.h"
+#include "weft/ops/ir/function_builder.h"
 
 namespace weft {
 

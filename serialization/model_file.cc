@@ -4,9 +4,9 @@
 
 #include <strings.h>
 
-#include "weft/graph/training/internal/cluster/ranks.h"
-#include "weft/serialization/dl4j/internal/import.h"
-#include "weft/serialization/internal/description.h"
+#include "weft/graph/distributed/ranks.h"
+#include "weft/serialization/dl4j/import.h"
+#include "weft/serialization/native/description.h"
 #include "weft/serialization/onnx/onnx.h"
 
 namespace weft {

@@ -5,7 +5,7 @@
 #include <iostream>
 
 #include "weft/core/error.h"
-#include "weft/core/threads.h"
+#include "weft/core/system/threads.h"
 #include "weft/serialization/data/npy.h"
 
 namespace weft::bench {

@@ -4,7 +4,7 @@
 #include <charconv>
 #include <set>
 
-#include "weft/core/internal/escaping.h"
+#include "weft/core/text/escaping.h"
 
 namespace weft {
 namespace {

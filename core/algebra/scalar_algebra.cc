@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "weft/core/internal/loops.h"
+#include "weft/core/loops/loops.h"
 
 namespace weft::detail {
 namespace {

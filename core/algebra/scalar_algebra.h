@@ -7,7 +7,7 @@
 
 #include "weft/core/algebra/algebra.h"
 #include "weft/core/array/scalars.h"
-#include "weft/core/detail/operations.h"
+#include "weft/core/loops/operations.h"
 
 namespace weft {
 namespace detail {

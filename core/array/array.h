@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "weft/core/array/scalars.h"
-#include "weft/core/detail/iterators.h"
-#include "weft/core/detail/kernels.h"
-#include "weft/core/detail/storage.h"
+#include "weft/core/array/iterators.h"
+#include "weft/core/array/kernels.h"
+#include "weft/core/array/storage.h"
 
 namespace weft {
 namespace detail {

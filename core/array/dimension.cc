@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/core/detail/storage.h"
+#include "weft/core/array/storage.h"
 #include "weft/core/error.h"
 
 namespace weft {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "weft/core/error.h"
-#include "weft/core/internal/loops.h"
-#include "weft/core/internal/strides.h"
+#include "weft/core/loops/loops.h"
+#include "weft/core/loops/strides.h"
 
 namespace weft {
 namespace {

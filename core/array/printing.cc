@@ -5,8 +5,8 @@
 #include <iomanip>
 #include <sstream>
 
-#include "weft/core/internal/escaping.h"
-#include "weft/core/internal/strides.h"
+#include "weft/core/text/escaping.h"
+#include "weft/core/loops/strides.h"
 
 namespace weft {
 namespace {

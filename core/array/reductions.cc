@@ -1,13 +1,13 @@
 // The reductions of kernels.h.
 #include <algorithm>
 
-#include "weft/core/detail/kernels.h"
+#include "weft/core/array/kernels.h"
 #include "weft/core/error.h"
-#include "weft/core/internal/blocks.h"
-#include "weft/core/internal/folds.h"
-#include "weft/core/internal/reduction.h"
-#include "weft/core/internal/vector_loops.h"
-#include "weft/core/threads.h"
+#include "weft/core/loops/blocks.h"
+#include "weft/core/loops/folds.h"
+#include "weft/core/loops/reduction.h"
+#include "weft/core/loops/vector_loops.h"
+#include "weft/core/system/threads.h"
 
 namespace weft::detail {
 namespace {

@@ -1,6 +1,6 @@
 // Placing blocks in the order of their steps is quick, and reuses memory that is still in the
 // cache. Where that wastes room, the largest blocks are placed first instead.
-#include "weft/graph/compiler/internal/arena.h"
+#include "weft/graph/compiler/arena.h"
 
 #include <algorithm>
 #include <map>

@@ -1,7 +1,7 @@
 // The order of the passes.
-#include "weft/core/internal/log.h"
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/graph/compiler/internal/schedule.h"
+#include "weft/core/system/log.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/schedule.h"
 
 namespace weft::internal {
 

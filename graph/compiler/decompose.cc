@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
 

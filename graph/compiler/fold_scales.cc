@@ -3,9 +3,9 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/graph/compiler/internal/patterns.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/patterns.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 
 namespace weft::internal {

@@ -1,5 +1,5 @@
 // Runs after differentiation, so a value that a gradient reads has two readers and is kept.
-#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
 namespace {

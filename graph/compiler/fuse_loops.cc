@@ -4,8 +4,8 @@
 #include <deque>
 #include <set>
 
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/ops/internal/element_wise.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/ops/families/element_wise.h"
 
 namespace weft::internal {
 namespace {

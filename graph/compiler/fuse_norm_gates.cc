@@ -2,7 +2,7 @@
 // can tell that from what it reads anyway, which saves a pass over three tensors.
 #include <limits>
 
-#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
 

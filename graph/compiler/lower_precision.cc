@@ -2,9 +2,9 @@
 // are rounded to bfloat16. Sums, biases and everything else stay f32.
 #include <mutex>
 
-#include "weft/core/internal/log.h"
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/ops/internal/bf16.h"
+#include "weft/core/system/log.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/ops/families/bf16.h"
 #include "weft/ops/math.h"
 
 namespace weft::internal {

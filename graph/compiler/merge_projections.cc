@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/ops/ir/shape_rules.h"
 
 namespace weft::internal {
 namespace {

@@ -1,4 +1,4 @@
-#include "weft/graph/compiler/internal/patterns.h"
+#include "weft/graph/compiler/patterns.h"
 
 #include <algorithm>
 #include <ranges>

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "weft/graph/compiler/internal/arena.h"
-#include "weft/graph/compiler/internal/schedule.h"
+#include "weft/graph/compiler/arena.h"
+#include "weft/graph/compiler/schedule.h"
 
 namespace weft::internal {
 namespace {

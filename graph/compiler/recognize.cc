@@ -1,10 +1,10 @@
 // Each value, as soon as it is emitted, is offered to rules that look at how it was computed.
 #include <algorithm>
 
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/graph/compiler/internal/patterns.h"
-#include "weft/ops/internal/shape_rules.h"
-#include "weft/ops/internal/sliding.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/patterns.h"
+#include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/ir/sliding.h"
 
 namespace weft::internal {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "weft/graph/compiler/internal/patterns.h"
+#include "weft/graph/compiler/patterns.h"
 
 namespace weft::internal {
 namespace {

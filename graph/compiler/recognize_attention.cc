@@ -2,8 +2,8 @@
 // softmax are followed one by one, each changing the scale, the bias or the leading axes.
 #include <algorithm>
 
-#include "weft/graph/compiler/internal/patterns.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/graph/compiler/patterns.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 
 namespace weft::internal {

@@ -1,7 +1,7 @@
 // (x - mean) / sqrt(variance + epsilon) over one axis becomes a layer norm, which then takes in the
 // scale and the shift that follow it.
-#include "weft/graph/compiler/internal/patterns.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/graph/compiler/patterns.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/neural.h"
 
 namespace weft::internal {

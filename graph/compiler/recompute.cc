@@ -1,8 +1,8 @@
-#include "weft/graph/compiler/internal/recompute.h"
+#include "weft/graph/compiler/recompute.h"
 
 #include <unordered_map>
 
-#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
 namespace {

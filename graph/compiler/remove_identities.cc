@@ -3,8 +3,8 @@
 #include <array>
 #include <ranges>
 
-#include "weft/graph/compiler/internal/patterns.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/graph/compiler/patterns.h"
+#include "weft/ops/ir/shape_rules.h"
 
 namespace weft::internal {
 namespace {

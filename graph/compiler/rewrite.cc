@@ -1,7 +1,7 @@
 // What the passes are built from: emitting a function anew, and lifting nodes out of one.
 #include <unordered_map>
 
-#include "weft/graph/compiler/internal/passes.h"
+#include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
 

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "weft/graph/compiler/internal/schedule.h"
+#include "weft/graph/compiler/schedule.h"
 
 namespace weft::internal {
 namespace {

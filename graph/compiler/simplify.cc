@@ -5,10 +5,10 @@
 #include <ranges>
 #include <unordered_map>
 
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/graph/compiler/internal/patterns.h"
-#include "weft/ops/internal/evaluate.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/patterns.h"
+#include "weft/ops/ir/evaluate.h"
+#include "weft/ops/ir/shape_rules.h"
 
 namespace weft::internal {
 namespace {

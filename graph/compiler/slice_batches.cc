@@ -1,13 +1,13 @@
 // A run of layers whose images outgrow the cache takes the batch a few images at a time, so that
 // each layer finds what the one before it wrote still there.
-#include "weft/graph/compiler/internal/slice_batches.h"
+#include "weft/graph/compiler/slice_batches.h"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
-#include "weft/graph/compiler/internal/passes.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/ops/ir/shape_rules.h"
 
 namespace weft::internal {
 namespace {

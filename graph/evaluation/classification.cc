@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "weft/graph/evaluation/internal/predictions.h"
-#include "weft/graph/internal/text_table.h"
+#include "weft/graph/evaluation/predictions.h"
+#include "weft/core/text/text_table.h"
 
 namespace weft {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "weft/graph/evaluation/evaluation_options.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/training/data.h"
 
 namespace weft {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "weft/graph/evaluation/internal/predictions.h"
+#include "weft/graph/evaluation/predictions.h"
 
 namespace weft {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "weft/graph/internal/inputs.h"
-#include "weft/graph/internal/settings.h"
+#include "weft/graph/runtime/inputs.h"
+#include "weft/graph/settings.h"
 #include "weft/graph/training/trainer.h"
 
 namespace weft {

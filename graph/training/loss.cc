@@ -2,10 +2,10 @@
 
 #include <limits>
 
-#include "weft/graph/internal/logits.h"
-#include "weft/graph/internal/settings.h"
+#include "weft/graph/logits.h"
+#include "weft/graph/settings.h"
 #include "weft/ops/activation.h"
-#include "weft/ops/internal/shape_rules.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 
 namespace weft {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include "weft/graph/internal/settings.h"
+#include "weft/graph/settings.h"
 
 namespace weft {
 

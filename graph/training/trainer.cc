@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "weft/graph/internal/settings.h"
-#include "weft/graph/training/internal/cluster/agreement.h"
-#include "weft/graph/training/internal/trainer_core.h"
+#include "weft/graph/settings.h"
+#include "weft/graph/distributed/agreement.h"
+#include "weft/graph/training/trainer_core.h"
 
 namespace weft {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "weft/graph/compile_options.h"
+#include "weft/graph/compiler/compile_options.h"
 #include "weft/graph/training/data.h"
 #include "weft/graph/training/loss.h"
 #include "weft/graph/training/schedule.h"

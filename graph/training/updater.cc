@@ -1,7 +1,7 @@
 // Scalars that depend on the step are computed in f64, once for all parameters.
 #include "weft/graph/training/updater.h"
 
-#include "weft/graph/internal/settings.h"
+#include "weft/graph/settings.h"
 #include "weft/ops/math.h"
 
 namespace weft {

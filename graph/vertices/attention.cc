@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "weft/graph/vertices/dense.h"
-#include "weft/graph/vertices/internal/layers.h"
+#include "weft/graph/vertices/layers.h"
 #include "weft/graph/vertices/normalization.h"
 
 namespace weft {

@@ -1,6 +1,6 @@
 #include "weft/graph/vertices/convolution.h"
 
-#include "weft/graph/vertices/internal/layers.h"
+#include "weft/graph/vertices/layers.h"
 
 namespace weft {
 

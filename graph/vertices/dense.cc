@@ -1,6 +1,6 @@
 #include "weft/graph/vertices/dense.h"
 
-#include "weft/graph/vertices/internal/layers.h"
+#include "weft/graph/vertices/layers.h"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/graph/vertices/internal/layers.h"
+#include "weft/graph/vertices/layers.h"
 
 namespace weft {
 

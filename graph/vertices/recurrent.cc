@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "weft/graph/vertices/dense.h"
-#include "weft/graph/vertices/internal/layers.h"
-#include "weft/ops/internal/recurrence.h"
+#include "weft/graph/vertices/layers.h"
+#include "weft/ops/families/recurrence.h"
 
 namespace weft {
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "weft/graph/vertices/internal/layers.h"
+#include "weft/graph/vertices/layers.h"
 
 namespace weft {
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <numeric>
 
-#include "weft/serialization/data/internal/batch_readers.h"
-#include "weft/serialization/data/internal/example_store.h"
-#include "weft/serialization/data/internal/name_index.h"
-#include "weft/serialization/data/internal/picture_files.h"
+#include "weft/serialization/data/batch_readers.h"
+#include "weft/serialization/data/example_store.h"
+#include "weft/serialization/data/name_index.h"
+#include "weft/serialization/data/pictures/picture_files.h"
 
 namespace weft {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <array>
 
-#include "weft/serialization/data/internal/batch_readers.h"
-#include "weft/serialization/data/internal/picture_files.h"
-#include "weft/serialization/internal/gzip_file.h"
-#include "weft/serialization/internal/signatures.h"
+#include "weft/serialization/data/batch_readers.h"
+#include "weft/serialization/data/pictures/picture_files.h"
+#include "weft/serialization/io/gzip_file.h"
+#include "weft/serialization/io/signatures.h"
 
 namespace weft {
 namespace {

@@ -2,10 +2,10 @@
 // the first holds the batch. Where a node's constants disagree with that, they are replaced.
 #include <algorithm>
 
-#include "weft/graph/compiler/internal/lowering.h"
-#include "weft/graph/internal/op_vertex.h"
-#include "weft/serialization/onnx/internal/batch_trial.h"
-#include "weft/serialization/onnx/internal/import/record.h"
+#include "weft/graph/lowering.h"
+#include "weft/graph/vertices/op_vertex.h"
+#include "weft/serialization/onnx/batch_trial.h"
+#include "weft/serialization/onnx/import/record.h"
 #include "weft/serialization/onnx/onnx.h"
 
 namespace weft {

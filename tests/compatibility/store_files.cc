@@ -7,7 +7,7 @@
 #include "tests/serialization/onnx_text.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/vertex_cases.h"
-#include "weft/ops/internal/op.h"
+#include "weft/ops/ir/op.h"
 #include "weft/weft.h"
 
 namespace weft::test {

@@ -7,9 +7,9 @@
 #include "tests/compatibility/training_run.h"
 #include "tests/support/folders.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/internal/stored_vertex.h"
-#include "weft/graph/vertices/internal/registry.h"
-#include "weft/ops/internal/op.h"
+#include "weft/graph/vertices/stored_vertex.h"
+#include "weft/graph/vertices/registry.h"
+#include "weft/ops/ir/op.h"
 #include "weft/weft.h"
 
 namespace weft::test {

@@ -7,7 +7,7 @@
 #include "tests/support/folders.h"
 #include "tests/support/graphs.h"
 #include "tests/support/networks.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {

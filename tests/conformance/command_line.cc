@@ -1,6 +1,6 @@
 // Given MODEL and a table or a folder, returns the "outputs" that the library predicts for it.
 #include "tests/conformance/driver.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/serialization/data/input_reader.h"
 #include "weft/serialization/model_file.h"
 

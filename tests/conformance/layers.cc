@@ -5,7 +5,7 @@
 #include "tests/conformance/driver.h"
 #include "tests/support/graphs.h"
 #include "tests/support/vertex_cases.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 
 namespace weft::test {
 namespace {

@@ -10,8 +10,8 @@
 #include "tests/conformance/driver.h"
 #include "tests/support/graphs.h"
 #include "tests/support/vertex_cases.h"
-#include "weft/serialization/onnx/internal/export/save.h"
-#include "weft/serialization/onnx/internal/export/vertices.h"
+#include "weft/serialization/onnx/export/save.h"
+#include "weft/serialization/onnx/export/vertices.h"
 #include "weft/weft.h"
 
 namespace weft::test {

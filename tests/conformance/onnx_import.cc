@@ -10,7 +10,7 @@
 
 #include "tests/conformance/driver.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/training/gradient_check.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"

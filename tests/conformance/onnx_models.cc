@@ -11,9 +11,9 @@
 
 #include "tests/conformance/driver.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
-#include "weft/serialization/onnx/internal/export/save.h"
-#include "weft/serialization/onnx/internal/export/vertices.h"
+#include "weft/graph/runtime/model.h"
+#include "weft/serialization/onnx/export/save.h"
+#include "weft/serialization/onnx/export/vertices.h"
 #include "weft/serialization/onnx/onnx.h"
 
 namespace weft::test {

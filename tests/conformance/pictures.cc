@@ -5,7 +5,7 @@
 #include "weft/graph/vertices/dense.h"
 #include "weft/serialization/data/image.h"
 #include "weft/serialization/data/image_input.h"
-#include "weft/serialization/internal/metadata_names.h"
+#include "weft/graph/metadata_fields.h"
 
 int main(int count, char** words) {
   using namespace weft;

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "weft/core/internal/log.h"
+#include "weft/core/system/log.h"
 
 namespace weft {
 namespace {

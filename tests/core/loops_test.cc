@@ -1,14 +1,14 @@
-#include "weft/core/internal/loops.h"
+#include "weft/core/loops/loops.h"
 
 #include <cmath>
 #include <limits>
 #include <random>
 
 #include "tests/core/support.h"
-#include "weft/core/internal/reduction.h"
-#include "weft/core/internal/strides.h"
-#include "weft/core/internal/tensor_loops.h"
-#include "weft/core/internal/thread_scope.h"
+#include "weft/core/loops/reduction.h"
+#include "weft/core/loops/strides.h"
+#include "weft/core/loops/tensor_loops.h"
+#include "weft/core/system/thread_scope.h"
 #include "weft/core/random.h"
 
 namespace weft::internal {

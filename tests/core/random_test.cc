@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "tests/core/support.h"
-#include "weft/core/internal/thread_scope.h"
+#include "weft/core/system/thread_scope.h"
 
 namespace weft {
 namespace {

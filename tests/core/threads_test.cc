@@ -1,4 +1,4 @@
-#include "weft/core/threads.h"
+#include "weft/core/system/threads.h"
 
 #include <atomic>
 #include <cfenv>
@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "tests/core/support.h"
-#include "weft/core/internal/cpu_quota.h"
-#include "weft/core/internal/thread_scope.h"
+#include "weft/core/system/cpu_quota.h"
+#include "weft/core/system/thread_scope.h"
 
 namespace weft::internal {
 namespace {

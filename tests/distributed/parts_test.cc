@@ -4,10 +4,10 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/graphs.h"
-#include "weft/graph/training/internal/cluster/buckets.h"
-#include "weft/graph/training/internal/cluster/cores.h"
-#include "weft/graph/training/internal/cluster/launcher.h"
-#include "weft/graph/training/internal/share_ports.h"
+#include "weft/graph/distributed/buckets.h"
+#include "weft/graph/distributed/cores.h"
+#include "weft/graph/distributed/launcher.h"
+#include "weft/graph/distributed/share_ports.h"
 #include "weft/graph/vertices/convolution.h"
 
 namespace weft::test {

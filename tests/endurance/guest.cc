@@ -7,7 +7,7 @@
 #include "tests/endurance/measures.h"
 #include "tests/support/graphs.h"
 #include "tests/support/networks.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/dense.h"
 
 namespace weft::test {

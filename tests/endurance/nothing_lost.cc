@@ -15,8 +15,8 @@
 #include "tests/support/folders.h"
 #include "tests/support/graphs.h"
 #include "tests/support/networks.h"
-#include "weft/graph/internal/graph_data.h"
-#include "weft/graph/model.h"
+#include "weft/graph/graph_data.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/serialization/model_file.h"
 

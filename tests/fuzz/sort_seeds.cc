@@ -5,7 +5,7 @@
 
 #include "tests/fuzz/support/frames.h"
 #include "weft/core/error.h"
-#include "weft/serialization/internal/file_kind.h"
+#include "weft/serialization/io/file_kind.h"
 
 namespace weft::fuzz {
 namespace {

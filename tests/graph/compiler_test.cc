@@ -3,7 +3,7 @@
 
 #include "bench/models.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 

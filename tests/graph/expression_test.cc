@@ -6,7 +6,7 @@
 #include "weft/core/algebra/expression.h"
 #include "weft/core/ndarray.h"
 #include "weft/graph/graph_builder.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/training/gradient_check.h"
 #include "weft/serialization/model_file.h"
 

@@ -3,9 +3,9 @@
 
 #include "tests/support/graphs.h"
 #include "weft/core/random.h"
-#include "weft/graph/compiler/internal/arena.h"
-#include "weft/graph/compiler/internal/constants.h"
-#include "weft/graph/model.h"
+#include "weft/graph/compiler/arena.h"
+#include "weft/graph/runtime/constants.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/element_wise.h"

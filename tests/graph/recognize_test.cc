@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/attention.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/math.h"

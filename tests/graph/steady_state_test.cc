@@ -7,7 +7,7 @@
 
 #include "bench/models.h"
 #include "tests/support/graphs.h"
-#include "weft/core/internal/memory.h"
+#include "weft/core/system/memory.h"
 
 namespace {
 

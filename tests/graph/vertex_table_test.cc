@@ -6,9 +6,9 @@
 #include "tests/support/folders.h"
 #include "tests/support/graphs.h"
 #include "tests/support/vertex_cases.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/training/gradient_check.h"
-#include "weft/graph/vertices/internal/registry.h"
+#include "weft/graph/vertices/registry.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {

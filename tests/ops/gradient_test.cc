@@ -5,10 +5,10 @@
 
 #include "tests/support/folders.h"
 #include "tests/support/op_cases.h"
-#include "weft/graph/compiler/internal/lowering.h"
-#include "weft/graph/model.h"
+#include "weft/graph/lowering.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/training/gradient_check.h"
-#include "weft/ops/internal/op.h"
+#include "weft/ops/ir/op.h"
 #include "weft/ops/math.h"
 #include "weft/serialization/model_file.h"
 

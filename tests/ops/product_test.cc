@@ -5,10 +5,10 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/ops/activation.h"
-#include "weft/ops/internal/function_builder.h"
+#include "weft/ops/ir/function_builder.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 

@@ -1,11 +1,11 @@
-#include "weft/ops/internal/tasks.h"
+#include "weft/ops/cpu/tasks.h"
 
 #include <atomic>
 #include <latch>
 
 #include <gmock/gmock.h>
 
-#include "weft/core/internal/thread_scope.h"
+#include "weft/core/system/thread_scope.h"
 
 namespace weft::internal {
 namespace {

@@ -85,7 +85,7 @@ TEST(Layering, EachKindOfViolationIsFound) {
       {"graph/a.cc", "#include \"weft/proto/model.pb.h\"", "protobuf"},
       {"serialization/a.h", "#include \"weft/proto/model.pb.h\"", "no other library"},
       {"core/a.h", "#include <spdlog/spdlog.h>", "no other library"},
-      {"ops/a.h", "#include \"weft/core/internal/loops.h\"", "nothing internal"},
+      {"ops/a.h", "#include \"weft/core/loops/loops.h\"", "nothing internal"},
   };
   for (const auto& [path, text, reason] : cases) {
     EXPECT_THAT(violations({path, text}), ElementsAre(HasSubstr(reason))) << path << ": " << text;
@@ -93,7 +93,7 @@ TEST(Layering, EachKindOfViolationIsFound) {
 }
 
 TEST(Layering, InternalFilesMayUseLibrariesAndLowerInternals) {
-  const std::string text = "#include <dnnl.hpp>\n#include \"weft/core/internal/loops.h\"\n";
+  const std::string text = "#include <dnnl.hpp>\n#include \"weft/core/loops/loops.h\"\n";
   EXPECT_THAT(violations({"ops/internal/a.h", text}), IsEmpty());
   EXPECT_THAT(violations({"ops/a.cc", text}), IsEmpty());
 }

@@ -10,8 +10,8 @@
 
 #include "tests/support/graphs.h"
 #include "tests/support/networks.h"
-#include "weft/core/threads.h"
-#include "weft/graph/model.h"
+#include "weft/core/system/threads.h"
+#include "weft/graph/runtime/model.h"
 
 namespace weft::test {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "tests/support/graphs.h"
 #include "tests/support/networks.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/ops/math.h"
 
 namespace {

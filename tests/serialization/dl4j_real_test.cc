@@ -4,8 +4,8 @@
 
 #include "tests/serialization/checks.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
-#include "weft/serialization/dl4j/internal/arrays.h"
+#include "weft/graph/runtime/model.h"
+#include "weft/serialization/dl4j/arrays.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {

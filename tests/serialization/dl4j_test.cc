@@ -5,7 +5,7 @@
 #include "tests/serialization/dl4j_files.h"
 #include "tests/support/graphs.h"
 #include "weft/graph/evaluation/classification.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/rearrange.h"
 #include "weft/graph/vertices/sequence.h"

@@ -13,7 +13,7 @@
 #include "tests/support/graphs.h"
 #include "tests/support/networks.h"
 #include "tests/support/program.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/serialization/data/npy.h"
 #include "weft/serialization/data/safetensors.h"
 #include "weft/serialization/data/table.h"

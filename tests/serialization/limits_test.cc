@@ -6,7 +6,7 @@
 #include "weft/serialization/data/npy.h"
 #include "weft/serialization/data/safetensors.h"
 #include "weft/serialization/data/table.h"
-#include "weft/serialization/internal/container.h"
+#include "weft/serialization/native/container.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {

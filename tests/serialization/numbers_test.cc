@@ -1,4 +1,4 @@
-#include "weft/serialization/data/internal/numbers.h"
+#include "weft/serialization/data/tables/numbers.h"
 
 #include <cstdlib>
 

@@ -2,8 +2,8 @@
 // compute.
 #include "tests/serialization/checks.h"
 #include "tests/support/graphs.h"
-#include "weft/serialization/internal/file_kind.h"
-#include "weft/serialization/onnx/internal/export/translator.h"
+#include "weft/serialization/io/file_kind.h"
+#include "weft/serialization/onnx/export/translator.h"
 #include "weft/weft.h"
 
 namespace weft::test {

@@ -5,7 +5,7 @@
 #include "tests/serialization/checks.h"
 #include "tests/serialization/onnx_text.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/serialization/model_file.h"
 

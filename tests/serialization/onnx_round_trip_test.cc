@@ -4,7 +4,7 @@
 #include "tests/serialization/checks.h"
 #include "tests/support/graphs.h"
 #include "tests/support/vertex_cases.h"
-#include "weft/graph/internal/graph_data.h"
+#include "weft/graph/graph_data.h"
 #include "weft/weft.h"
 
 namespace weft::test {

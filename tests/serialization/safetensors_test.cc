@@ -3,7 +3,7 @@
 
 #include "tests/serialization/checks.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/dense.h"
 
 namespace weft::test {

@@ -6,9 +6,9 @@
 #include "tests/serialization/checks.h"
 #include "tests/serialization/graphs.h"
 #include "tests/support/program.h"
-#include "weft/graph/model.h"
-#include "weft/serialization/internal/container.h"
-#include "weft/serialization/internal/description.h"
+#include "weft/graph/runtime/model.h"
+#include "weft/serialization/native/container.h"
+#include "weft/serialization/native/description.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {

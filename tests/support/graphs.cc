@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/ops/math.h"
 
 namespace weft::test {

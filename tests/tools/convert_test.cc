@@ -4,7 +4,7 @@
 #include "tests/support/graphs.h"
 #include "tests/tools/cli.h"
 #include "weft/serialization/data/npy.h"
-#include "weft/serialization/internal/file_kind.h"
+#include "weft/serialization/io/file_kind.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {

@@ -5,7 +5,7 @@
 
 #include "tests/support/graphs.h"
 #include "tests/tools/cli.h"
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/element_wise.h"

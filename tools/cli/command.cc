@@ -6,7 +6,7 @@
 
 #include "tools/cli/output/text.h"
 #include "tools/cli/precision.h"
-#include "weft/core/threads.h"
+#include "weft/core/system/threads.h"
 
 namespace weft::cli {
 

@@ -11,7 +11,7 @@
 #include "tools/cli/command.h"
 #include "tools/cli/output/text.h"
 #include "tools/cli/training/launch.h"
-#include "weft/ops/internal/machine.h"
+#include "weft/ops/machine.h"
 
 namespace weft::cli {
 namespace {

@@ -1,7 +1,7 @@
 // What --precision chose. Like the number of threads, it holds for the whole process.
 #pragma once
 
-#include "weft/graph/compile_options.h"
+#include "weft/graph/compiler/compile_options.h"
 
 namespace weft::cli {
 

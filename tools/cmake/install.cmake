@@ -25,7 +25,8 @@ function(weft_install_binary target folder)
           LIBRARY COMPONENT weft_runtime NAMELINK_COMPONENT weft_development)
 endfunction()
 
-weft_install_binary(weft ${CMAKE_INSTALL_FULL_LIBDIR} EXPORT weft)
+weft_install_binary(weft ${CMAKE_INSTALL_FULL_LIBDIR} EXPORT weft
+                    FILE_SET HEADERS COMPONENT weft_development)
 if(TARGET weft_cli)
   weft_install_binary(weft_cli ${CMAKE_INSTALL_FULL_BINDIR})
 endif()
@@ -37,13 +38,7 @@ if(TARGET weft_mpi)
   install(TARGETS weft_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT weft_runtime)
 endif()
 
-foreach(header IN LISTS weft_public_headers)
-  cmake_path(GET header PARENT_PATH folder)
-  install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft/${folder}
-          COMPONENT weft_development)
-endforeach()
-install(FILES ${weft_include_folder}/weft/weft.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft
-        COMPONENT weft_development)
+# For a host whose CMake is older than file sets.
 target_include_directories(weft INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 install(EXPORT weft NAMESPACE weft:: FILE weft-targets.cmake DESTINATION ${package_folder}

@@ -9,19 +9,14 @@ foreach(folder IN LISTS weft_folders)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${weft_include_folder}/weft/${folder} SYMBOLIC)
 endforeach()
 
-# The umbrella header, weft/weft.h, is every header that lies under neither internal/ nor detail/.
-list(TRANSFORM weft_folders APPEND "/*.h" OUTPUT_VARIABLE header_patterns)
-file(GLOB_RECURSE weft_public_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     ${header_patterns})
-list(FILTER weft_public_headers EXCLUDE REGEX "/internal/")
+include(${CMAKE_CURRENT_LIST_DIR}/headers.cmake)
 list(TRANSFORM weft_public_headers REPLACE "(.+)" "#include \"weft/\\1\"\n" OUTPUT_VARIABLE includes)
-list(FILTER includes EXCLUDE REGEX "/detail/")  # Installed, since templates need them.
 string(JOIN "" includes ${includes})
 file(CONFIGURE OUTPUT ${weft_include_folder}/weft/weft.h
      CONTENT "// All of weft's public interface.\n#pragma once\n\n@includes@")
 
 weft_sources(sources ${weft_folders})
-list(FILTER sources EXCLUDE REGEX "/graph/training/internal/mpi/[^/]*$")  # See mpi.cmake.
+list(FILTER sources EXCLUDE REGEX "/mpi_transport\\.cc$")  # See mpi.cmake.
 add_library(weft SHARED ${sources})
 add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)
@@ -37,7 +32,10 @@ target_link_options(weft PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DI
 if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(weft PROPERTIES SYSTEM ON)  # The host's warnings skip weft's headers.
 endif()
-target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${weft_include_folder}>)
+set(installed_headers weft.h ${weft_public_headers} ${weft_template_headers})
+list(TRANSFORM installed_headers PREPEND ${weft_include_folder}/weft/)
+target_sources(weft PUBLIC FILE_SET HEADERS BASE_DIRS ${weft_include_folder}
+                                            FILES ${installed_headers})
 target_include_directories(weft SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft
   PUBLIC $<BUILD_INTERFACE:${weft_cxx_runtime}>

@@ -12,7 +12,7 @@ elseif(WEFT_WITH_MPI)
 endif()
 
 if(WEFT_WITH_MPI AND MPI_CXX_FOUND)
-  add_library(weft_mpi MODULE graph/training/internal/mpi/mpi_transport.cc)
+  add_library(weft_mpi MODULE graph/distributed/mpi_transport.cc)
   target_include_directories(weft_mpi PRIVATE ${weft_include_folder})
   target_link_libraries(weft_mpi PRIVATE MPI::MPI_CXX ${weft_cxx_runtime})
   set_target_properties(weft_mpi PROPERTIES CXX_VISIBILITY_PRESET default)

@@ -17,7 +17,7 @@ out_of_reach() {
 require_standalone() {
   local found
   found=$(
-    find "$1" -name internal
+    find "$1/include" -name function_builder.h -o -name graph_data.h
     grep -rlF "$root" "$1"/lib*/cmake "$1/include"
     { readelf -d "$1/bin/weft" "$1"/lib*/libweft.so && env -i ldd "$1/bin/weft"; } |
       grep -F -e "$root/" -e "$(realpath -m "$root/build/deps")/" -e 'not found'

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/support/graphs.h"
-#include "weft/graph/training/cluster.h"
+#include "weft/graph/distributed/cluster.h"
 #include "weft/graph/vertices/dense.h"
 
 namespace weft::test {

@@ -8,7 +8,7 @@
 #include <mpi.h>
 
 #include "tests/distributed/ranks/networks.h"
-#include "weft/core/threads.h"
+#include "weft/core/system/threads.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {

@@ -3,8 +3,8 @@
 
 #include "tests/fuzz/support/mutation.h"
 #include "tests/fuzz/support/target.h"
-#include "weft/core/logging.h"
-#include "weft/core/threads.h"
+#include "weft/core/system/logging.h"
+#include "weft/core/system/threads.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {

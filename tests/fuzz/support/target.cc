@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/serialization/onnx/onnx.h"
 
 namespace weft::fuzz {

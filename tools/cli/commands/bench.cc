@@ -12,10 +12,10 @@
 #include "tools/cli/output/json.h"
 #include "tools/cli/output/text.h"
 #include "tools/cli/precision.h"
-#include "weft/core/threads.h"
-#include "weft/graph/compiler/internal/lowering.h"
-#include "weft/graph/compiler/internal/profile.h"
-#include "weft/graph/model.h"
+#include "weft/core/system/threads.h"
+#include "weft/graph/lowering.h"
+#include "weft/graph/runtime/profile.h"
+#include "weft/graph/runtime/model.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {

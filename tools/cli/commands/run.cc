@@ -14,9 +14,9 @@
 #include "tools/cli/output/text.h"
 #include "tools/cli/results/comparison.h"
 #include "tools/cli/results/presentation.h"
-#include "weft/graph/internal/names.h"
+#include "weft/graph/names.h"
 #include "weft/serialization/data/npy.h"
-#include "weft/serialization/internal/file_kind.h"
+#include "weft/serialization/io/file_kind.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {

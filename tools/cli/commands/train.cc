@@ -14,7 +14,7 @@
 #include "tools/cli/training/launch.h"
 #include "tools/cli/training/losses.h"
 #include "tools/cli/training/session.h"
-#include "weft/graph/training/cluster.h"
+#include "weft/graph/distributed/cluster.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "weft/graph/model.h"
+#include "weft/graph/runtime/model.h"
 
 namespace weft::cli {
 

@@ -4,11 +4,11 @@
 #include <array>
 
 #include "tools/cli/models/structure.h"
-#include "weft/graph/evaluation/internal/predictions.h"
+#include "weft/graph/evaluation/predictions.h"
 #include "weft/graph/graph_builder.h"
-#include "weft/graph/internal/graph_data.h"
-#include "weft/graph/internal/names.h"
-#include "weft/graph/internal/output_notes.h"
+#include "weft/graph/graph_data.h"
+#include "weft/graph/names.h"
+#include "weft/graph/output_notes.h"
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/pooling.h"

@@ -5,9 +5,9 @@
 
 #include "tools/cli/command.h"
 #include "weft/core/random.h"
-#include "weft/graph/internal/names.h"
-#include "weft/graph/internal/output_notes.h"
-#include "weft/graph/model.h"
+#include "weft/graph/names.h"
+#include "weft/graph/output_notes.h"
+#include "weft/graph/runtime/model.h"
 
 namespace weft::cli {
 namespace {

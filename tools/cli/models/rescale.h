@@ -1,7 +1,7 @@
 // Finds the Rescale that suits some data.
 #pragma once
 
-#include "weft/graph/internal/rescale.h"
+#include "weft/graph/vertices/rescale.h"
 #include "weft/graph/training/data.h"
 
 namespace weft::cli {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "weft/graph/internal/graph_data.h"
-#include "weft/graph/internal/output_notes.h"
+#include "weft/graph/graph_data.h"
+#include "weft/graph/output_notes.h"
 
 namespace weft::cli {
 

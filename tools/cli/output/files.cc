@@ -6,7 +6,7 @@
 
 #include "tools/cli/command.h"
 #include "tools/cli/signals.h"
-#include "weft/serialization/internal/output.h"
+#include "weft/serialization/io/output.h"
 
 namespace weft::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "tools/cli/output/text.h"
-#include "weft/serialization/internal/metadata_names.h"
+#include "weft/graph/metadata_fields.h"
 
 namespace weft::cli {
 namespace {

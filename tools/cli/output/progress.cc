@@ -6,7 +6,7 @@
 
 #include "tools/cli/output/text.h"
 #include "weft/core/error.h"
-#include "weft/graph/training/internal/progress_bar.h"
+#include "weft/graph/training/progress_bar.h"
 
 namespace weft::cli {
 

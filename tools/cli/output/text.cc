@@ -9,7 +9,7 @@
 #include <iostream>
 
 #include "weft/core/error.h"
-#include "weft/graph/training/internal/progress_bar.h"
+#include "weft/graph/training/progress_bar.h"
 
 namespace weft::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "tools/cli/models/batching.h"
 #include "tools/cli/results/writer.h"
-#include "weft/serialization/internal/npy_format.h"
-#include "weft/serialization/internal/output.h"
+#include "weft/serialization/data/arrays/npy_format.h"
+#include "weft/serialization/io/output.h"
 
 namespace weft::cli {
 namespace {

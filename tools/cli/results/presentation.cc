@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "tools/cli/options/data_options.h"
-#include "weft/graph/evaluation/internal/predictions.h"
+#include "weft/graph/evaluation/predictions.h"
 
 namespace weft::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "tools/cli/output/preprocessing.h"
 #include "tools/cli/output/text.h"
 #include "tools/cli/training/findings.h"
-#include "weft/serialization/dl4j/internal/import.h"
+#include "weft/serialization/dl4j/import.h"
 
 namespace weft::cli {
 namespace {

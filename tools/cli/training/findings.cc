@@ -10,10 +10,10 @@
 #include "tools/cli/output/progress.h"
 #include "tools/cli/training/losses.h"
 #include "weft/graph/evaluation/classification.h"
-#include "weft/graph/evaluation/internal/predictions.h"
+#include "weft/graph/evaluation/predictions.h"
 #include "weft/graph/evaluation/regression.h"
-#include "weft/graph/internal/output_notes.h"
-#include "weft/serialization/data/internal/stored_array.h"
+#include "weft/graph/output_notes.h"
+#include "weft/serialization/data/arrays/stored_array.h"
 
 namespace weft::cli {
 namespace {

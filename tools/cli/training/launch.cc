@@ -4,12 +4,12 @@
 #include <iostream>
 
 #include "tools/cli/output/text.h"
-#include "weft/core/threads.h"
-#include "weft/graph/internal/graph_data.h"
-#include "weft/graph/training/cluster.h"
-#include "weft/graph/training/internal/cluster/cores.h"
-#include "weft/graph/training/internal/cluster/digest.h"
-#include "weft/graph/training/internal/cluster/launcher.h"
+#include "weft/core/system/threads.h"
+#include "weft/graph/graph_data.h"
+#include "weft/graph/distributed/cluster.h"
+#include "weft/graph/distributed/cores.h"
+#include "weft/graph/distributed/digest.h"
+#include "weft/graph/distributed/launcher.h"
 
 namespace weft::cli {
 namespace {

@@ -6,12 +6,12 @@
 
 #include "tools/cli/models/rescale.h"
 #include "tools/cli/models/structure.h"
-#include "weft/graph/evaluation/internal/predictions.h"
-#include "weft/graph/internal/output_notes.h"
-#include "weft/graph/training/internal/named_loss.h"
+#include "weft/graph/evaluation/predictions.h"
+#include "weft/graph/output_notes.h"
+#include "weft/graph/training/named_loss.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"
-#include "weft/serialization/data/internal/stored_array.h"
+#include "weft/serialization/data/arrays/stored_array.h"
 
 namespace weft::cli {
 namespace {

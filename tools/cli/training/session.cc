@@ -3,8 +3,8 @@
 #include <atomic>
 
 #include "tools/cli/signals.h"
-#include "weft/graph/training/internal/cluster/ranks.h"
-#include "weft/graph/training/internal/history.h"
+#include "weft/graph/distributed/ranks.h"
+#include "weft/graph/training/history.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {

@@ -1,0 +1,236 @@
+// Checks a graph's description, and completes it.
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+#include "weft/graph/lowering.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/graph/vertices/op_vertex.h"
+
+namespace weft::internal {
+namespace {
+
+/// Which nodes each node reads from.
+class Wiring {
+ public:
+  explicit Wiring(const GraphData& graph) : nodes_(graph.nodes) {
+    const auto claim = [&](const std::string& name, std::optional<size_t> node) {
+      if (name.empty()) throw InvalidArgument("an input or a vertex has an empty name");
+      if (!makers_.emplace(name, node).second)
+        throw InvalidArgument("the name '", name, "' is used twice");
+    };
+    for (const NamedType& input : graph.inputs) claim(input.name, std::nullopt);
+    for (size_t i = 0; i < nodes_.size(); ++i) {
+      claim(nodes_[i].name, i);
+      const OpVertex* imported = as_imported(nodes_[i].vertex);
+      if (imported == nullptr) continue;
+      for (const Port& result : imported->inference->outputs | std::views::drop(1))
+        claim(result.name, i);
+    }
+  }
+
+  /// The node behind "vertex" or "vertex:result"; empty for an input of the graph.
+  std::optional<size_t> maker(const std::string& name) const {
+    auto found = makers_.find(name);
+    if (found == makers_.end()) found = makers_.find(name.substr(0, name.rfind(':')));
+    if (found == makers_.end()) throw InvalidArgument("there is no input or vertex '", name, "'");
+    return found->second;
+  }
+
+  /// `roots` and all that they read from, each after its inputs and otherwise in the given order.
+  std::vector<size_t> sorted(const std::vector<size_t>& roots) const {
+    enum Mark : uint8_t { Unseen, Open, Done };
+    std::vector<Mark> marks(nodes_.size(), Unseen);
+    std::vector<size_t> order;
+    // An explicit stack, since a chain of vertices may be longer than the call stack is deep.
+    std::vector<Visit> path;
+    const auto enter = [&](size_t node) {
+      if (marks[node] == Open) refuse_cycle(path, node);
+      if (marks[node] == Unseen) path.push_back({node});
+      marks[node] = std::max(marks[node], Open);
+    };
+    for (const size_t root : roots) {
+      for (enter(root); !path.empty();) {
+        const GraphNode& node = nodes_[path.back().node];
+        if (const size_t next = path.back().next_input++; next < node.inputs.size()) {
+          const auto source = with_context([&] { return describe(node); },
+                                           [&] { return maker(node.inputs[next]); });
+          if (source) enter(*source);
+        } else {
+          marks[order.emplace_back(path.back().node)] = Done;
+          path.pop_back();
+        }
+      }
+    }
+    return order;
+  }
+
+ private:
+  struct Visit {
+    size_t node = 0;
+    size_t next_input = 0;
+  };
+
+  [[noreturn]] void refuse_cycle(const std::vector<Visit>& path, size_t start) const {
+    std::string cycle;
+    for (auto visit = std::ranges::find(path, start, &Visit::node); visit != path.end(); ++visit) {
+      cycle += join_text('\'', nodes_[visit->node].name, "' reads ");
+    }
+    throw InvalidArgument("the graph has a cycle: ", cycle, '\'', nodes_[start].name, '\'');
+  }
+
+  const std::vector<GraphNode>& nodes_;
+  std::map<std::string, std::optional<size_t>> makers_;
+};
+
+std::vector<GraphNode> select(const std::vector<GraphNode>& nodes,
+                              const std::vector<size_t>& order) {
+  std::vector<GraphNode> selected;
+  selected.reserve(order.size());
+  for (const size_t index : order) selected.push_back(nodes[index]);
+  return selected;
+}
+
+void sort_nodes(GraphData& graph) {
+  std::vector<size_t> all(graph.nodes.size());
+  std::iota(all.begin(), all.end(), 0);
+  graph.nodes = select(graph.nodes, Wiring(graph).sorted(all));
+}
+
+/// Keeps the order of the nodes.
+void drop_unneeded(GraphData& graph) {
+  const Wiring wiring(graph);
+  std::vector<size_t> roots;
+  std::set<std::string> read;
+  for (const NamedType& output : graph.outputs) {
+    read.insert(output.name);
+    if (const auto node = wiring.maker(output.name)) roots.push_back(*node);
+  }
+  std::vector<size_t> needed = wiring.sorted(roots);
+  std::ranges::sort(needed);
+  graph.nodes = select(graph.nodes, needed);
+  for (const GraphNode& node : graph.nodes) read.insert(node.inputs.begin(), node.inputs.end());
+  std::erase_if(graph.inputs, [&](const NamedType& input) { return !read.contains(input.name); });
+}
+
+void type_outputs(GraphData& graph, const Lowering& lowering) {
+  if (graph.outputs.empty()) throw InvalidArgument("a graph needs at least one output");
+  std::set<std::string> seen;
+  for (NamedType& output : graph.outputs) {
+    if (!seen.insert(output.name).second)
+      throw InvalidArgument("the output '", output.name, "' is listed twice");
+    const Sizes declared = output.type.sizes;
+    output.type = with_context([] { return "the graph's outputs"; },
+                               [&] { return lowering.value(output.name).type(); });
+    output.type.contents.reset();
+    if (declared.size() != output.type.sizes.size()) continue;
+    for (size_t axis = 0; axis < declared.size(); ++axis) {
+      Size& size = output.type.sizes[axis];
+      if (size == Size() && declared[axis].is_name()) size = declared[axis];
+    }
+  }
+}
+
+void check_sharing(const GraphData& graph, const Lowering& lowering) {
+  for (const auto& [name, owner] : graph.shared) {
+    if (!lowering.used_shares().contains(name)) {
+      throw InvalidArgument("'", name, "' is to share the weights of '", owner,
+                            "', but nothing of that full name has any");
+    }
+  }
+  for (const auto& [name, declaration] : lowering.declarations()) {
+    if (!declaration.has_owner && !graph.weights.contains(name)) {
+      throw InvalidArgument("'", name, "' is to be shared, but there is no such weight");
+    }
+  }
+}
+
+/// Inference and training must see the same weights, or one of them would find some missing.
+void check_same_weights(const Lowering& training, const Lowering& inference) {
+  for (const auto& [name, declaration] : inference.declarations()) {
+    const auto twin = training.declarations().find(name);
+    if (twin == training.declarations().end() || twin->second.shape != declaration.shape) {
+      throw InvalidArgument("the weight '", name, "' differs between training and inference");
+    }
+  }
+}
+
+Tensor initialize(const std::string& name, const Declaration& declaration, uint64_t seed) {
+  return with_context(
+      [&] { return join_text("the weight '", name, '\''); },
+      [&] { return declaration.initializer.generate(declaration.shape, Random(seed).fork(name)); });
+}
+
+void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& declarations,
+                    std::optional<uint64_t> seed) {
+  std::erase_if(graph.weights, [&](const auto& weight) {
+    const bool unused = !declarations.contains(weight.first);
+    if (unused && !seed) throw InvalidArgument("no vertex uses the weight '", weight.first, "'");
+    return unused;
+  });
+  for (const auto& [name, declaration] : declarations) {
+    if (!graph.weights.contains(name)) {
+      if (!seed) throw InvalidArgument("the weight '", name, "' is missing");
+      graph.weights[name].tensor = initialize(name, declaration, *seed);
+    }
+    Weight& weight = graph.weights[name];
+    weight.is_parameter = declaration.is_parameter;
+    if (weight.tensor.shape() != declaration.shape || weight.tensor.dtype() != DType::F32) {
+      throw InvalidArgument("the weight '", name, "' is ", describe(weight.tensor),
+                            ", but its vertex needs f32", declaration.shape,
+                            seed ? "; replace the vertex to give it fresh weights" : "");
+    }
+  }
+}
+
+}  // namespace
+
+ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed) {
+  sort_nodes(data);
+  std::optional<Lowering> inference;
+  const auto lower_inference = [&] {
+    inference.emplace(data, LoweringMode{});
+    for (const GraphNode& node : data.nodes) inference->add(node);
+  };
+  // Mistakes are reported even in the vertices that are about to be dropped.
+  lower_inference();
+  type_outputs(data, *inference);
+  check_sharing(data, *inference);
+  if (seed) {
+    const size_t before = data.nodes.size() + data.inputs.size();
+    drop_unneeded(data);
+    if (data.nodes.size() + data.inputs.size() != before) lower_inference();
+  }
+
+  Lowering training(data, {.training = true});
+  for (GraphNode& node : data.nodes) {
+    // A frozen vertex may thaw, so it is checked as if it had.
+    const GraphNode lowered = training.add({node.name, node.vertex, node.inputs});
+    node.outputs = lowered.outputs;
+    node.weights = lowered.weights;
+  }
+  check_same_weights(training, *inference);
+  data.deciding_inputs = find_deciding_inputs(inference->builder().function());
+  settle_weights(data, training.declarations(), seed);
+  std::erase_if(data.shared,
+                [&](const auto& share) { return !training.used_shares().contains(share.first); });
+  return ComputationGraph(std::move(data));
+}
+
+std::vector<std::string> trained_parameters(const GraphData& graph) {
+  std::set<std::string> skipped;
+  for (const GraphNode& node : graph.nodes) {
+    if (node.frozen) skipped.insert(node.weights.begin(), node.weights.end());
+  }
+  std::vector<std::string> names;
+  for (const GraphNode& node : graph.nodes) {
+    for (const std::string& name : node.weights) {
+      if (graph.weights.at(name).is_parameter && skipped.insert(name).second) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace weft::internal

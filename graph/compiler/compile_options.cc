@@ -1,0 +1,25 @@
+#include "weft/graph/compiler/compile_options.h"
+
+#include "weft/ops/families/bf16.h"
+
+namespace weft {
+
+bool has_native_bf16() { return internal::cpu_has_bf16(); }
+
+CompileOptions CompileOptions::unoptimized() {
+  return {.fold_constants = false,
+          .merge_common_code = false,
+          .remove_identities = false,
+          .recognize = false,
+          .fold_scales = false,
+          .merge_projections = false,
+          .slice_batches = false,
+          .recompute = false,
+          .fuse_epilogues = false,
+          .fuse_loops = false,
+          .reuse_memory = false,
+          .winograd = false,
+          .own_products = false};
+}
+
+}  // namespace weft

@@ -1,0 +1,102 @@
+// The compiler's passes, one per file. `compile` in plan.h runs them in order.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <variant>
+
+#include "weft/core/named_tensors.h"
+#include "weft/graph/compiler/compile_options.h"
+#include "weft/ops/ir/op.h"
+
+namespace weft::internal {
+
+/// What a pass emits for a node, given the counterparts of its inputs.
+using NodeRewrite = std::function<Values(FunctionBuilder&, const Node&, const Values& inputs)>;
+/// What an input becomes: an input of this type, or this constant.
+using InputBinding = std::variant<TensorType, Tensor>;
+using InputRewrite = std::function<InputBinding(const Port&, const TensorType&)>;
+
+/// Emits `function` anew, which infers every type again. An error names the node's origin.
+/// Either rewrite may be empty, to copy.
+Function rewrite(const Function& function, const NodeRewrite& nodes,
+                 const InputRewrite& inputs = {});
+
+/// Gives inputs their real sizes or their values. Whatever depends only on sizes becomes constant.
+inline Function bind(const Function& function, const InputRewrite& inputs) {
+  return rewrite(function, {}, inputs);
+}
+
+/// The Data inputs that `bind` must give values, because their elements decide a size. Throws
+/// Unsupported, listing the nodes, where a size depends on more than a few elements.
+std::vector<std::string> find_deciding_inputs(const Function& function);
+
+/// Binds a Data input to the type of its tensor among `inputs`, or to a copy if it is deciding.
+InputBinding bind_input(const std::string& name, const NamedTensors& inputs,
+                        const std::vector<std::string>& deciding);
+
+/// Like `count_uses`, without the nodes that read only a value's type.
+std::vector<int> count_reads(const Function& function);
+
+/// Drops the nodes that no output and no guard needs, and lets go of the constants that they read.
+/// The other values keep their numbers.
+Function prune(Function function);
+/// The same, with the values numbered afresh.
+Function remove_dead_code(const Function& function);
+
+/// Folds constants, merges common code and removes identities, as far as the options allow, then
+/// prunes. For identities, the function's named sizes must be 2 or more; patterns.h says why.
+Function simplify(Function function, const CompileOptions& options);
+
+/// Replaces groups of ops by the one op that they spell out. Named sizes must be 2 or more.
+Function recognize(const Function& function, bool training);
+
+/// Replaces the nodes whose ops satisfy `unwanted` by their decompositions, repeatedly.
+Function decompose(Function function, const std::function<bool(const Op&)>& unwanted);
+
+/// Appends the gradient of the scalar `loss` with respect to each of `sources`, and returns those.
+/// One that the loss does not depend on has none.
+/// All sizes must be numbers, and every op on the way must have a gradient rule.
+Gradients differentiate(Value loss, std::span<const Value> sources);
+
+/// Throws Unsupported, listing the nodes, if some op between a source and one of `results` has
+/// neither a gradient rule nor a decomposition. Sizes need not be numbers. Returns for each source
+/// whether a path of floats leads from it to a result.
+std::vector<bool> require_gradients(std::span<const Value> results, std::span<const Value> sources);
+
+/// A large constant that is computed only when a kernel asks for it, and kept only in the layout
+/// that the kernel asks for. `compute` makes it from constants, in a function of its own.
+Value defer(FunctionBuilder& builder, const std::function<Value(FunctionBuilder&)>& compute);
+
+/// Moves a constant scale or shift per channel into the constant weights of the op before it.
+/// The new weights are deferred, and the new biases are left for `simplify` to compute.
+Function fold_scales(const Function& function);
+
+/// Joins the matrix products that have the same left operand and constant weights.
+Function merge_projections(const Function& function);
+
+/// F32 instead of BF16 on a CPU without it, with a warning the first time.
+Precision usable_precision(Precision wanted);
+/// Rounds the operands of convolutions and matrix products to bfloat16. With `simulate`, the f32
+/// kernels then run on them.
+Function lower_precision(const Function& function, bool simulate);
+
+/// Moves activations and residual sums in front of the reshapes and transposes that part them from
+/// a product or a convolution. All sizes must be numbers.
+Function hoist_epilogues(Function function, const CompileOptions& options);
+
+/// Joins an op that takes an epilogue with the element-wise ops that alone read its result.
+Function fuse_epilogues(Function function);
+
+/// Has a batch norm's backward kernel also take the gradient of the ReLU or ReLU6 after the norm.
+Function fuse_norm_gates(Function function);
+
+/// Joins element-wise ops of one shape into loops.
+Function fuse_loops(Function function);
+
+/// A node of the fused op `op`, whose body is `nodes` and whose results are `results`. With
+/// `merge_inputs`, a value that is read twice is passed once.
+Node outline(const Function& function, std::string_view op, std::span<const size_t> nodes,
+             const std::vector<ValueId>& results, bool merge_inputs);
+
+}  // namespace weft::internal

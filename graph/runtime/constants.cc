@@ -1,0 +1,63 @@
+#include "weft/graph/runtime/constants.h"
+
+#include "weft/graph/compiler/passes.h"
+
+namespace weft::internal {
+
+Value defer(FunctionBuilder& builder, const std::function<Value(FunctionBuilder&)>& compute) {
+  FunctionBuilder body;
+  body.output(Role::Data, "0", compute(body));
+  return builder.emit(find_op("deferred"), {},
+                      {{"body", std::make_shared<const Function>(body.finish())}})[0];
+}
+
+void ConstantCache::keep(const Function& function) {
+  for (const ValueInfo& value : function.values) {
+    if (!value.constant || !value.constant->owner()) continue;
+    if (kept_.insert(value.constant->owner().get()).second)
+      held_.push_back(value.constant->owner());
+  }
+}
+
+std::shared_ptr<const void> ConstantCache::arranged(const Tensor& constant, const Layout& layout) {
+  if (Layout::of(constant) == layout) return {constant.owner(), constant.data()};
+  EntryPointer entry = find(constant.data(), Layout::of(constant), layout);
+  if (!entry) {
+    entry = add(constant.data(), {constant, nullptr, layout, arrange(constant, layout)},
+                keeps(constant));
+  }
+  return {entry, entry->bytes.data()};
+}
+
+std::shared_ptr<const void> ConstantCache::arranged(const FunctionPointer& body,
+                                                    const Layout& layout) {
+  EntryPointer entry = find(body.get(), Layout::of(Tensor()), layout);
+  if (!entry) {
+    const Function folded = simplify(*body, {});
+    const Tensor& value = folded.values[folded.outputs[0].value].constant.value();
+    entry = add(body.get(), {Tensor(), body, layout, arrange(value, layout)}, true);
+  }
+  return {entry, entry->bytes.data()};
+}
+
+ConstantCache::EntryPointer ConstantCache::find(const void* address, const Layout& from,
+                                                const Layout& to) const {
+  for (auto [known, end] = entries_.equal_range(address); known != end; ++known) {
+    EntryPointer entry = known->second.lock();
+    if (entry && entry->layout == to && Layout::of(entry->source) == from) return entry;
+  }
+  return nullptr;
+}
+
+ConstantCache::EntryPointer ConstantCache::add(const void* address, Entry entry, bool is_kept) {
+  if (entries_.size() >= next_sweep_) {
+    std::erase_if(entries_, [](const auto& known) { return known.second.expired(); });
+    next_sweep_ = 2 * entries_.size() + 1;
+  }
+  auto shared = std::make_shared<const Entry>(std::move(entry));
+  entries_.emplace(address, shared);
+  if (is_kept) held_.push_back(shared);
+  return shared;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,234 @@
+// The loop over epochs and batches. Whenever a listener runs, the trainer's history says exactly
+// where the loop is, so a state taken then resumes it.
+#include <chrono>
+#include <future>
+#include <numeric>
+
+#include "weft/core/system/log.h"
+#include "weft/core/system/thread_scope.h"
+#include "weft/graph/settings.h"
+#include "weft/graph/distributed/agreement.h"
+#include "weft/graph/training/progress_bar.h"
+#include "weft/graph/training/trainer_core.h"
+
+namespace weft::internal {
+namespace {
+
+int64_t divide_up(int64_t count, int64_t size) { return (count - 1) / size + 1; }
+
+/// This rank's shares of one epoch. From a source that is not in memory, it reads the next ahead.
+class EpochReader {
+ public:
+  EpochReader(const DataSource& data, const FitOptions& options, const Random& random)
+      : data_(data), batch_size_(options.batch_size), random_(random), order_(data.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    if (options.shuffle) order_ = random.fork("order").permutation(data.size());
+  }
+
+  Share share(int64_t batch) const {
+    const std::span<const int64_t> rest = std::span(order_).subspan(batch * batch_size_);
+    return world().share_of(rest.first(std::min(batch_size_, std::ssize(rest))));
+  }
+
+  /// Ask for the batches in order.
+  Batch read(int64_t batch) {
+    Batch current = ahead_.valid() ? ahead_.get() : read_now(batch);
+    if (!data_.is_in_memory() && batch + 1 < divide_up(std::ssize(order_), batch_size_)) {
+      ahead_ = std::async(std::launch::async, [this, batch] {
+        const ThreadScope alone(1);
+        return read_now(batch + 1);
+      });
+    }
+    return current;
+  }
+
+ private:
+  Batch read_now(int64_t batch) const {
+    return read_share(data_, share(batch), random_.fork(batch));
+  }
+
+  const DataSource& data_;
+  int64_t batch_size_;
+  Random random_;
+  std::vector<int64_t> order_;
+  /// Last, so that it is waited for before the rest is destroyed.
+  std::future<Batch> ahead_;
+};
+
+void check_options(const DataSource& data, const FitOptions& options) {
+  require_at_least("epochs", options.epochs, 0);
+  require_at_least("batch_size", options.batch_size, 1);
+  if (data.size() <= 0) throw InvalidArgument("there are no examples to train on");
+  if (options.validation != nullptr && options.validation->size() <= 0) {
+    throw InvalidArgument("there are no examples to validate on");
+  }
+  if (options.early_stopping) {
+    require_at_least("patience", options.early_stopping->patience, 1);
+    require_at_least("min_improvement", options.early_stopping->min_improvement, 0);
+  }
+}
+
+/// The run that was cut short, if this call can go on with it, else a new one.
+OpenRun& open_run(TrainerCore& core, int64_t data_size, const FitOptions& options) {
+  const int64_t batch_size = options.batch_size;
+  std::optional<OpenRun>& run = core.history.run;
+  if (run) {
+    const bool is_within_epoch = run->next_batch > 0;
+    const bool differs =
+        run->data_size != data_size || (is_within_epoch && run->batch_size != batch_size);
+    if (differs && is_within_epoch && core.is_restored) {
+      throw InvalidArgument("the restored run stopped within an epoch of ", run->data_size,
+                            " examples in batches of ", run->batch_size, ", and cannot go on with ",
+                            data_size, " in batches of ", batch_size);
+    }
+    const int64_t done = core.history.epochs() - run->first_epoch;
+    if (differs || done + (is_within_epoch ? 1 : 0) > options.epochs) {
+      run.reset();
+    } else if (done == options.epochs) {
+      log_message(LogLevel::Warning, "the run being resumed has already had its ", done, " epochs");
+    }
+  }
+  if (!run) {
+    run.emplace().first_epoch = core.history.epochs();
+    core.best_weights = {};
+  }
+  core.is_restored = false;
+  run->data_size = data_size;
+  run->batch_size = batch_size;
+  return *run;
+}
+
+class Fit {
+ public:
+  Fit(Trainer& trainer, TrainerCore& core, const DataSource& data, const FitOptions& options)
+      : trainer_(trainer),
+        core_(core),
+        data_(data),
+        options_(options),
+        run_(open_run(core, data.size(), options)),
+        batches_(divide_up(data.size(), options.batch_size)),
+        bar_(options.progress && world().rank() == 0, position()) {
+    tell_schedule();
+  }
+  ~Fit() { core_.fit_step = core_.fit_steps = 0; }
+  Fit(const Fit&) = delete;
+  Fit& operator=(const Fit&) = delete;
+
+  FitResult run() {
+    using enum FitResult::End;
+    FitResult result;
+    while (position().epoch < options_.epochs && !is_out_of_patience()) {
+      const auto start = std::chrono::steady_clock::now();
+      if (!train_epoch()) return {Cancelled, std::move(result.epochs)};
+      result.epochs.push_back(finish_epoch(start));
+    }
+    result.end = position().epoch < options_.epochs ? StoppedEarly : Finished;
+    core_.set_weights(std::exchange(core_.best_weights, {}));
+    core_.history.run.reset();
+    core_.cancelled = false;
+    return result;
+  }
+
+ private:
+  FitPosition position() const {
+    return {core_.history.epochs() - run_.first_epoch, run_.next_batch, options_.epochs, batches_};
+  }
+
+  bool is_out_of_patience() const {
+    return options_.early_stopping && run_.epochs_since_best >= options_.early_stopping->patience;
+  }
+
+  void tell_schedule() {
+    const int64_t group = core_.options().accumulate;
+    const int64_t per_epoch = divide_up(batches_, group);
+    core_.fit_step = position().epoch * per_epoch + run_.next_batch / group;
+    core_.fit_steps = options_.epochs * per_epoch;
+  }
+
+  /// False if it was cancelled.
+  bool train_epoch() {
+    EpochReader reader(data_, options_, core_.random("epochs").fork(core_.history.epochs()));
+    while (run_.next_batch < batches_) {
+      if (world().maximum("the start of a batch", core_.cancelled ? 1 : 0) != 0) {
+        core_.cancelled = false;
+        return false;
+      }
+      const Share share = reader.share(run_.next_batch);
+      const double rate = trainer_.learning_rate();
+      const LossMean loss =
+          core_.train(reader.read(run_.next_batch), share, run_.next_batch + 1 == batches_);
+      run_.loss.add(loss);
+      ++run_.next_batch;
+      tell_schedule();
+      bar_.advance(position(), share.total, run_.loss.mean(), rate);
+      const StepReport report{core_.history.updates, core_.history.epochs(), loss.mean(), rate};
+      for (const Listener& listener : options_.listeners) {
+        if (listener.on_step) listener.on_step(trainer_, report);
+      }
+    }
+    return true;
+  }
+
+  EpochReport finish_epoch(std::chrono::steady_clock::time_point start) {
+    world().meet("the end of an epoch");  // A listener may have failed on one rank.
+    History& history = core_.history;
+    EpochReport report{.epoch = history.epochs() + 1, .loss = run_.loss.mean()};
+    if (options_.validation != nullptr) {
+      report.validation_loss =
+          with_context([] { return "validation"; },
+                       [&] { return core_.evaluate(*options_.validation, options_.batch_size); });
+    }
+    if (!std::isfinite(report.validation_loss.value_or(0)))
+      throw NotFinite("the validation loss is NaN or infinite");
+    report.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    history.training_losses.push_back(report.loss);
+    history.watched_losses.push_back(report.validation_loss.value_or(report.loss));
+    run_.next_batch = 0;
+    run_.loss = {};
+    if (options_.early_stopping) watch(*options_.early_stopping, history.watched_losses.back());
+    tell_schedule();
+
+    bar_.finish_epoch(position(), report);
+    for (const Listener& listener : options_.listeners) {
+      if (listener.on_epoch) listener.on_epoch(trainer_, report);
+    }
+    return report;
+  }
+
+  void watch(const EarlyStopping& stopping, double loss) {
+    ++run_.epochs_since_best;
+    if (run_.best_loss && loss >= *run_.best_loss - stopping.min_improvement) return;
+    run_.best_loss = loss;
+    run_.epochs_since_best = 0;
+    if (stopping.restore_best) core_.best_weights = core_.copy_weights();
+  }
+
+  Trainer& trainer_;
+  TrainerCore& core_;
+  const DataSource& data_;
+  const FitOptions& options_;
+  OpenRun& run_;
+  int64_t batches_;
+  ProgressBar bar_;
+};
+
+}  // namespace
+
+FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data,
+              const FitOptions& options) {
+  if (core.fit_steps > 0) throw InvalidArgument("`fit` cannot be called while it runs");
+  check_options(data, options);
+  if (const ComputationGraph& graph = core.stepper.graph();
+      graph.num_parameters() > 0 && graph.num_trained_parameters() == 0) {
+    throw InvalidArgument("every parameter is frozen, so there is nothing to train");
+  }
+  const ThreadScope threads(core.options().threads);
+  require_joined();
+  core.doubt = Doubt::Everything;
+  align_trainers(core);
+  require_same_fit(data, options);
+  return Fit(trainer, core, data, options).run();
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,285 @@
+#include "weft/graph/training/step_function.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "weft/core/system/log.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/graph/runtime/plan.h"
+#include "weft/graph/compiler/recompute.h"
+#include "weft/graph/distributed/share_ports.h"
+#include "weft/graph/training/update.h"
+#include "weft/graph/vertices/layers.h"
+
+namespace weft::internal {
+namespace {
+
+// Two f32 scalars that are outputs until the step is complete: the sum of the losses, and the
+// weight of this batch among accumulated ones.
+const std::string kLossOutput = "loss";
+const std::string kCountOutput = "count";
+const std::string kPartsOutput = "parts";
+
+/// Stops the step at the first of `values` that is not finite, calling it by its subject.
+void require_finite(const Values& values, const std::vector<std::string>& subjects) {
+  emit_all("require_finite", values, {{"subjects", subjects}});
+}
+
+Function lower_guarded(const GraphData& graph, Piece piece) {
+  Lowering lowering(graph, {.training = true, .piece = piece});
+  for (const GraphNode& node : graph.nodes) {
+    for (const NamedType& output : lowering.add(node).outputs) {
+      if (output.type.dtype == DType::F32)
+        require_finite({lowering.value(output.name)}, {node.name});
+    }
+  }
+  return lowering.builder().finish();
+}
+
+Function without_totals(Function function) {
+  std::erase_if(function.outputs, [](const Port& port) {
+    return port.role == Role::Data && port.name != kPartsOutput;
+  });
+  return function;
+}
+
+Function bind_data(const Function& function, const GraphData& graph, const StepData& data) {
+  return bind(function, [&](const Port& port, const TensorType& type) -> InputBinding {
+    if (port.role == Role::Data) return bind_input(port.name, data.inputs, graph.deciding_inputs);
+    return port.role == Role::Carry ? TensorType::of(data.carried.at(port.name)) : type;
+  });
+}
+
+struct MeanLoss {
+  Value mean;
+  Value count;
+};
+
+MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
+  const std::optional<Value> mask = output.mask();
+  const auto has_steps = [&](Value x) {
+    return x.rank() >= 2 && x.type()[0] == output.type()[0] && x.type()[1] == output.type()[1];
+  };
+  // The labels of masked steps may hold anything.
+  if (mask && has_steps(labels)) labels = fill_masked(labels.with_mask(mask));
+  const LossTerms terms = loss.build(output, labels);
+  require_f32({terms.values.type()});
+
+  Value values = terms.values;
+  const auto elements = [](Value x) { return shape_of(x).num_elements(); };
+  if (elements(values) > std::max(elements(output), elements(labels))) {
+    throw InvalidArgument("the output ", output.type(), " and the labels ", labels.type(),
+                          " were broadcast to ", values.type(),
+                          "; give the labels the output's shape");
+  }
+  // A loss that has taken its own mean stands for all the rows.
+  if (values.rank() == 0 && !terms.counts && output.rank() > 0)
+    values = broadcast_to(values, {size_of(output, 0)});
+  Value counts = broadcast_to(terms.counts.value_or(scalar_like(values, 1)), sizes_of(values));
+  if (mask) {
+    if (!has_steps(values))
+      throw InvalidArgument("its terms ", values.type(), " lack the steps of the masked output");
+    values = fill_masked(values.with_mask(mask));
+    counts = fill_masked(counts.with_mask(mask));
+  }
+  const Value count = sum(counts);
+  return {sum(values) / where(count > 0, count, 1), count};
+}
+
+/// Replaces the graph's outputs by those of the losses.
+Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
+                     const NamedTensors& labels, StepKind kind) {
+  FunctionBuilder builder(std::move(forward));
+  std::optional<MeanLoss> total;
+  Values parts;
+  for (const WeightedLoss& term : losses) {
+    builder.set_origin(join_text("the loss of '", term.output, '\''));
+    const Value output = builder.find_output(Role::Data, term.output)
+                             ->with_mask(builder.find_output(Role::Mask, term.output));
+    const Value given =
+        builder.input(Role::Label, term.labels, TensorType::of(labels.at(term.labels)));
+    MeanLoss loss = with_context([&] { return builder.origin(); },
+                                 [&] { return mean_loss(term.loss, output, given); });
+    if (term.weight != 1) loss.mean = loss.mean * term.weight;
+    if (kind == StepKind::Count) loss.mean = scalar_like(loss.mean, 0);
+    parts.insert(parts.end(), {unsqueeze(loss.mean, 0), unsqueeze(loss.count, 0)});
+    if (kind == StepKind::Share) {
+      loss.mean =
+          loss.mean *
+          builder.input(Role::Setting, term_share_setting(&term - losses.data()), {DType::F32});
+    }
+    // Different losses count different things, so together they count rows.
+    const auto rows = [&] {
+      return scalar_like(loss.mean, output.rank() == 0 ? 1 : output.fixed_size(0));
+    };
+    total = total ? MeanLoss{total->mean + loss.mean, rows()} : loss;
+  }
+  const Value all_parts = concatenate(parts, 0);
+  Function function = builder.finish();
+  std::erase_if(function.outputs, [](const Port& port) {
+    return port.role == Role::Data || port.role == Role::Mask;
+  });
+  function.outputs.push_back({Role::Data, kLossOutput, total->mean.id()});
+  function.outputs.push_back({Role::Data, kCountOutput, total->count.id()});
+  function.outputs.push_back({Role::Data, kPartsOutput, all_parts.id()});
+  return function;
+}
+
+Values parameter_values(FunctionBuilder& builder, const GraphData& graph,
+                        const std::vector<std::string>& names) {
+  Values values;
+  for (const std::string& name : names) {
+    values.push_back(
+        builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
+  }
+  return values;
+}
+
+/// With `everything`, also the inputs, and zeros for what the loss does not depend on.
+std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
+                                                    const GraphData& graph, bool everything) {
+  std::vector<std::string> names = trained_parameters(graph);
+  Values sources = parameter_values(builder, graph, names);
+  for (const NamedType& input : graph.inputs) {
+    const bool is_bound = std::ranges::count(graph.deciding_inputs, input.name) > 0;
+    if (!everything || is_bound || !is_floating(input.type.dtype)) continue;
+    names.push_back(input_gradient_port(input.name));
+    sources.push_back(builder.input(Role::Data, input.name, input.type));
+  }
+  const Gradients gradients = differentiate(*builder.find_output(Role::Data, kLossOutput), sources);
+  // As in PyTorch, a parameter that no loss depends on is not updated, so it does not decay either.
+  std::vector<TrainedParameter> parameters;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const auto zeros = [&] {
+      return broadcast_to(scalar_like(sources[i], 0), sizes_of(sources[i]));
+    };
+    if (gradients[i] || everything)
+      parameters.push_back({names[i], sources[i], gradients[i] ? *gradients[i] : zeros()});
+  }
+  return parameters;
+}
+
+void guard_step(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters) {
+  Values values = {*builder.find_output(Role::Data, kLossOutput)};
+  std::vector<std::string> subjects = {"the loss"};
+  for (const Port& port : builder.function().outputs) {
+    if (port.role != Role::State) continue;
+    values.push_back(builder.value(port.value));
+    subjects.push_back(join_text("the next '", port.name, '\''));
+  }
+  // Last first, the way a bad gradient spreads.
+  for (const TrainedParameter& parameter : parameters | std::views::reverse) {
+    values.push_back(parameter.gradient);
+    subjects.push_back(join_text("the gradient of '", parameter.name, '\''));
+  }
+  builder.set_origin("");
+  require_finite(values, subjects);
+}
+
+void guard_and_store(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
+                     const TrainerOptions& options, StepKind kind) {
+  guard_step(builder, parameters);
+  const Value count = *builder.find_output(Role::Data, kCountOutput);
+  if (kind == StepKind::Accumulate) append_accumulation(parameters, count);
+  if (kind == StepKind::Update) append_update(parameters, count, options);
+}
+
+void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters) {
+  output_state_changes(builder);
+  builder.output(Role::Gradient, kLossPart, *builder.find_output(Role::Data, kLossOutput));
+  builder.output(Role::Gradient, kCountPart, *builder.find_output(Role::Data, kCountOutput));
+  for (const TrainedParameter& parameter : parameters)
+    builder.output(Role::Gradient, weight_part(parameter.name), parameter.gradient);
+}
+
+}  // namespace
+
+void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses) {
+  FunctionBuilder builder(lower(graph, {.training = true}));
+  Values outputs;
+  for (const WeightedLoss& term : losses)
+    outputs.push_back(*builder.find_output(Role::Data, term.output));
+  const std::vector<std::string> names = trained_parameters(graph);
+  const std::vector<bool> reached =
+      require_gradients(outputs, parameter_values(builder, graph, names));
+  if (const auto first = std::ranges::find(reached, false); first != reached.end()) {
+    log_message(LogLevel::Warning, "no gradient reaches ", std::ranges::count(reached, false),
+                " of the ", names.size(), " parameters, such as '", names[first - reached.begin()],
+                "', so they will not train");
+  }
+}
+
+Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                            const StepData& data) {
+  if (kind == StepKind::Diagnose) {
+    Function function = bind_data(lower_guarded(graph, data.piece), graph, data);
+    function.outputs.clear();
+    return function;
+  }
+  Function function = lower(graph, {.training = kind != StepKind::Evaluate, .piece = data.piece});
+  dump(options.compile, "lower", function);
+  function = with_losses(bind_data(function, graph, data), options.losses, data.labels, kind);
+  if (kind == StepKind::Count || kind == StepKind::Share)
+    function = draw_for_share(std::move(function), data.inputs.begin()->tensor.shape()[0]);
+  if (kind == StepKind::Count) {
+    std::erase_if(function.outputs, [](const Port& port) { return port.role != Role::Data; });
+    return without_totals(std::move(function));
+  }
+  if (options.compile.recognize) {
+    function =
+        recognize(simplify(std::move(function), options.compile), kind != StepKind::Evaluate);
+    dump(options.compile, "recognize", function);
+  }
+  if (kind == StepKind::Evaluate) return without_totals(std::move(function));
+  if (kind == StepKind::Gradients) {
+    std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
+  }
+
+  FunctionBuilder builder(simplify(
+      decompose(std::move(function), [](const Op& op) { return !op.gradient; }), options.compile));
+  const auto first_backward = static_cast<ValueId>(builder.function().values.size());
+  const std::vector<TrainedParameter> parameters =
+      differentiate_sources(builder, graph, kind == StepKind::Gradients);
+  if (kind == StepKind::Gradients) {
+    for (const TrainedParameter& parameter : parameters)
+      builder.output(Role::Gradient, parameter.name, parameter.gradient);
+  } else if (kind == StepKind::Share) {
+    output_parts(builder, parameters);
+  } else {
+    guard_and_store(builder, parameters, options, kind);
+  }
+  dump(options.compile, "differentiate", builder.function());
+  function = without_totals(builder.finish());
+  if (kind == StepKind::Share) {
+    std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
+  }
+  if (options.compile.fuse_epilogues) function = fuse_norm_gates(std::move(function));
+  if (options.compile.recompute) {
+    function = recompute(std::move(function), first_backward);
+    dump(options.compile, "recompute", function);
+  }
+  return function;
+}
+
+Function make_update_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                              const std::vector<NamedType>& parts) {
+  FunctionBuilder builder;
+  for (const NamedType& part : parts) builder.input(Role::Gradient, part.name, part.type);
+  builder.output(Role::Data, kLossOutput, *builder.find_input(Role::Gradient, kLossPart));
+  builder.output(Role::Data, kCountOutput, *builder.find_input(Role::Gradient, kCountPart));
+  for (const auto& [name, weight] : graph.weights) {
+    const std::optional<Value> change = builder.find_input(Role::Gradient, weight_part(name));
+    if (change && !weight.is_parameter)
+      builder.output(Role::State, name, builder.input(Role::State, name, change->type()) + *change);
+  }
+  std::vector<TrainedParameter> parameters;
+  for (const std::string& name : trained_parameters(graph)) {
+    if (const std::optional<Value> gradient = builder.find_input(Role::Gradient, weight_part(name)))
+      parameters.push_back(
+          {name, builder.input(Role::Parameter, name, gradient->type()), *gradient});
+  }
+  guard_and_store(builder, parameters, options, kind);
+  return without_totals(builder.finish());
+}
+
+}  // namespace weft::internal

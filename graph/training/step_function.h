@@ -1,0 +1,45 @@
+// Puts together the function of one training step: forward pass, losses, gradients, guard, update.
+#pragma once
+
+#include "weft/graph/lowering.h"
+#include "weft/graph/training/training_options.h"
+
+namespace weft::internal {
+
+enum class StepKind : uint8_t {
+  Update,
+  Accumulate,  ///< Stores the gradients for a later Update.
+  Gradients,   ///< Gives them as Gradient outputs, those of inputs too, and stores nothing.
+  Evaluate,    ///< The loss alone, in inference mode.
+  Diagnose,    ///< The forward pass of training, with a guard on each vertex, whose name is its
+               ///< subject.
+  Count,       ///< The number of terms in each loss, in training mode. The means are given as 0.
+  Share,       ///< One rank's part of the sums in share_ports.h. It stores nothing.
+};
+
+/// The Gradient output of an input of the graph, whose name a parameter might share.
+inline std::string input_gradient_port(const std::string& input) { return "/" + input; }
+
+/// The tensors that one step is compiled for. Only their types matter.
+struct StepData {
+  NamedTensors inputs;
+  NamedTensors labels;
+  /// Empty for a whole sequence and for its first piece.
+  NamedTensors carried;
+  Piece piece = Piece::Whole;
+};
+
+/// `options.losses` must be complete, with the name of each one's labels. The one Data output holds
+/// two f32 for each loss: its weighted mean, and the number of terms in that.
+Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                            const StepData& data);
+
+/// The rest of an Update or an Accumulate, from the sums of these parts of the ranks' Shares.
+Function make_update_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
+                              const std::vector<NamedType>& parts);
+
+/// Throws Unsupported, listing the vertices, if a gradient on the way to the losses is missing.
+/// Warns of parameters that lead to no loss, or only through integers.
+void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses);
+
+}  // namespace weft::internal

@@ -1,0 +1,82 @@
+// Stepper: the live weights and updater state, and the plans that work on them.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "weft/graph/runtime/plan_cache.h"
+#include "weft/graph/training/history.h"
+#include "weft/graph/training/step_function.h"
+
+namespace weft::internal {
+
+/// The numbers that change from step to step without changing the plan.
+struct StepSettings {
+  double rate_factor = 1;
+  double update_number = 1;
+  uint64_t random_key = 0;
+  /// What errors call the batch's rows.
+  std::span<const int64_t> row_numbers;
+};
+
+struct StepResults {
+  LossMean loss;
+  NamedTensors carried;
+  NamedTensors gradients;
+};
+
+/// What the plans of one rank among several read and write beyond a Stepper's own tensors.
+struct StepPorts {
+  /// By name: the Gradient inputs and further Settings, and where the Gradient outputs go.
+  const std::map<std::string, Tensor>* inputs = nullptr;
+  const std::map<std::string, Tensor>* outputs = nullptr;
+  std::function<void(size_t)> after_step;
+};
+
+/// `cause` is what `Stepper::diagnose` found.
+[[noreturn]] void throw_not_finite(const GuardFailure& failure, const std::string& cause);
+
+class Stepper {
+ public:
+  using Tensors = std::map<std::string, Tensor>;
+
+  /// Checks the options, and moves a single `loss` into `losses`.
+  Stepper(ComputationGraph graph, TrainerOptions options);
+
+  /// The batch under the graph's names and in its types. Throws InvalidArgument.
+  StepData conform(const Batch& batch) const;
+  /// Throws NotFinite, saying where the trouble began, if a guard stops the step.
+  StepResults run(StepKind kind, const StepData& data, const StepSettings& settings);
+  PlanSummary explain(StepKind kind, const StepData& data);
+
+  // The parts of `run`, for use within a ThreadScope of `options().threads`.
+
+  std::shared_ptr<const Plan> plan(StepKind kind, const StepData& data);
+  Plan compile(Function function);
+  StepResults execute(const Plan& plan, const StepData& data, const StepSettings& settings,
+                      const StepPorts& ports = {});
+  /// The first input, weight or vertex that is not finite, as a clause; empty if none is.
+  std::string diagnose(const StepData& data, const StepSettings& settings);
+
+  /// Its weights are the live ones, so it must not be handed out.
+  const ComputationGraph& graph() const { return graph_; }
+  const TrainerOptions& options() const { return options_; }
+  /// Write into these tensors; do not replace them.
+  Tensors& weights() { return weights_; }
+  Tensors& update_state() { return update_state_; }
+
+ private:
+  ComputationGraph graph_;
+  TrainerOptions options_;
+  std::vector<std::string> label_names_;
+  Tensors weights_;
+  Tensors update_state_;
+  ConstantCache constants_;
+  PlanCache plans_{32};
+  /// Apart, so that they do not crowd out the plans that they go with.
+  PlanCache count_plans_{32};
+  Workspace workspace_;
+};
+
+}  // namespace weft::internal

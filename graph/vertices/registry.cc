@@ -1,0 +1,100 @@
+#include "weft/graph/vertices/registry.h"
+
+#include <map>
+#include <mutex>
+
+#include "weft/graph/vertices/arithmetic.h"
+#include "weft/graph/vertices/attention.h"
+#include "weft/graph/vertices/convolution.h"
+#include "weft/graph/vertices/dense.h"
+#include "weft/graph/vertices/element_wise.h"
+#include "weft/graph/vertices/expression.h"
+#include "weft/graph/vertices/normalization.h"
+#include "weft/graph/vertices/pooling.h"
+#include "weft/graph/vertices/rearrange.h"
+#include "weft/graph/vertices/recurrent.h"
+#include "weft/graph/vertices/sequence.h"
+#include "weft/graph/vertices/spatial.h"
+
+namespace weft {
+namespace {
+
+struct BuiltIn {
+  detail::VertexFactory make;
+  bool (*holds)(const Vertex&);
+};
+
+template <typename... Vertices>
+std::map<std::string_view, BuiltIn> table_of() {
+  return {{Vertices::kType, {&detail::make_vertex<Vertices>, [](const Vertex& vertex) {
+                               return vertex.as<Vertices>() != nullptr;
+                             }}}...};
+}
+
+const std::map<std::string_view, BuiltIn>& built_ins() {
+  // clang-format off
+  static const auto table = table_of<
+      ToFloat, Scale, Shift, L2Distance, L2Normalize,
+      MultiHeadAttention, TransformerBlock,
+      Conv1d, Conv2d, Conv3d, DepthwiseConv2d, SeparableConv2d,
+      ConvTranspose1d, ConvTranspose2d, ConvTranspose3d,
+      Dense, Embedding, ActivationVertex, PRelu, Dropout,
+      ElementWiseVertex, ExpressionVertex,
+      BatchNorm, LayerNorm, RmsNorm, GroupNorm, LocalResponseNorm,
+      MaxPool1d, MaxPool2d, MaxPool3d, GlobalMaxPool,
+      AveragePool1d, AveragePool2d, AveragePool3d, GlobalAveragePool,
+      Flatten, Merge, Subset, Stack, Unstack, Reshape, Permute,
+      Lstm, Gru, SimpleRnn,
+      Masked, DropMask, LastTimeStep, DuplicateToTimeSeries, ReverseTimeSeries, PositionalEncoding,
+      Upsample, Pad, Crop, PoolHelper, SpaceToDepth>();
+  // clang-format on
+  return table;
+}
+
+struct Registered {
+  std::mutex mutex;
+  std::map<std::string, detail::VertexFactory, std::less<>> factories;
+};
+
+Registered& registered() {
+  static Registered instance;
+  return instance;
+}
+
+}  // namespace
+
+void detail::register_vertex(std::string_view type, VertexFactory factory) {
+  if (built_ins().contains(type)) {
+    throw InvalidArgument("'", type, "' is a built-in vertex; give yours a prefix, as in 'acme.",
+                          type, "'");
+  }
+  const std::lock_guard lock(registered().mutex);
+  registered().factories.insert_or_assign(std::string(type), factory);
+}
+
+namespace internal {
+
+detail::VertexFactory find_built_in(std::string_view type) {
+  const auto found = built_ins().find(type);
+  return found == built_ins().end() ? nullptr : found->second.make;
+}
+
+detail::VertexFactory find_registered(std::string_view type) {
+  const std::lock_guard lock(registered().mutex);
+  const auto found = registered().factories.find(type);
+  return found == registered().factories.end() ? nullptr : found->second;
+}
+
+bool is_built_in(const Vertex& vertex) {
+  const auto found = built_ins().find(vertex.type());
+  return found != built_ins().end() && found->second.holds(vertex);
+}
+
+std::vector<std::string_view> built_in_types() {
+  std::vector<std::string_view> types;
+  for (const auto& [type, built_in] : built_ins()) types.push_back(type);
+  return types;
+}
+
+}  // namespace internal
+}  // namespace weft

@@ -1,0 +1,131 @@
+#include "weft/ops/cpu/loops/pooling.h"
+
+#include <algorithm>
+#include <limits>
+
+// clang-format off
+#include "weft/core/loops/simd.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weft/ops/cpu/loops/pooling.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include "weft/ops/cpu/loops/lanes.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::internal::HWY_NAMESPACE {
+namespace {
+
+struct PoolWindow {
+  /// Calls `visit(offset)` for each cell, in row-major order.
+  template <typename Visit>
+  HWY_INLINE void for_each_cell(const Visit& visit) const {
+    for (int64_t i = 0; i < counts[0]; ++i) {
+      for (int64_t j = 0; j < counts[1]; ++j) {
+        const int64_t row = first + i * steps[0] + j * steps[1];
+        for (int64_t k = 0; k < counts[2]; ++k) visit(row + k * steps[2]);
+      }
+    }
+  }
+
+  int64_t first;
+  std::array<int64_t, 3> counts;
+  std::array<int64_t, 3> steps;
+  float divisor;
+  /// The offset of its result.
+  int64_t output;
+};
+
+template <typename Visit>
+HWY_INLINE void for_each_window(const PoolShape& shape, int64_t begin, int64_t end,
+                                const Visit& visit) {
+  const auto& [depth, height, width] = shape.axes;
+  const int64_t rows = std::ssize(height.windows);
+  int64_t output = begin * std::ssize(width.windows) * shape.channels;
+  for (int64_t line = begin; line < end; ++line) {
+    const int64_t image = line / shape.lines_per_image() * shape.image_floats;
+    const PoolShape::Cells deep = depth.windows[line / rows % std::ssize(depth.windows)];
+    const PoolShape::Cells high = height.windows[line % rows];
+    for (const PoolShape::Cells& wide : width.windows) {
+      visit(PoolWindow{image + deep.offset + high.offset + wide.offset,
+                       {deep.count, high.count, wide.count},
+                       {depth.step, height.step, width.step},
+                       static_cast<float>(deep.divisor * high.divisor * wide.divisor),
+                       output});
+      output += shape.channels;
+    }
+  }
+}
+
+void max_lines(const PoolShape& shape, const float* x, float* y, int64_t begin, int64_t end) {
+  for_each_window(shape, begin, end, [&](const PoolWindow window) HWY_ATTR {
+    for_each_vector(shape.channels, [&](auto lanes) HWY_ATTR {
+      Vector peak = splat(-std::numeric_limits<float>::infinity());
+      window.for_each_cell([&](int64_t cell) HWY_ATTR {
+        const Vector value = lanes.load(x + cell);
+        peak = hn::IfThenElse(hn::Or(hn::Gt(value, peak), hn::IsNaN(value)), value, peak);
+      });
+      lanes.store(peak, y + window.output);
+    });
+  });
+}
+
+void average_lines(const PoolShape& shape, const float* x, float* y, int64_t begin, int64_t end) {
+  for_each_window(shape, begin, end, [&](const PoolWindow window) HWY_ATTR {
+    for_each_vector(shape.channels, [&](auto lanes) HWY_ATTR {
+      Vector sum = splat(0);
+      window.for_each_cell([&](int64_t cell)
+                               HWY_ATTR { sum = hn::Add(sum, lanes.load(x + cell)); });
+      lanes.store(hn::Div(sum, splat(window.divisor)), y + window.output);
+    });
+  });
+}
+
+void backward(const PoolShape& shape, const PoolGradient& given, int64_t image) {
+  const PoolGradient data = given;
+  const bool is_max = shape.is_max;
+  const int64_t lines = shape.lines_per_image();
+  std::fill_n(data.x_gradient + image * shape.image_floats, shape.image_floats, 0.0F);
+  for_each_window(shape, image * lines, (image + 1) * lines, [&](const PoolWindow window) HWY_ATTR {
+    for_each_vector(shape.channels, [&](auto lanes) HWY_ATTR {
+      const auto add = [&](int64_t cell, Vector share) HWY_ATTR {
+        lanes.store(hn::Add(lanes.load(data.x_gradient + cell), share), data.x_gradient + cell);
+      };
+      Vector gradient = lanes.load(data.y_gradient + window.output);
+      if (!is_max) {
+        gradient = hn::Div(gradient, splat(window.divisor));
+        return window.for_each_cell([&](int64_t cell) HWY_ATTR { add(cell, gradient); });
+      }
+      // The first cell that equals the maximum takes the gradient, and leaves none for the rest.
+      const Vector peak = lanes.load(data.y + window.output);
+      window.for_each_cell([&](int64_t cell) HWY_ATTR {
+        const Vector value = lanes.load(data.x + cell);
+        const auto wins = hn::Or(hn::Eq(value, peak), hn::IsNaN(value));
+        add(cell, hn::IfThenElseZero(wins, gradient));
+        gradient = hn::IfThenZeroElse(wins, gradient);
+      });
+    });
+  });
+}
+
+}  // namespace
+}  // namespace weft::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::internal {
+
+HWY_EXPORT(max_lines);
+HWY_EXPORT(average_lines);
+HWY_EXPORT(backward);
+
+void pool_lines(const PoolShape& shape, const float* x, float* y, int64_t begin, int64_t end) {
+  (shape.is_max ? WEFT_DISPATCH(max_lines) : WEFT_DISPATCH(average_lines))(shape, x, y, begin, end);
+}
+
+void pool_backward_image(const PoolShape& shape, const PoolGradient& data, int64_t image) {
+  WEFT_DISPATCH(backward)(shape, data, image);
+}
+
+}  // namespace weft::internal
+#endif

@@ -1,0 +1,87 @@
+#include "weft/serialization/data/example_store.h"
+
+#include "weft/serialization/data/batch_readers.h"
+#include "weft/serialization/data/name_index.h"
+#include "weft/serialization/data/tables/numbers.h"
+#include "weft/core/text/unicode.h"
+
+namespace weft::internal {
+namespace {
+
+/// The position that a class's name spells, if there is such among `count`.
+int64_t as_position(const std::string& name, int64_t count) {
+  const std::string digits = value_key(name);
+  if (!is_digits(digits) || digits.size() > 9) return NameIndex::kAbsent;
+  const int64_t position = std::stoll(digits);
+  return count == 0 || position < count ? position : NameIndex::kAbsent;
+}
+
+}  // namespace
+
+Shape ExampleStore::output_shape() const {
+  return {task == Task::Classification ? std::ssize(class_names) : 1};
+}
+
+void ExampleStore::set_classes(const std::vector<std::string>& names) {
+  class_names = names;
+  sort_names(class_names);
+  const NameIndex sorted(class_names, value_key);
+  std::vector<int32_t> positions;
+  positions.reserve(names.size());
+  for (const std::string& given : names)
+    positions.push_back(static_cast<int32_t>(sorted.find(given)));
+  for (int32_t& position : classes) position = positions[position];
+}
+
+int64_t count_outputs(const ComputationGraph& graph) {
+  const TensorType& type = graph.outputs()[0].type;
+  if (type.rank() == 1) return 1;
+  return type.rank() > 1 && type[1].is_number() ? type[1].number() : 0;
+}
+
+ClassLabels::ClassLabels(const ExampleStore& store, const ComputationGraph& graph)
+    : store_(store), output_(graph.outputs()[0].name) {
+  const std::vector<std::string>& names = graph.metadata().class_names;
+  // One output tells two classes apart.
+  const int64_t count = count_outputs(graph) == 1 ? 2 : count_outputs(graph);
+  const bool is_by_name = !names.empty() && !store.has_numbered_classes;
+  const NameIndex index(names, value_key);
+  positions_.reserve(store.class_names.size());
+  for (const std::string& name : store.class_names) {
+    positions_.push_back(is_by_name ? index.find(name) : as_position(name, count));
+  }
+  if (is_by_name && count > 0 && std::ssize(names) != count && store.task == Task::Classification) {
+    throw InvalidArgument("the model names ", names.size(), " classes, but its output '", output_,
+                          "' is ", graph.outputs()[0].type);
+  }
+  if (is_by_name) {
+    expected_ = join_text("its classes are ", listed(names), " (--new-head trains it for others)");
+  } else {
+    expected_ = join_text("it takes the numbers 0 to ", count - 1);
+    if (names.empty()) expected_ += " (--classes names them, and --new-head trains it for others)";
+  }
+}
+
+std::vector<int64_t> ClassLabels::known(ExampleList examples) const {
+  std::vector<int64_t> kept;
+  for (const int64_t example : examples) {
+    run_or_skip(store_.on_skip, [&] {
+      const int32_t own = store_.classes[example];
+      if (positions_[own] < 0) {
+        throw InvalidArgument(store_.label_place(example), ": the model has no class ",
+                              excerpt(store_.class_names[own]), "; ", expected_);
+      }
+      kept.push_back(example);
+    });
+  }
+  return kept;
+}
+
+NamedTensors ClassLabels::of(ExampleList examples) const {
+  Tensor labels = Tensor::uninitialized(DType::I64, {std::ssize(examples)});
+  int64_t* out = labels.mutable_values<int64_t>().data();
+  for (const int64_t example : examples) *out++ = positions_[store_.classes[example]];
+  return {{output_, labels}};
+}
+
+}  // namespace weft::internal

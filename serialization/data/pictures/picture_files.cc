@@ -1,0 +1,81 @@
+#include "weft/serialization/data/pictures/picture_files.h"
+
+#include <algorithm>
+
+#include "weft/core/system/log.h"
+#include "weft/serialization/data/tables/numbers.h"
+#include "weft/serialization/io/file_kind.h"
+
+namespace weft::internal {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_clutter(std::string_view name) {
+  return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir" ||
+         name == "$RECYCLE.BIN" || spells(name, "thumbs.db");
+}
+
+void collect(const fs::path& folder, std::vector<fs::path>& ancestors,
+             std::vector<fs::path>& found) {
+  std::error_code ignored;
+  fs::path real = fs::canonical(folder, ignored);
+  if (std::ranges::count(ancestors, real) > 0) return;
+  ancestors.push_back(std::move(real));
+  for (const fs::directory_entry& entry : list_folder(folder)) {
+    if (entry.is_directory(ignored)) {
+      collect(entry.path(), ancestors, found);
+    } else if (is_picture(entry.path())) {
+      found.push_back(entry.path());
+    } else {
+      log_message(LogLevel::Info, entry.path(), " is not a picture, and is passed over");
+    }
+  }
+  ancestors.pop_back();
+}
+
+}  // namespace
+
+bool is_picture(const fs::path& path) {
+  constexpr std::string_view kExtensions[] = {".png", ".jpg", ".jpeg", ".jpe",  ".jfif", ".gif",
+                                              ".bmp", ".tif", ".tiff", ".webp", ".heic", ".avif"};
+  const std::string extension = path.extension();
+  if (std::ranges::any_of(kExtensions, [&](auto known) { return spells(extension, known); })) {
+    return true;
+  }
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  try {
+    const FileKind kind = file_kind(path);
+    return kind == FileKind::Png || kind == FileKind::Jpeg || kind == FileKind::OtherPicture;
+  } catch (const IoError&) {
+    return false;
+  }
+}
+
+std::vector<fs::directory_entry> list_folder(const fs::path& folder) {
+  std::vector<fs::directory_entry> entries;
+  std::error_code error;
+  for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+    if (!is_clutter(at->path().filename().native())) entries.push_back(*at);
+  }
+  if (error) throw IoError(folder, ": cannot read the folder: ", error.message());
+  std::ranges::sort(entries);
+  return entries;
+}
+
+std::vector<fs::path> find_pictures(const fs::path& folder) {
+  // A link to the folder above would bring in the pictures of the other classes.
+  std::error_code ignored;
+  std::vector<fs::path> ancestors = {fs::canonical(folder, ignored).parent_path()};
+  std::vector<fs::path> found;
+  collect(folder, ancestors, found);
+  return found;
+}
+
+bool is_folder(const fs::path& path) {
+  std::error_code ignored;
+  return path != "-" && fs::is_directory(path, ignored);
+}
+
+}  // namespace weft::internal

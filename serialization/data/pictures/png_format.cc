@@ -1,0 +1,116 @@
+#include "weft/serialization/data/pictures/png_format.h"
+
+#include <csetjmp>
+#include <exception>
+#include <new>
+
+#include <png.h>
+
+#include "weft/serialization/data/image.h"
+
+namespace weft::internal {
+namespace {
+
+/// libpng's simplified reader is of no use here: it takes 16-bit samples for linear light and
+/// applies gamma, so its numbers differ from those that other libraries train on.
+class Decoder {
+ public:
+  explicit Decoder(Input& input)
+      : input_(input),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
+        info_(png_create_info_struct(png_)) {
+    if (info_ == nullptr) throw std::bad_alloc();
+    png_set_read_fn(png_, this, on_read);
+  }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  StoredPicture decode() {
+    guarded([&] {
+      png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      // A damaged tRNS chunk would otherwise be dropped, and the transparency with it.
+      png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
+      png_read_info(png_, info_);
+    });
+    const int64_t height = png_get_image_height(png_, info_);
+    const int64_t width = png_get_image_width(png_, info_);
+    if (height * width > kMaxImagePixels) {
+      throw Unsupported("the picture is ", width, " by ", height, " pixels, but the limit is ",
+                        kMaxImagePixels, " pixels");
+    }
+    int passes = 1;
+    guarded([&] {
+      png_set_expand(png_);
+      png_set_scale_16(png_);
+      passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+    });
+    const int64_t samples = png_get_channels(png_, info_);
+    Tensor pixels = Tensor::uninitialized(DType::U8, {height, width, samples});
+    uint8_t* const first = pixels.mutable_values<uint8_t>().data();
+    guarded([&] {
+      for (int64_t row = 0; row < passes * height; ++row) {
+        png_read_row(png_, first + row % height * width * samples, nullptr);
+      }
+      png_read_end(png_, info_);
+    });
+    png_uint_32 exif_bytes = 0;
+    png_bytep exif = nullptr;
+    png_get_eXIf_1(png_, info_, &exif_bytes, &exif);
+    return {pixels, exif_orientation({reinterpret_cast<const char*>(exif), exif_bytes})};
+  }
+
+ private:
+  /// libpng reports errors by longjmp, so `calls` may hold nothing that has a destructor.
+  template <typename Calls>
+  void guarded(const Calls& calls) {
+    // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
+    if (setjmp(png_jmpbuf(png_)) != 0) std::rethrow_exception(failure_);
+    calls();
+  }
+
+  static void on_error(png_structp png, const char* message) {
+    auto& failure = static_cast<Decoder*>(png_get_error_ptr(png))->failure_;
+    if (!failure) failure = std::make_exception_ptr(FormatError("the PNG is damaged: ", message));
+    png_longjmp(png, 1);
+  }
+
+  static void on_warning(png_structp /*png*/, const char* /*message*/) {}
+
+  static void on_read(png_structp png, png_bytep destination, size_t count) {
+    Decoder& self = *static_cast<Decoder*>(png_get_io_ptr(png));
+    try {
+      self.input_.read(destination, static_cast<int64_t>(count), "the rest of the picture");
+    } catch (...) {
+      self.failure_ = std::current_exception();
+    }
+    if (self.failure_) png_longjmp(png, 1);
+  }
+
+  Input& input_;
+  std::exception_ptr failure_;
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+StoredPicture decode_png(Input& input) { return Decoder(input).decode(); }
+
+std::string encode_png(const Tensor& pixels) {
+  constexpr uint32_t kFormats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
+  png_image image = {.version = PNG_IMAGE_VERSION,
+                     .width = static_cast<uint32_t>(pixels.shape()[1]),
+                     .height = static_cast<uint32_t>(pixels.shape()[0]),
+                     .format = kFormats[pixels.shape()[2] - 1]};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+    throw Unsupported("cannot encode the picture: ", static_cast<const char*>(image.message));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+}  // namespace weft::internal

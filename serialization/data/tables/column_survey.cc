@@ -1,0 +1,121 @@
+#include "weft/serialization/data/tables/column_survey.h"
+
+#include <cmath>
+
+#include "weft/core/system/log.h"
+#include "weft/serialization/data/tables/numbers.h"
+#include "weft/core/text/unicode.h"
+
+namespace weft::internal {
+namespace {
+
+constexpr int64_t kMostCategories = 1000;
+constexpr int64_t kMostStatedCategories = 10000;
+constexpr int64_t kFewWords = 3;
+
+/// "id", "Customer ID" and "PassengerId", but not "paid".
+bool is_named_as_id(const std::string& name) {
+  const std::string lower = folded(name);
+  return lower == "id" || lower == "index" || lower == "unnamed: 0" || lower.ends_with(" id") ||
+         lower.ends_with("_id") || lower.ends_with("-id") || name.ends_with("Id") ||
+         (name.ends_with("ID") &&
+          name.find_first_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos);
+}
+
+}  // namespace
+
+ColumnSurvey::ColumnSurvey(TableSchema& schema, size_t column, Kind kind)
+    : schema_(schema), column_(column), kind_(kind) {}
+
+void ColumnSurvey::add(const Row& row) {
+  const std::string_view cell = row.cells[column_];
+  if (schema_.is_missing(cell)) {
+    ++missing_;
+    return;
+  }
+  const int64_t most = kind_ == Kind::Categorical ? kMostStatedCategories : kMostCategories;
+  if (values_.size() <= most) values_.add(cell);
+  if (kind_ == Kind::Categorical) return;
+
+  const char mark = schema_.layout().decimals[column_];
+  std::optional<double> number = parse_number(cell, mark != 0 ? mark : '.');
+  // Only the first failure is spelled out, since a column of words would throw at every row.
+  if (number ? mark == 0 && !ambiguity_ : words_ == 0) {
+    try {
+      number = schema_.number(row, column_);
+    } catch (const BadRow& error) {
+      first_word_fault_ = error.what();
+    } catch (const FormatError& error) {
+      ambiguity_ = error;
+    }
+  }
+  if (!number) {
+    ++words_;
+    if (distinct_words_.size() <= kFewWords) distinct_words_.add(cell);
+    return;
+  }
+  ++numbers_;
+  moments_.add(*number);
+  has_fraction_ |= *number != std::floor(*number);
+  has_leading_zero_ |= cell.size() > 2 && cell[0] == '0' && is_digits(cell);
+}
+
+bool ColumnSurvey::has_stray_words() const {
+  return words_ > 0 && numbers_ > words_ &&
+         (distinct_words_.size() <= kFewWords || words_ * 10 <= numbers_);
+}
+
+std::string_view ColumnSurvey::objection(bool is_numeric) const {
+  const int64_t filled = numbers_ + words_;
+  const int64_t distinct = values_.size();
+  if (distinct == 0) return "it is empty";
+  if (kind_ != Kind::Unstated) return "";
+  const bool is_all_distinct = distinct == filled || distinct > kMostCategories;
+  if (is_numeric) {
+    // An index that pandas or R saved comes first and has no name.
+    const std::string& name = schema_.columns()[column_];
+    const bool is_index = schema_.layout().has_header && column_ == 0 && name == "column 1";
+    const bool is_id = is_all_distinct && !has_fraction_ && (is_index || is_named_as_id(name));
+    return is_id ? "it only numbers the rows (--numeric keeps it)" : "";
+  }
+  const bool is_too_varied =
+      (is_all_distinct && filled >= 5) || (distinct > 20 && distinct * 2 > filled);
+  return is_too_varied ? "too few of its cells repeat (--categorical keeps it)" : "";
+}
+
+std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
+  const std::string& name = schema_.columns()[column_];
+  const std::string place = join_text(schema_.name(), ", column '", name, "'");
+  // Digits with zeros in front are codes, such as postal ones, and not quantities.
+  const bool is_code = has_leading_zero_ && !has_fraction_;
+  const bool is_numeric = kind_ == Kind::Numeric || (kind_ == Kind::Unstated && !is_code &&
+                                                     (words_ == 0 || has_stray_words()));
+  if (is_numeric && ambiguity_) throw FormatError(ambiguity_->what());
+  if (is_numeric && words_ > 0 && !can_skip_rows) {
+    throw FormatError(first_word_fault_, "; correct it, list it with --na if it means a missing ",
+                      "value, or give the column to --categorical or --ignore");
+  }
+  if (const std::string_view reason = objection(is_numeric); !reason.empty()) {
+    log_message(LogLevel::Warning, place, " is left out: ", reason);
+    return std::nullopt;
+  }
+  TableColumn column = {.name = name, .marks_missing = missing_ > 0};
+  if (is_numeric) {
+    column.mean = moments_.mean();
+    column.deviation = moments_.deviation();
+    if (std::isfinite(column.mean) && std::isnormal(column.deviation)) return column;
+    throw FormatError(place, ": its numbers are too large to scale");
+  }
+  if (values_.size() > kMostStatedCategories) {
+    throw Unsupported(place, ": it has more categories than the limit of ", kMostStatedCategories);
+  }
+  if (!values_.first_merger().empty()) {
+    log_message(LogLevel::Warning, place, ": spellings such as ", values_.first_merger(),
+                " count as one category");
+  }
+  column.categories = values_.values();
+  sort_names(column.categories);
+  return column;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,46 @@
+// Deciding from a column's cells what features it should give.
+#pragma once
+
+#include <optional>
+
+#include "weft/graph/metadata.h"
+#include "weft/serialization/data/moments.h"
+#include "weft/serialization/data/tables/table_input.h"
+
+namespace weft::internal {
+
+class ColumnSurvey {
+ public:
+  enum class Kind : uint8_t { Unstated, Numeric, Categorical };
+
+  /// `schema` must outlive this.
+  ColumnSurvey(TableSchema& schema, size_t column, Kind kind);
+
+  void add(const Row& row);
+  /// Nothing, after a warning, if the column is of no use. A few words among numbers are refused
+  /// unless their rows can be skipped.
+  std::optional<TableColumn> conclude(bool can_skip_rows) const;
+
+ private:
+  bool has_stray_words() const;
+  /// Why the column should be left out, or empty.
+  std::string_view objection(bool is_numeric) const;
+
+  TableSchema& schema_;
+  size_t column_;
+  Kind kind_;
+  int64_t missing_ = 0;
+  int64_t numbers_ = 0;
+  int64_t words_ = 0;
+  bool has_fraction_ = false;
+  bool has_leading_zero_ = false;
+  Moments moments_;
+  /// Each stops growing once it is too large to be of use.
+  Vocabulary values_;
+  Vocabulary distinct_words_;
+  std::string first_word_fault_;
+  /// Matters only if the column is taken for numbers.
+  std::optional<FormatError> ambiguity_;
+};
+
+}  // namespace weft::internal

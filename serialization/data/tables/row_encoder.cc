@@ -1,0 +1,161 @@
+#include "weft/serialization/data/tables/row_encoder.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "weft/core/system/log.h"
+#include "weft/core/text/unicode.h"
+
+namespace weft::internal {
+
+using Gap = TablePreprocessing::Gap;
+
+RowEncoder::RowEncoder(const ComputationGraph& graph, TableSchema& schema,
+                       std::span<const size_t> reserved)
+    : schema_(schema) {
+  if (graph.inputs().size() != 1) {
+    throw InvalidArgument(schema.name(), ": a table fills one input, but the model has ",
+                          graph.inputs().size(), "; give them all as arrays in an .npz file");
+  }
+  input_ = graph.inputs()[0];
+  takes_integers_ = !is_floating(input_.type.dtype);
+  const std::optional<TablePreprocessing>& table = graph.metadata().table;
+  if (table) {
+    find_columns(*table);
+  } else {
+    for (size_t position = 0; position < schema.columns().size(); ++position) {
+      if (std::ranges::count(reserved, position) > 0) continue;
+      columns_.push_back(
+          {{.name = schema.columns()[position]}, position, NameIndex({}, value_key)});
+    }
+    num_features_ = std::ssize(columns_);
+  }
+  find_row_shape(table.has_value());
+}
+
+void RowEncoder::find_columns(const TablePreprocessing& table) {
+  std::vector<std::string> absent;
+  std::vector<const TableColumn*> users(schema_.columns().size());
+  for (const TableColumn& column : table.columns) {
+    if (!std::isfinite(column.mean) || !std::isnormal(column.deviation)) {
+      throw InvalidArgument("the model's preprocessing of the column '", column.name,
+                            "' has the mean ", column.mean, " and the deviation ",
+                            column.deviation);
+    }
+    const std::optional<size_t> position = schema_.find(column.name);
+    // Two names that differ only in case or spacing must not fall on one column.
+    if (!position || (users[*position] != nullptr && users[*position]->name != column.name)) {
+      absent.push_back(column.name);
+      continue;
+    }
+    users[*position] = &column;
+    columns_.push_back({column, *position, NameIndex(column.categories, value_key)});
+  }
+  if (!absent.empty()) {
+    throw FormatError(schema_.name(), ": the model expects the column",
+                      absent.size() > 1 ? "s " : " ", listed(absent), ", but ",
+                      schema_.describe_columns());
+  }
+  missing_ = table.missing;
+  unknown_category_ = table.unknown_category;
+  num_features_ = table.num_features();
+}
+
+void RowEncoder::find_row_shape(bool has_preprocessing) {
+  const TensorType& type = input_.type;
+  AxisVector sizes = {1};
+  for (int axis = 1; axis < type.rank(); ++axis) {
+    sizes.push_back(type[axis].is_number() ? type[axis].number() : 1);
+  }
+  if (type.rank() == 2 && !type[1].is_number()) sizes[1] = num_features_;
+  row_shape_ = Shape(sizes);
+  if (type.rank() > 0 && num_features_ > 0 && row_shape_.num_elements() == num_features_) return;
+  if (has_preprocessing) {
+    throw InvalidArgument("the model's columns give ", num_features_, " features, but its input '",
+                          input_.name, "' is ", type);
+  }
+  if (num_features_ == 1) {
+    throw InvalidArgument(
+        schema_.name(), ": the table has one column of features, but the model's input '",
+        input_.name, "' is ", type, "; if spaces part its cells, give --separator ' '");
+  }
+  throw InvalidArgument(schema_.name(), ": the table gives ", num_features_,
+                        " numbers a row, but the model's input '", input_.name, "' is ", type,
+                        ". The model names no columns, so it takes all in order but those of --id ",
+                        "and --target");
+}
+
+void RowEncoder::append(const Row& row, std::vector<double>& features) {
+  const size_t before = features.size();
+  features.resize(before + num_features_);
+  try {
+    double* out = features.data() + before;
+    for (Column& column : columns_) {
+      const size_t categories = column.settings.categories.size();
+      const bool is_present =
+          categories == 0 ? write_number(row, column, out) : write_category(row, column, out);
+      if (!is_present) report_missing(row, column);
+      out += std::max<size_t>(categories, 1);
+      if (column.settings.marks_missing) *out++ = is_present ? 0 : 1;
+    }
+  } catch (...) {
+    features.resize(before);
+    throw;
+  }
+}
+
+bool RowEncoder::write_number(const Row& row, const Column& column, double* out) {
+  double number = 0;
+  if (!schema_.short_number(row, column.position, number)) {
+    const std::optional<double> unusual = schema_.number(row, column.position);
+    if (!unusual) return false;
+    number = *unusual;
+  }
+  *out = (number - column.settings.mean) / column.settings.deviation;
+  if (std::abs(*out) > std::numeric_limits<float>::max() ||
+      (takes_integers_ && *out != std::floor(*out))) {
+    throw BadRow(schema_.place(row, column.position), ": ", excerpt(row.cells[column.position]),
+                 " does not fit the model's input of ", input_.type.dtype);
+  }
+  return true;
+}
+
+bool RowEncoder::write_category(const Row& row, Column& column, double* out) {
+  const std::string_view cell = row.cells[column.position];
+  if (const int64_t category = column.categories.find(cell); category >= 0) {
+    out[category] = 1;
+    return true;
+  }
+  if (schema_.is_missing(cell)) return false;
+  const auto fault = [&] {
+    return join_text(schema_.place(row, column.position), ": ", excerpt(cell),
+                     " is none of the model's categories, ", listed(column.settings.categories));
+  };
+  if (unknown_category_ == Gap::Refuse) throw BadRow(fault());
+  if (!std::exchange(column.has_warned_of_unknown, true)) {
+    log_message(LogLevel::Warning, fault(), "; such cells of this column count as no category");
+  }
+  return true;
+}
+
+void RowEncoder::report_missing(const Row& row, Column& column) {
+  if (missing_ == Gap::Refuse) {
+    throw BadRow(schema_.place(row, column.position), ": the value is missing (",
+                 excerpt(row.cells[column.position]), "), and the model has no rule to fill it in");
+  }
+  if (std::exchange(column.has_warned_of_missing, true)) return;
+  log_message(LogLevel::Warning, schema_.place(row, column.position),
+              ": the value is missing; such cells of this column count as ",
+              column.settings.categories.empty()
+                  ? join_text("its mean, ", static_cast<float>(column.settings.mean))
+                  : "no category");
+}
+
+Tensor RowEncoder::to_input(std::span<const double> features) const {
+  const Shape shape = row_shape_.with_size(0, std::ssize(features) / num_features_);
+  // A Model checks that whole numbers fit its input's type as it converts them.
+  return Tensor::of(shape, features).cast(takes_integers_ ? DType::I64 : input_.type.dtype);
+}
+
+}  // namespace weft::internal

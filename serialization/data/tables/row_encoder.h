@@ -1,0 +1,53 @@
+// TablePreprocessing at work: the one path from a table's rows to a graph's input.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "weft/graph/computation_graph.h"
+#include "weft/serialization/data/tables/table_input.h"
+
+namespace weft::internal {
+
+class RowEncoder {
+ public:
+  /// Finds the model's columns in the table, which must outlive this. A model without table
+  /// preprocessing takes all but the `reserved` ones. Throws if the two do not fit.
+  RowEncoder(const ComputationGraph& graph, TableSchema& schema, std::span<const size_t> reserved);
+
+  const NamedType& input() const { return input_; }
+  int64_t num_features() const { return num_features_; }
+
+  /// Appends the row's features, or throws BadRow and appends nothing.
+  void append(const Row& row, std::vector<double>& features);
+  /// The features of whole rows, as the input takes them.
+  Tensor to_input(std::span<const double> features) const;
+
+ private:
+  struct Column {
+    TableColumn settings;
+    size_t position = 0;
+    NameIndex categories;
+    bool has_warned_of_missing = false;
+    bool has_warned_of_unknown = false;
+  };
+
+  void find_columns(const TablePreprocessing& table);
+  void find_row_shape(bool has_preprocessing);
+  /// Each writes into zeros, and returns false if the cell is missing.
+  bool write_number(const Row& row, const Column& column, double* out);
+  bool write_category(const Row& row, Column& column, double* out);
+  void report_missing(const Row& row, Column& column);
+
+  TableSchema& schema_;
+  NamedType input_;
+  std::vector<Column> columns_;
+  TablePreprocessing::Gap missing_ = TablePreprocessing::Gap::Refuse;
+  TablePreprocessing::Gap unknown_category_ = TablePreprocessing::Gap::Refuse;
+  int64_t num_features_ = 0;
+  /// Of a batch of one.
+  Shape row_shape_;
+  bool takes_integers_ = false;
+};
+
+}  // namespace weft::internal

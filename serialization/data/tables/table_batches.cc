@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "weft/serialization/data/batch_readers.h"
+#include "weft/serialization/data/tables/row_encoder.h"
+
+namespace weft::internal {
+namespace {
+
+constexpr int64_t kUsualBatch = 1024;
+/// Very wide rows come in smaller batches.
+constexpr int64_t kUsualFeatures = int64_t{1} << 21;
+
+/// One table and how it meets the model.
+struct OpenTable {
+  OpenTable(const ReadRequest& request, size_t index)
+      : input(request.paths[index], request.options.table),
+        id_column(find_id(input.schema(), request.options.id_column)),
+        encoder(request.graph, input.schema(), id_column),
+        id_prefix(request.id_prefix(index)) {}
+
+  static std::vector<size_t> find_id(const TableSchema& schema, const std::string& name) {
+    if (name.empty()) return {};
+    return {schema.require(name, "--id")};
+  }
+
+  std::string id() const {
+    if (id_column.empty()) return join_text(id_prefix, input.row().line);
+    return std::string(input.row().cells[id_column[0]]);
+  }
+
+  TableInput input;
+  /// One or none.
+  std::vector<size_t> id_column;
+  RowEncoder encoder;
+  std::string id_prefix;
+};
+
+class TableBatches final : public BatchReader {
+ public:
+  explicit TableBatches(ReadRequest request) : request_(std::move(request)) { open_next(); }
+
+  std::optional<int64_t> size() const override { return std::nullopt; }
+
+  std::optional<InputBatch> next() override {
+    while (table_) {
+      InputBatch batch;
+      fill(batch.ids);
+      if (!batch.ids.empty()) {
+        batch.inputs.set(table_->encoder.input().name, table_->encoder.to_input(features_));
+        return batch;
+      }
+      open_next();
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void open_next() {
+    table_.reset();
+    while (!table_ && next_path_ < request_.paths.size()) {
+      const auto open = [&] { table_.emplace(request_, next_path_++); };
+      // With one table there is nothing to go on to.
+      run_or_skip(request_.paths.size() > 1 ? request_.options.on_skip : nullptr, open);
+    }
+  }
+
+  void fill(std::vector<std::string>& ids) {
+    const int64_t most = request_.batch_size(
+        std::clamp<int64_t>(kUsualFeatures / table_->encoder.num_features(), 1, kUsualBatch));
+    features_.clear();
+    ids.reserve(std::min(most, kUsualBatch));
+    bool has_more = true;
+    while (has_more && std::ssize(ids) < most) {
+      run_or_skip<BadRow>(request_.options.on_skip, [&] {
+        has_more = table_->input.next();
+        if (!has_more) return;
+        table_->encoder.append(table_->input.row(), features_);
+        ids.push_back(table_->id());
+      });
+    }
+  }
+
+  ReadRequest request_;
+  size_t next_path_ = 0;
+  std::optional<OpenTable> table_;
+  std::vector<double> features_;
+};
+
+}  // namespace
+
+std::unique_ptr<BatchReader> read_tables(ReadRequest request) {
+  return std::make_unique<TableBatches>(std::move(request));
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,198 @@
+#include "weft/serialization/onnx/import/call.h"
+
+#include <algorithm>
+#include <map>
+
+#include "weft/core/loops/blocks.h"
+#include "weft/ops/ir/evaluate.h"
+#include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/math.h"
+#include "weft/serialization/onnx/import/operators.h"
+
+namespace weft::internal {
+namespace {
+
+const Schema::Formal& formal_at(const std::vector<Schema::Formal>& formals, size_t index) {
+  if (formals.empty()) throw InvalidArgument("it has too many inputs or outputs");
+  return formals[std::min(index, formals.size() - 1)];
+}
+
+/// The element type that each of the schema's variables stands for.
+std::map<std::string, DType> bind_variables(const Schema& schema, const Arguments& arguments) {
+  std::map<std::string, DType> bound;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    if (!arguments[i]) continue;
+    const Schema::Formal& formal = formal_at(schema.inputs, i);
+    const DType dtype = arguments[i]->dtype;
+    if (std::ranges::count(formal.allowed, dtype) == 0) {
+      throw InvalidArgument("input ", i, " is ", dtype, ", but this opset allows only ",
+                            formal.allowed);
+    }
+    if (const DType earlier = bound.emplace(formal.variable, dtype).first->second;
+        earlier != dtype) {
+      throw InvalidArgument("input ", i, " is ", dtype, ", but must be ", earlier,
+                            " like one before it");
+    }
+  }
+  return bound;
+}
+
+/// The next node that widens a 16-bit result gets the f32 one back.
+Value narrow(Value value, DType dtype) {
+  if (value.dtype() != DType::F32 || dtype == DType::F32 || computed_type(dtype) != DType::F32)
+    return cast(value, dtype);
+  return emit("cast", {value}, {{"to", std::string(to_string(dtype))}, {"optional", 1}});
+}
+
+}  // namespace
+
+Values convert(const Operation& operation, const Arguments& arguments, Conversion& conversion) {
+  const Schema* schema = find_schema(operation.type, operation.opset);
+  const auto converter = operators().find(operation.type);
+  if (schema == nullptr || converter == operators().end())
+    throw Unsupported("the operator is not supported");
+  const std::map<std::string, DType> variables = bind_variables(*schema, arguments);
+  Call call(operation, *schema, arguments, conversion);
+  Values outputs = converter->second(call).values;
+  call.require_all_read();
+  for (size_t i = 0; i < operation.outputs.size(); ++i) {
+    if (!call.wants(i)) continue;
+    if (i >= outputs.size()) throw Unsupported("its output ", i, " is not supported");
+    const Schema::Formal& formal = formal_at(schema->outputs, i);
+    if (variables.contains(formal.variable))
+      outputs[i] = narrow(outputs[i], variables.at(formal.variable));
+  }
+  return outputs;
+}
+
+bool Call::training() {
+  conversion_.depends_on_mode = true;
+  return conversion_.training;
+}
+
+void Call::require_known_sizes() const {
+  if (!conversion_.has_known_sizes) throw InvalidArgument("it needs to know its input's sizes");
+}
+
+const Argument& Call::argument(size_t index) const {
+  if (!has_input(index)) throw InvalidArgument("input ", index, " is missing");
+  return *arguments_[index];
+}
+
+Value Call::input(size_t index) const {
+  return cast(argument(index).value, computed_type(dtype(index)));
+}
+
+std::optional<Value> Call::optional_input(size_t index) const {
+  return has_input(index) ? std::optional(input(index)) : std::nullopt;
+}
+
+Values Call::inputs() const {
+  Values values;
+  for (size_t i = 0; i < arguments_.size(); ++i) values.push_back(input(i));
+  return values;
+}
+
+bool Call::has(std::string_view name) const {
+  return operation_.attributes.contains(name) || schema_.defaults.contains(name);
+}
+
+const Attributes& Call::holder(std::string_view name) {
+  read_.emplace(name);
+  return operation_.attributes.contains(name) ? operation_.attributes : schema_.defaults;
+}
+
+bool Call::flag(std::string_view name) {
+  const auto value = get_or<int64_t>(name, 0);
+  if (value != 0 && value != 1)
+    throw Unsupported("the attribute '", name, "' is ", value, ", not 0 or 1");
+  return value == 1;
+}
+
+std::string Call::choice(std::string_view name, std::initializer_list<std::string_view> known) {
+  std::string text = get_or(name, std::string());
+  if (text.empty()) return std::string(*known.begin());
+  if (std::ranges::count(known, text) == 0)
+    throw Unsupported("the attribute '", name, "' is '", text, "', not one of ", known);
+  return text;
+}
+
+std::optional<Value> Call::list(std::string_view name, size_t index) {
+  if (has(name)) return constant(Tensor::of({std::ssize(integers(name))}, integers(name)));
+  if (!has_input(index)) return std::nullopt;
+  const Value given = cast(input(index), DType::I64);
+  require_rank(given.type(), 0, 1);
+  return given.rank() == 0 ? unsqueeze(given, 0) : given;
+}
+
+Value Call::required_list(std::string_view name, size_t index) {
+  const std::optional<Value> found = list(name, index);
+  if (!found) throw InvalidArgument("it has no ", name);
+  return *found;
+}
+
+void Call::update(size_t input, Value next) const {
+  conversion_.builder.output(Role::State, operation_.inputs[input].name, next);
+}
+
+Value Call::random_like(Value x) const {
+  const Value key = conversion_.builder.input(Role::Random, "key", {DType::U64});
+  return emit("random_uniform", {key, pack_sizes(x.builder(), sizes_of(x))},
+              {{"label", operation_.outputs[0]}});
+}
+
+Values Call::expand() {
+  std::map<std::string, Value> values;
+  std::vector<std::optional<TensorType>> types(arguments_.size());
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    if (has_input(i))
+      types[i] = values.emplace(join_text("input", i), input(i)).first->second.type();
+  }
+  const auto find = [&](const std::string& name) {
+    if (!values.contains(name)) throw Unsupported("its definition has no value for '", name, "'");
+    return values.at(name);
+  };
+  for (const SourceNode& node : function_body(operation_, types).nodes) {
+    if (!passes_guards(node, find)) continue;
+    const Operation& inner = node.operation;
+    with_context([&] { return join_text(inner.type, " in its definition"); },
+                 [&] {
+                   if (!node.problems.empty()) throw Unsupported(node.problems[0]);
+                   Arguments arguments(inner.inputs.size());
+                   for (size_t i = 0; i < arguments.size(); ++i) {
+                     const std::string& name = inner.inputs[i].name;
+                     if (!name.empty()) arguments[i] = {find(name), find(name).dtype()};
+                   }
+                   const Values results = convert(inner, arguments, conversion_);
+                   for (size_t i = 0; i < inner.outputs.size(); ++i) {
+                     if (!inner.outputs[i].empty()) values.emplace(inner.outputs[i], results[i]);
+                   }
+                 });
+  }
+  for (const auto& [name, value] : operation_.attributes) ignore(name);
+  Values outputs;
+  for (size_t i = 0; i < num_outputs(); ++i)
+    outputs.push_back(wants(i) ? find(join_text("output", i)) : constant(0));
+  return outputs;
+}
+
+void Call::require_all_read() const {
+  for (const auto& [name, value] : operation_.attributes) {
+    if (!read_.contains(name)) throw Unsupported("the attribute '", name, "' is not supported");
+  }
+}
+
+bool passes_guards(const SourceNode& node, const std::function<Value(const std::string&)>& find) {
+  return std::ranges::all_of(node.guards, [&](const Guard& guard) {
+    const std::optional<Tensor> condition = evaluate(find(guard.condition));
+    if (!condition) {
+      throw Unsupported(
+          guard.place,
+          ": it is supported only where fixed sizes and constants decide the condition; "
+          "`input_sizes` can fix sizes");
+    }
+    return condition->item<bool>() == guard.expected;
+  });
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,215 @@
+// Makes a graph of a Source, node by node, and goes on past a refusal so that one report has them
+// all.
+#include <algorithm>
+#include <set>
+
+#include "weft/graph/lowering.h"
+#include "weft/core/text/text_table.h"
+#include "weft/ops/ir/evaluate.h"
+#include "weft/serialization/io/descriptor.h"
+#include "weft/serialization/onnx/import/call.h"
+#include "weft/serialization/onnx/import/external_data.h"
+#include "weft/serialization/onnx/import/record.h"
+#include "weft/serialization/onnx/import/weights.h"
+
+namespace weft {
+namespace internal {
+namespace {
+
+using Kind = Operand::Kind;
+
+/// A constant result of up to this many elements is handed to its readers as a constant.
+constexpr int64_t kMostFolded = 1024;
+
+std::vector<NamedType> choose_inputs(const Source& source,
+                                     const std::map<std::string, Sizes>& given) {
+  std::vector<NamedType> inputs = source.inputs;
+  for (const auto& [name, sizes] : given) {
+    const auto input = std::ranges::find(inputs, name, &NamedType::name);
+    if (input == inputs.end())
+      throw InvalidArgument("there is no input '", name, "' to give sizes to");
+    input->type.sizes = sizes;
+  }
+  for (const std::string& name : source.shapeless_inputs) {
+    if (!given.contains(name))
+      throw Unsupported("the input '", name, "' has no stated shape; give it one in `input_sizes`");
+  }
+  return inputs;
+}
+
+void ignore_training_mode(Operation& operation) {
+  if (operation.type == "Dropout" && operation.inputs.size() > 2) operation.inputs.resize(2);
+  if (operation.type != "BatchNormalization" || operation.outputs.empty()) return;
+  if (operation.attributes.contains("training_mode")) operation.attributes.set("training_mode", 0);
+  operation.outputs.resize(1);
+}
+
+class Importer {
+ public:
+  Importer(Source source, const OnnxLoadOptions& options)
+      : source_(std::move(source)),
+        graph_{.inputs = choose_inputs(source_, options.input_sizes), .metadata = source_.metadata},
+        lowering_(graph_, {}) {
+    for (SourceNode& node : source_.nodes) {
+      if (options.ignore_training_mode) ignore_training_mode(node.operation);
+    }
+    weights_ = find_weights(source_, options);
+  }
+
+  ComputationGraph run() {
+    for (const auto& [name, reason] : source_.refused_inputs) {
+      refuse(join_text("input '", name, "': ", reason));
+      unknown_.insert(name);
+    }
+    for (const SourceNode& node : source_.nodes) visit(node);
+    for (const std::string& name : source_.outputs) add_output(name);
+    if (!problems_.empty()) {
+      const std::string report =
+          join_text("the model cannot be imported:", indented_list(problems_));
+      if (is_unsupported_) throw Unsupported(report);
+      throw FormatError(report);
+    }
+    return assemble(std::move(graph_));
+  }
+
+ private:
+  void refuse(std::string problem) {
+    // Each node of an If's branches says the same of it.
+    if (problems_.empty() || problems_.back() != problem) problems_.push_back(std::move(problem));
+    is_unsupported_ = true;
+  }
+
+  void visit(const SourceNode& node) {
+    const Operation& operation = node.operation;
+    const auto is_unknown = [&](const std::string& name) { return unknown_.contains(name); };
+    const bool is_guessed = std::ranges::any_of(operation.inputs, is_unknown, &Operand::name) ||
+                            std::ranges::any_of(node.guards, is_unknown, &Guard::condition);
+    bool is_added = false;
+    try {
+      if (!passes_guards(node, [&](const std::string& name) { return find(name); })) return;
+      for (const std::string& problem : node.problems)
+        refuse(join_text(describe(operation), ": ", problem));
+      if (node.problems.empty()) add(operation);
+      is_added = node.problems.empty();
+    } catch (const Unsupported& problem) {
+      refuse(problem.what());
+    } catch (const InvalidArgument& problem) {
+      if (!is_guessed) problems_.emplace_back(problem.what());
+    }
+    if (!is_added) guess_outputs(operation);
+    if (!is_added || is_guessed)
+      unknown_.insert(operation.outputs.begin(), operation.outputs.end());
+    unknown_.erase("");
+  }
+
+  /// Lets the nodes after a refused one be examined too.
+  void guess_outputs(const Operation& operation) {
+    for (const std::string& output : operation.outputs) {
+      try {
+        const auto declared = source_.declared.find(output);
+        if (declared == source_.declared.end() && operation.inputs.empty()) continue;
+        TensorType type = declared != source_.declared.end()
+                              ? declared->second
+                              : find(operation.inputs[0].name).type();
+        lowering_.define(output, lowering_.builder().input(Role::Data, output, std::move(type)));
+      } catch (const InvalidArgument&) {
+        continue;
+      }
+    }
+  }
+
+  Value find(const std::string& name) {
+    const auto constant = source_.initializers.find(name);
+    return constant == source_.initializers.end() ? lowering_.value(name)
+                                                  : lowering_.builder().constant(constant->second);
+  }
+
+  /// Makes an operand a constant or a weight, if its tensor is one.
+  void classify(Operand& operand) {
+    if (const auto refused = source_.refused_initializers.find(operand.name);
+        refused != source_.refused_initializers.end()) {
+      throw Unsupported("initializer '", operand.name, "': ", refused->second);
+    }
+    const auto found = source_.initializers.find(operand.name);
+    if (operand.kind == Kind::Absent || found == source_.initializers.end()) return;
+    const bool is_weight = weights_.contains(operand.name);
+    operand = {is_weight ? weights_.at(operand.name) : Kind::Constant, operand.name, found->second,
+               found->second.dtype()};
+    if (is_weight && !graph_.weights.contains(operand.name))
+      graph_.weights[operand.name].tensor = operand.tensor.cast(DType::F32);
+  }
+
+  void add(Operation operation) {
+    if (std::ranges::all_of(operation.outputs, &std::string::empty)) return;
+    Values inputs;
+    GraphNode node = with_context([&] { return describe(operation); },
+                                  [&] {
+                                    for (Operand& operand : operation.inputs) {
+                                      classify(operand);
+                                      if (operand.kind == Kind::Data)
+                                        inputs.push_back(lowering_.value(operand.name));
+                                    }
+                                    return record_node(operation, inputs);
+                                  });
+    const GraphNode& added = graph_.nodes.emplace_back(lowering_.add(std::move(node)));
+    if (!inputs.empty()) return;
+    for (const NamedType& output : added.outputs) {
+      const Value value = lowering_.value(output.name);
+      const bool is_small =
+          output.type.is_concrete() && output.type.shape().num_elements() <= kMostFolded;
+      if (!is_small && constant_of(value) == nullptr) continue;
+      if (const std::optional<Tensor> known = evaluate(value)) {
+        source_.initializers.emplace(output.name, *known);
+        folded_.insert(output.name);
+      }
+    }
+  }
+
+  void add_output(const std::string& name) {
+    if (source_.initializers.contains(name) && !folded_.contains(name)) {
+      const int opset = source_.nodes.empty() ? 17 : source_.nodes[0].operation.opset;
+      add({.type = "Constant",
+           .opset = opset,
+           .attributes = {{"value", source_.initializers.at(name)}},
+           .outputs = {name}});
+    }
+    try {
+      if (!unknown_.contains(name)) lowering_.value(name);
+    } catch (const InvalidArgument&) {
+      problems_.push_back(join_text("no node makes the output '", name, '\''));
+    }
+    const auto declared = source_.declared.find(name);
+    graph_.outputs.push_back(
+        {name, declared == source_.declared.end() ? TensorType() : declared->second});
+  }
+
+  Source source_;
+  GraphData graph_;
+  Lowering lowering_;
+  std::map<std::string, Kind> weights_;
+  /// The outputs of vertices that have joined the initializers.
+  std::set<std::string> folded_;
+  /// The tensors whose types are guessed or missing, since they come from a refused node.
+  std::set<std::string> unknown_;
+  std::vector<std::string> problems_;
+  bool is_unsupported_ = false;
+};
+
+}  // namespace
+}  // namespace internal
+
+ComputationGraph load_onnx(const std::filesystem::path& path, const OnnxLoadOptions& options) {
+  return internal::about_file(path, [&] {
+    internal::DataFolders folders = internal::folders_of(path);
+    if (options.data_folder) folders.base = *options.data_folder;
+    return internal::Importer(internal::read_source(path, folders), options).run();
+  });
+}
+
+ComputationGraph load_onnx(std::span<const std::byte> bytes, const OnnxLoadOptions& options) {
+  std::optional<internal::DataFolders> folders;
+  if (options.data_folder) folders = {*options.data_folder};
+  return internal::Importer(internal::read_source(bytes, folders), options).run();
+}
+
+}  // namespace weft

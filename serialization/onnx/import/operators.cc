@@ -1,0 +1,34 @@
+#include "weft/serialization/onnx/import/operators.h"
+
+namespace weft::internal {
+
+const Operators& operators() {
+  static const Operators all = [] {
+    Operators found;
+    for (const auto family : {
+             arithmetic_operators,
+             activation_operators,
+             reduction_operators,
+             shape_operators,
+             slicing_operators,
+             indexing_operators,
+             generator_operators,
+             matmul_operators,
+             attention_operators,
+             convolution_operators,
+             pooling_operators,
+             normalization_operators,
+             recurrent_operators,
+             resize_operators,
+             sampling_operators,
+             signal_operators,
+             quantization_operators,
+         }) {
+      found.merge(family());
+    }
+    return found;
+  }();
+  return all;
+}
+
+}  // namespace weft::internal

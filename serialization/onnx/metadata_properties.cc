@@ -1,0 +1,168 @@
+#include "weft/serialization/onnx/metadata_properties.h"
+
+#include <cmath>
+#include <ranges>
+
+#include <nlohmann/json.hpp>
+
+#include "weft/serialization/io/json_survey.h"
+#include "weft/graph/metadata_fields.h"
+
+namespace weft::internal {
+namespace {
+
+/// For writing only: it finds a key by going through them all.
+using Json = nlohmann::ordered_json;
+
+constexpr const char* kClassNames = "weft.class_names";
+constexpr const char* kImage = "weft.image";
+constexpr const char* kTable = "weft.table";
+/// Far more than the three values need, and far less than would exhaust the stack.
+constexpr size_t kMaxDepth = 16;
+
+template <typename T, typename Struct>
+concept Is = std::same_as<std::remove_const_t<T>, Struct>;
+
+void fields(Is<ImagePreprocessing> auto& image, const auto& visit) {
+  visit("fit", image.fit);
+  visit("shorter_side", image.shorter_side);
+  visit("filter", image.filter);
+  visit("height", image.height);
+  visit("width", image.width);
+  visit("bgr", image.bgr);
+  visit("scale", image.scale);
+  visit("mean", image.mean);
+  visit("deviation", image.deviation);
+}
+
+void fields(Is<TableColumn> auto& column, const auto& visit) {
+  visit("name", column.name);
+  visit("categories", column.categories);
+  visit("mean", column.mean);
+  visit("deviation", column.deviation);
+  visit("marks_missing", column.marks_missing);
+}
+
+void fields(Is<TablePreprocessing> auto& table, const auto& visit) {
+  visit("columns", table.columns);
+  visit("missing", table.missing);
+  visit("unknown_category", table.unknown_category);
+  visit("target", table.target);
+  visit("target_mean", table.target_mean);
+  visit("target_deviation", table.target_deviation);
+}
+
+void require_utf8(const std::string& text, std::string_view name) {
+  try {
+    std::ignore = Json(text).dump();
+  } catch (const Json::type_error&) {
+    throw Unsupported("the metadata's '", name,
+                      "' holds text that is not UTF-8, which ONNX needs: ",
+                      Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
+  }
+}
+
+template <typename T>
+Json write(const T& value, std::string_view name) {
+  if constexpr (std::same_as<T, std::string>) {
+    require_utf8(value, name);
+    return value;
+  } else if constexpr (std::is_enum_v<T>) {
+    return stored_name(value);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    if (!std::isfinite(value)) throw Unsupported("the metadata's '", name, "' is ", value);
+    return value;
+  } else if constexpr (std::ranges::range<T>) {
+    Json list = Json::array();
+    for (const auto& element : value) list.push_back(write(element, name));
+    return list;
+  } else {
+    Json object = Json::object();
+    fields(value, [&](const char* key, const auto& field) { object[key] = write(field, key); });
+    return object;
+  }
+}
+
+template <typename T>
+void read(const nlohmann::json& json, std::string_view name, T& value) {
+  const auto require = [&](bool holds, std::string_view expected) {
+    if (!holds) throw FormatError("'", name, "' must be ", expected);
+  };
+  if constexpr (std::same_as<T, std::string>) {
+    require(json.is_string(), "text");
+    json.get_to(value);
+  } else if constexpr (std::is_enum_v<T>) {
+    require(json.is_string(), "text");
+    read_name(json.get<std::string>(), name, value);
+  } else if constexpr (std::same_as<T, bool>) {
+    require(json.is_boolean(), "true or false");
+    json.get_to(value);
+  } else if constexpr (std::same_as<T, int64_t>) {
+    require(json.is_number_integer(), "a whole number");
+    json.get_to(value);
+  } else if constexpr (std::same_as<T, double>) {
+    require(json.is_number(), "a number");
+    json.get_to(value);
+  } else if constexpr (std::ranges::range<T>) {
+    require(json.is_array(), "a list");
+    for (const auto& element : json) read(element, name, value.emplace_back());
+  } else {
+    require(json.is_object(), "an object");
+    // To pass over a setting that a later version added would be to preprocess wrongly.
+    for (const auto& item : json.items()) {
+      bool is_known = false;
+      fields(value, [&](const char* key, auto& field) {
+        if (item.key() != key) return;
+        read(item.value(), key, field);
+        is_known = true;
+      });
+      if (!is_known) throw FormatError("the setting '", item.key(), "' is unknown");
+    }
+  }
+}
+
+template <typename T>
+void parse(const std::string& key, const std::string& text, T& value) {
+  with_context([&] { return join_text("the metadata '", key, "'"); },
+               [&] {
+                 survey_json(text, kMaxDepth);
+                 read(nlohmann::json::parse(text), key, value);
+               });
+}
+
+}  // namespace
+
+std::map<std::string, std::string> to_properties(const Metadata& metadata) {
+  std::map<std::string, std::string> properties = metadata.properties;
+  for (const auto& [key, value] : properties) {
+    if (key == kClassNames || key == kImage || key == kTable) {
+      throw Unsupported("the property '", key, "' has a name that weft keeps for its own use");
+    }
+    require_utf8(key, "properties");
+    require_utf8(value, key);
+  }
+  if (!metadata.class_names.empty()) {
+    properties[kClassNames] = write(metadata.class_names, "class_names").dump();
+  }
+  if (metadata.image) properties[kImage] = write(*metadata.image, "image").dump();
+  if (metadata.table) properties[kTable] = write(*metadata.table, "table").dump();
+  return properties;
+}
+
+Metadata from_properties(const std::map<std::string, std::string>& properties) {
+  Metadata metadata;
+  for (const auto& [key, text] : properties) {
+    if (key == kClassNames) {
+      parse(key, text, metadata.class_names);
+    } else if (key == kImage) {
+      parse(key, text, metadata.image.emplace());
+    } else if (key == kTable) {
+      parse(key, text, metadata.table.emplace());
+    } else {
+      metadata.properties.emplace(key, text);
+    }
+  }
+  return metadata;
+}
+
+}  // namespace weft::internal

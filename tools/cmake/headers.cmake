@@ -1,0 +1,43 @@
+# The headers that are installed. Every other header is private to the library.
+
+# Appends FOLDER/NAME to the list `variable`, for each further argument NAME.
+function(weft_list_headers variable folder)
+  list(TRANSFORM ARGN PREPEND ${folder}/)
+  set(${variable} ${${variable}} ${ARGN} PARENT_SCOPE)
+endfunction()
+
+# The public interface, which weft/weft.h includes.
+set(weft_public_headers "")
+weft_list_headers(weft_public_headers core
+  dlpack.h dtype.h error.h half.h named_tensors.h ndarray.h random.h shape.h tensor.h)
+weft_list_headers(weft_public_headers core/algebra
+  algebra.h array_algebra.h expression.h features.h scalar_algebra.h)
+weft_list_headers(weft_public_headers core/array
+  arithmetic.h array.h data_buffer.h dimension.h dimensions.h factories.h functions.h index.h
+  joining.h printing.h reductions.h scalars.h)
+weft_list_headers(weft_public_headers core/system logging.h threads.h)
+weft_list_headers(weft_public_headers ops
+  activation.h array_matmul.h attributes.h math.h neural.h structure.h tensor_type.h value.h
+  value_algebra.h window.h)
+weft_list_headers(weft_public_headers graph
+  computation_graph.h graph_builder.h initializer.h metadata.h vertex.h vertex_context.h)
+weft_list_headers(weft_public_headers graph/compiler compile_options.h)
+weft_list_headers(weft_public_headers graph/distributed cluster.h)
+weft_list_headers(weft_public_headers graph/evaluation
+  classification.h evaluation_options.h regression.h)
+weft_list_headers(weft_public_headers graph/runtime model.h)
+weft_list_headers(weft_public_headers graph/training
+  data.h gradient_check.h loss.h schedule.h trainer.h training_options.h updater.h)
+weft_list_headers(weft_public_headers graph/vertices
+  arithmetic.h attention.h convolution.h dense.h element_wise.h expression.h normalization.h
+  pooling.h rearrange.h recurrent.h sequence.h spatial.h)
+weft_list_headers(weft_public_headers serialization model_file.h)
+weft_list_headers(weft_public_headers serialization/data
+  examples.h idx.h image.h image_input.h input_reader.h npy.h safetensors.h table.h)
+weft_list_headers(weft_public_headers serialization/onnx onnx.h)
+
+# What its templates need. Programs do not use these themselves.
+set(weft_template_headers "")
+weft_list_headers(weft_template_headers core/array iterators.h kernels.h storage.h)
+weft_list_headers(weft_template_headers core/loops operations.h)
+weft_list_headers(weft_template_headers graph fields.h prefix_scope.h)
