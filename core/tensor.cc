@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "weft/core/error.h"
-#include "weft/core/system/memory.h"
 #include "weft/core/loops/strides.h"
 #include "weft/core/loops/tensor_loops.h"
+#include "weft/core/system/memory.h"
 #include "weft/core/system/threads.h"
 
 namespace weft {

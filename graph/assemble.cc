@@ -5,8 +5,8 @@
 #include <ranges>
 #include <set>
 
-#include "weft/graph/lowering.h"
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/lowering.h"
 #include "weft/graph/vertices/op_vertex.h"
 
 namespace weft::internal {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "weft/core/text/text_table.h"
 #include "weft/graph/graph_data.h"
 #include "weft/graph/names.h"
-#include "weft/graph/vertices/op_vertex.h"
 #include "weft/graph/output_notes.h"
-#include "weft/core/text/text_table.h"
+#include "weft/graph/vertices/op_vertex.h"
 
 namespace weft {
 namespace {

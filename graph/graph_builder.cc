@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "weft/core/text/text_table.h"
 #include "weft/graph/graph_data.h"
 #include "weft/graph/names.h"
 #include "weft/graph/output_notes.h"
-#include "weft/core/text/text_table.h"
 
 namespace weft {
 

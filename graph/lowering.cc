@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "weft/graph/vertices/op_vertex.h"
 #include "weft/graph/steps.h"
 #include "weft/graph/vertices/expression.h"
 #include "weft/graph/vertices/layers.h"
+#include "weft/graph/vertices/op_vertex.h"
 #include "weft/graph/vertices/registry.h"
 
 namespace weft::internal {

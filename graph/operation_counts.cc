@@ -1,7 +1,7 @@
 #include "weft/graph/operation_counts.h"
 
-#include "weft/graph/lowering.h"
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/lowering.h"
 #include "weft/ops/ir/shape_rules.h"
 
 namespace weft::internal {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "weft/graph/prefix_scope.h"
 #include "weft/graph/initializer.h"
+#include "weft/graph/prefix_scope.h"
 #include "weft/ops/structure.h"
 #include "weft/ops/value.h"
 

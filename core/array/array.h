@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "weft/core/array/scalars.h"
 #include "weft/core/array/iterators.h"
 #include "weft/core/array/kernels.h"
+#include "weft/core/array/scalars.h"
 #include "weft/core/array/storage.h"
 
 namespace weft {

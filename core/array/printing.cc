@@ -5,8 +5,8 @@
 #include <iomanip>
 #include <sstream>
 
-#include "weft/core/text/escaping.h"
 #include "weft/core/loops/strides.h"
+#include "weft/core/text/escaping.h"
 
 namespace weft {
 namespace {

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <span>
 
-#include "weft/core/loops/operations.h"
 #include "weft/core/dtype.h"
+#include "weft/core/loops/operations.h"
 #include "weft/core/shape.h"
 
 namespace weft::internal {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 
-#include "weft/core/loops/operations.h"
 #include "weft/core/dtype.h"
+#include "weft/core/loops/operations.h"
 #include "weft/core/shape.h"
 
 namespace weft::internal {

@@ -9,8 +9,8 @@
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
-#include "weft/core/text/escaping.h"
 #include "weft/core/system/log.h"
+#include "weft/core/text/escaping.h"
 
 namespace weft {
 namespace {

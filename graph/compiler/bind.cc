@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weft/graph/compiler/passes.h"
 #include "weft/core/text/text_table.h"
+#include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
 namespace {

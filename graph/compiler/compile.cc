@@ -1,4 +1,6 @@
 // The order of the passes.
+#include "weft/graph/compiler/compile.h"
+
 #include "weft/core/system/log.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/compiler/schedule.h"

@@ -1,10 +1,6 @@
 #include "weft/graph/compiler/compile_options.h"
 
-#include "weft/ops/families/bf16.h"
-
 namespace weft {
-
-bool has_native_bf16() { return internal::cpu_has_bf16(); }
 
 CompileOptions CompileOptions::unoptimized() {
   return {.fold_constants = false,

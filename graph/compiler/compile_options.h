@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "weft/ops/machine.h"
+
 namespace weft {
 
 /// The arithmetic of convolutions and matrix products. Weights, updaters and all other ops are f32.
@@ -18,9 +20,6 @@ enum class Precision : uint8_t {
   /// The same rounding on any CPU, computed in f32 and so a little slower than F32.
   SimulatedBF16,
 };
-
-/// Whether this CPU has instructions for bfloat16 products.
-bool has_native_bf16();
 
 /// How a Model or a Trainer compiles its plans.
 struct CompileOptions {

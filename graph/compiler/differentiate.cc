@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weft/graph/compiler/passes.h"
 #include "weft/core/text/text_table.h"
+#include "weft/graph/compiler/passes.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"
 

@@ -1,4 +1,4 @@
-// The compiler's passes, one per file. `compile` in plan.h runs them in order.
+// The compiler's passes, one per file. `compile` in compile.h runs them in order.
 #pragma once
 
 #include <functional>

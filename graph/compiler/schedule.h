@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "weft/graph/runtime/plan.h"
+#include "weft/graph/compiler/compile.h"
 
 namespace weft::internal {
 

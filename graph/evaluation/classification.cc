@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "weft/graph/evaluation/predictions.h"
 #include "weft/core/text/text_table.h"
+#include "weft/graph/evaluation/predictions.h"
 
 namespace weft {
 namespace {

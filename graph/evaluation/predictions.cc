@@ -4,12 +4,12 @@
 #include <numeric>
 #include <set>
 
-#include "weft/graph/lowering.h"
+#include "weft/core/text/text_table.h"
 #include "weft/graph/logits.h"
+#include "weft/graph/lowering.h"
 #include "weft/graph/names.h"
 #include "weft/graph/output_notes.h"
 #include "weft/graph/settings.h"
-#include "weft/core/text/text_table.h"
 #include "weft/graph/training/trainer_core.h"
 #include "weft/ops/ir/op.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "weft/graph/names.h"
 #include "weft/core/text/text_table.h"
+#include "weft/graph/names.h"
 
 namespace weft::internal {
 namespace {

@@ -7,12 +7,14 @@
 
 #include "weft/core/system/thread_scope.h"
 #include "weft/core/system/threads.h"
-#include "weft/graph/lowering.h"
-#include "weft/graph/compiler/passes.h"
-#include "weft/graph/runtime/plan_cache.h"
-#include "weft/graph/compiler/slice_batches.h"
-#include "weft/graph/runtime/inputs.h"
 #include "weft/core/text/text_table.h"
+#include "weft/graph/compiler/compile.h"
+#include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/slice_batches.h"
+#include "weft/graph/lowering.h"
+#include "weft/graph/runtime/inputs.h"
+#include "weft/graph/runtime/plan_cache.h"
+#include "weft/graph/runtime/workspace.h"
 
 namespace weft {
 

@@ -2,14 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "weft/graph/compiler/compile_options.h"
-#include "weft/graph/runtime/constants.h"
+#include "weft/ops/ir/function.h"
+#include "weft/ops/ir/kernel.h"
 
 namespace weft::internal {
 
@@ -49,29 +48,6 @@ struct Plan {
   std::vector<Step> steps;
 };
 
-/// Optimises a function whose sizes are all numbers, and prepares its kernels for
-/// `active_threads()`.
-Plan compile(Function function, const CompileOptions& options, ConstantCache& cache);
-
-/// Passes the listing of `function` to the options' `dump`, and to the log.
-void dump(const CompileOptions& options, std::string_view pass, const Function& function);
-
 PlanSummary summarize(const Plan& plan);
-
-/// The memory that running a plan needs. It grows to suit the largest plan it has run.
-class Workspace {
- public:
-  /// `externals` holds the address of each input and then of each output. An error names its step's
-  /// origin, and its row if it has one: the position in the batch, or that entry of `row_numbers`.
-  /// `after_step`, if given, is told the position of each step that has run.
-  void run(const Plan& plan, std::span<const void* const> externals,
-           std::span<const int64_t> row_numbers = {},
-           const std::function<void(size_t)>& after_step = {});
-
- private:
-  Tensor arena_;
-  std::vector<char*> blocks_;
-  std::vector<void*> addresses_;
-};
 
 }  // namespace weft::internal

@@ -6,8 +6,8 @@
 
 #include "weft/core/system/log.h"
 #include "weft/core/system/thread_scope.h"
-#include "weft/graph/settings.h"
 #include "weft/graph/distributed/agreement.h"
+#include "weft/graph/settings.h"
 #include "weft/graph/training/progress_bar.h"
 #include "weft/graph/training/trainer_core.h"
 

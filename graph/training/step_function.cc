@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "weft/core/system/log.h"
+#include "weft/graph/compiler/compile.h"
 #include "weft/graph/compiler/passes.h"
-#include "weft/graph/runtime/plan.h"
 #include "weft/graph/compiler/recompute.h"
 #include "weft/graph/distributed/share_ports.h"
 #include "weft/graph/training/update.h"

@@ -4,13 +4,14 @@
 
 #include "weft/core/system/thread_scope.h"
 #include "weft/core/system/threads.h"
-#include "weft/graph/runtime/inputs.h"
-#include "weft/graph/names.h"
-#include "weft/graph/settings.h"
 #include "weft/core/text/text_table.h"
+#include "weft/graph/compiler/compile.h"
+#include "weft/graph/names.h"
+#include "weft/graph/runtime/inputs.h"
+#include "weft/graph/settings.h"
 #include "weft/graph/training/named_loss.h"
-#include "weft/graph/training/update.h"
 #include "weft/graph/training/trainer.h"
+#include "weft/graph/training/update.h"
 
 namespace weft::internal {
 namespace {

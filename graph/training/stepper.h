@@ -5,7 +5,9 @@
 #include <span>
 #include <string>
 
+#include "weft/graph/runtime/constants.h"
 #include "weft/graph/runtime/plan_cache.h"
+#include "weft/graph/runtime/workspace.h"
 #include "weft/graph/training/history.h"
 #include "weft/graph/training/step_function.h"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "weft/graph/settings.h"
 #include "weft/graph/distributed/agreement.h"
+#include "weft/graph/settings.h"
 #include "weft/graph/training/trainer_core.h"
 
 namespace weft {

@@ -2,10 +2,10 @@
 
 #include <numeric>
 
-#include "weft/graph/names.h"
-#include "weft/graph/settings.h"
 #include "weft/core/text/text_table.h"
 #include "weft/graph/distributed/agreement.h"
+#include "weft/graph/names.h"
+#include "weft/graph/settings.h"
 
 namespace weft::internal {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "weft/core/text/text_table.h"
 #include "weft/graph/names.h"
 #include "weft/graph/settings.h"
-#include "weft/core/text/text_table.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 

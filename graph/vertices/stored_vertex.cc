@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "weft/graph/lowering.h"
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/lowering.h"
 #include "weft/graph/vertices/registry.h"
 
 namespace weft::internal {

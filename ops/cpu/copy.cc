@@ -2,8 +2,6 @@
 
 #include <array>
 
-#include "weft/ops/onednn/glue.h"
-
 namespace weft::internal {
 
 StridedCopy::StridedCopy(const Layout& from, const Layout& to, int64_t from_offset,
@@ -18,15 +16,6 @@ void StridedCopy::run(const void* from, void* to) const {
   const std::array<void*, 2> data = {static_cast<char*>(to) + to_bytes_,
                                      static_cast<char*>(const_cast<void*>(from)) + from_bytes_};
   nest_.run(copy_, data);
-}
-
-Kernel prepare_reorder(KernelRequest& request) {
-  const Layout& from = request.inputs[0];
-  const Layout& to = request.results[0];
-  if (from.packing || to.packing) return prepare_packing(request);
-  return {"weft:copy", [copy = StridedCopy(from, to)](const KernelArguments& arguments) {
-            copy.run(arguments.inputs[0], arguments.results[0]);
-          }};
 }
 
 }  // namespace weft::internal

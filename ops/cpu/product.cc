@@ -2,6 +2,7 @@
 
 #include "weft/core/loops/strides.h"
 #include "weft/ops/cpu/finishing.h"
+#include "weft/ops/cpu/packing.h"
 #include "weft/ops/ir/sliding.h"
 
 namespace weft::internal {

@@ -2,6 +2,7 @@
 
 #include "weft/ops/cpu/finishing.h"
 #include "weft/ops/cpu/loops/depthwise.h"
+#include "weft/ops/cpu/packing.h"
 #include "weft/ops/cpu/product.h"
 #include "weft/ops/ir/sliding.h"
 

@@ -6,6 +6,7 @@
 #include "weft/core/system/threads.h"
 #include "weft/ops/cpu/finishing.h"
 #include "weft/ops/cpu/loops/winograd.h"
+#include "weft/ops/cpu/packing.h"
 #include "weft/ops/ir/sliding.h"
 
 namespace weft::internal {

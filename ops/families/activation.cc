@@ -4,8 +4,8 @@
 #include <array>
 #include <numbers>
 
-#include "weft/ops/families/element_wise.h"
 #include "weft/ops/cpu/loops/gated.h"
+#include "weft/ops/families/element_wise.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 

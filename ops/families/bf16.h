@@ -5,9 +5,6 @@
 
 namespace weft::internal {
 
-/// Whether oneDNN may use AVX-512's or AMX's bfloat16 instructions here.
-bool cpu_has_bf16();
-
 /// The op that does the work of `op` on a bf16 first input, with f32 sums and an f32 result. Its
 /// second input is bf16 too, unless it is a weight. Null if there is none. Groups are not
 /// supported.

@@ -1,15 +1,11 @@
 // Convolution, its two gradients, and the transposed convolution, which is one of them.
 // Activations are channels-last: the one layout that all three of oneDNN's kernels, and weft's own,
 // run fast on.
-#include "weft/ops/onednn/convolution_geometry.h"
-#include "weft/ops/onednn/glue.h"
-#include "weft/ops/cpu/product.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/ir/sliding.h"
-#include "weft/ops/cpu/window_kernels.h"
-#include "weft/ops/cpu/winograd.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
+#include "weft/ops/select.h"
 
 namespace weft {
 namespace internal {
@@ -98,68 +94,6 @@ Values decompose_transposed(const Values& inputs, const Attributes& attributes) 
   return {inputs.size() > 2 ? y + along_axis(inputs[2], y, 1) : y};
 }
 
-/// Asks for `weight` in the arrangement that the primitive chose.
-MemoryDesc pack(Layout& weight, const dnnl::primitive_desc_base& descriptor, dnnl::query query) {
-  if (!descriptor) throw Unsupported("oneDNN has no kernel for a weight of ", weight.shape);
-  const MemoryDesc desc = descriptor.query_md(query, 0);
-  weight = layout_of(desc, weight.shape);
-  return desc;
-}
-
-Kernel prepare_convolution(KernelRequest& request) {
-  for (const auto own : {prepare_pointwise_forward, prepare_winograd_forward,
-                         prepare_depthwise_convolution, prepare_gathered_convolution}) {
-    if (Kernel kernel = own(request); kernel.run) return kernel;
-  }
-  Layout& weight = request.inputs[1];
-  Layout& y = request.results[0];
-  const ConvolutionGeometry geometry(request.inputs[0], weight.shape, y, *request.attributes);
-  const std::optional<Epilogue> epilogue = prepare_epilogue(request, 1, y.shape);
-  if (!epilogue) return {};
-  std::vector<Binding> bindings = epilogue->bindings;
-  MemoryDesc bias;
-  if (request.own_inputs() > 2) {
-    bias = desc_of(request.inputs[2] = request.inputs[2].as_row_major());
-    bindings.push_back(Binding::input(DNNL_ARG_BIAS, 2, bias));
-  }
-  const auto descriptor =
-      geometry.forward(dnnl::prop_kind::forward_inference, bias, epilogue->attributes);
-  if (is_missing_or_slow(descriptor) && !request.epilogue.empty()) return {};
-  const MemoryDesc weights = pack(weight, descriptor, dnnl::query::weights_md);
-  bindings.push_back(Binding::input(DNNL_ARG_SRC, 0, geometry.source));
-  bindings.push_back(Binding::input(DNNL_ARG_WEIGHTS, 1, weights));
-  bindings.push_back(Binding::result(DNNL_ARG_DST, 0, geometry.destination));
-  return make_kernel(request, descriptor, std::move(bindings));
-}
-
-Kernel prepare_backward_data(KernelRequest& request) {
-  if (Kernel kernel = prepare_pointwise_backward_data(request); kernel.run) return kernel;
-  if (Kernel kernel = prepare_winograd_backward_data(request); kernel.run) return kernel;
-  Layout& weight = request.inputs[1];
-  const ConvolutionGeometry geometry(request.results[0], weight.shape, request.inputs[0],
-                                     *request.attributes);
-  const auto descriptor = geometry.backward_data();
-  const MemoryDesc weights = pack(weight, descriptor, dnnl::query::weights_md);
-  return make_kernel(request, descriptor,
-                     {Binding::input(DNNL_ARG_DIFF_DST, 0, geometry.destination),
-                      Binding::input(DNNL_ARG_WEIGHTS, 1, weights),
-                      Binding::result(DNNL_ARG_DIFF_SRC, 0, geometry.source)});
-}
-
-Kernel prepare_backward_weights(KernelRequest& request) {
-  if (Kernel kernel = prepare_pointwise_backward_weights(request); kernel.run) return kernel;
-  if (Kernel kernel = prepare_winograd_backward_weights(request); kernel.run) return kernel;
-  Layout& weight = request.results[0];
-  const ConvolutionGeometry geometry(request.inputs[0], weight.shape, request.inputs[1],
-                                     *request.attributes);
-  const auto descriptor = geometry.backward_weights();
-  const MemoryDesc weights = pack(weight, descriptor, dnnl::query::diff_weights_md);
-  return make_kernel(request, descriptor,
-                     {Binding::input(DNNL_ARG_SRC, 0, geometry.source),
-                      Binding::input(DNNL_ARG_DIFF_DST, 1, geometry.destination),
-                      Binding::result(DNNL_ARG_DIFF_WEIGHTS, 0, weights)});
-}
-
 Value emit_convolution(std::string_view op, Value x, Value weight, std::optional<Value> bias,
                        Attributes attributes, int64_t groups) {
   attributes.set("groups", groups);
@@ -176,8 +110,8 @@ std::vector<Op> convolution_ops() {
        .inputs = {2, 3},
        .infer = infer_convolution,
        .gradient = convolution_gradient,
-       .prepare = prepare_convolution,
-       .takes_epilogue = fits_post_ops,
+       .prepare = select_convolution,
+       .takes_epilogue = fits_either_kernel,
        .channel_axes = [](const Types&, const Attributes&) { return ChannelAxes{1, 0}; }},
       {.name = "convolution_transposed",
        .inputs = {2, 3},
@@ -187,12 +121,12 @@ std::vector<Op> convolution_ops() {
        .inputs = {3},
        .infer = infer_from_sizes,
        .gradient = backward_data_gradient,
-       .prepare = prepare_backward_data,
+       .prepare = select_convolution_backward_data,
        .compiler_only = true},
       {.name = "convolution_backward_weights",
        .inputs = {3},
        .infer = infer_from_sizes,
-       .prepare = prepare_backward_weights,
+       .prepare = select_convolution_backward_weights,
        .compiler_only = true},
   };
 }

@@ -1,14 +1,11 @@
 // The matrix product, with an optional bias along its last axis. With "transpose_right" the right
 // operand is stored as [..., columns, depth], which lets its gradient be written in that order too.
 #include <algorithm>
-#include <numeric>
 
-#include "weft/ops/cpu/loops/plain_product.h"
-#include "weft/ops/onednn/glue.h"
-#include "weft/ops/cpu/product.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
+#include "weft/ops/select.h"
 
 namespace weft {
 namespace internal {
@@ -42,8 +39,6 @@ Types infer_matmul(const Types& inputs, const Attributes& attributes) {
   return {{left.dtype, sizes}};
 }
 
-Shape as_matrix(const Shape& shape) { return {shape.with_size(-1, 1).num_elements(), shape[-1]}; }
-
 Gradients matmul_gradient(const Backward& node) {
   const bool transposed = is_transposed(node.attributes);
   Value left = node.inputs[0];
@@ -63,92 +58,8 @@ Gradients matmul_gradient(const Backward& node) {
   return gradients;
 }
 
-Shape with_rank(const Shape& shape, int rank) {
-  AxisVector sizes = shape.sizes();
-  while (std::ssize(sizes) < rank) sizes.insert(0, 1);
-  return Shape(sizes);
-}
-
-/// Whether oneDNN's fast kernels can read these matrices where they lie.
-bool is_readable(const Layout& layout) {
-  const int last = layout.shape.rank() - 1;
-  return !layout.is_broadcast() && (layout.strides[last] == 1 || layout.strides[last - 1] == 1);
-}
-
-/// Describes an operand under `shape`, first asking for it in row-major order if it must.
-MemoryDesc arrange(Layout& operand, const Shape& shape, bool transposed, bool force_row_major) {
-  if (force_row_major || !operand.reshaped(shape) || !is_readable(*operand.reshaped(shape))) {
-    operand = operand.as_row_major();
-  }
-  MemoryDesc desc = desc_of(*operand.reshaped(shape));
-  if (!transposed) return desc;
-  std::vector<int> order(shape.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::iter_swap(order.end() - 2, order.end() - 1);
-  return desc.permute_axes(order);
-}
-
-Kernel prepare_product(KernelRequest& request, bool force_row_major) {
-  const bool transposed = is_transposed(*request.attributes);
-  Layout& left = request.inputs[0];
-  Layout& right = request.inputs[1];
-  const bool is_flat = right.shape.rank() == 2;
-  const Shape shape = is_flat ? as_matrix(request.results[0].shape) : request.results[0].shape;
-  std::optional<Epilogue> epilogue = prepare_epilogue(request, -1, shape);
-  if (!epilogue) return {};
-
-  const Shape left_shape = is_flat ? as_matrix(left.shape) : with_rank(left.shape, shape.rank());
-  const MemoryDesc source = arrange(left, left_shape, false, force_row_major);
-  MemoryDesc weights =
-      arrange(right, with_rank(right.shape, shape.rank()), transposed, force_row_major);
-  const bool packs = is_flat && request.constants[1] != nullptr;
-  if (packs) weights = any_desc(weights.get_dims());
-  const MemoryDesc result = desc_of(Layout::row_major(DType::F32, shape));
-  std::vector<Binding> bindings = epilogue->bindings;
-  MemoryDesc bias;
-  if (request.own_inputs() > 2) {
-    request.inputs[2] = request.inputs[2].as_row_major();
-    bias = desc_of(Layout::row_major(DType::F32, with_rank({shape[-1]}, shape.rank())));
-    bindings.push_back(Binding::input(DNNL_ARG_BIAS, 2, bias));
-  }
-
-  const dnnl::matmul::primitive_desc descriptor(engine(), source, weights, bias, result,
-                                                epilogue->attributes, true);
-  if (is_missing_or_slow(descriptor)) {
-    if (!force_row_major) return prepare_product(request, true);
-    if (!request.epilogue.empty()) return {};
-  }
-  if (packs && descriptor) {
-    weights = descriptor.weights_desc();
-    right = layout_of(transposed ? weights.permute_axes({1, 0}) : weights, right.shape);
-  }
-  bindings.push_back(Binding::input(DNNL_ARG_SRC, 0, source));
-  bindings.push_back(Binding::input(DNNL_ARG_WEIGHTS, 1, weights));
-  bindings.push_back(Binding::result(DNNL_ARG_DST, 0, result));
-  return make_kernel(request, descriptor, std::move(bindings));
-}
-
-Kernel prepare_plain(KernelRequest& request) {
-  if (!request.epilogue.empty()) return {};
-  request.require_row_major();
-  Layout& right = request.inputs[1];
-  PlainProduct product{right.dtype, request.inputs[0].shape, right.shape, request.results[0].shape};
-  if (is_transposed(*request.attributes)) {
-    product.right = right.shape.with_size(-1, right.shape[-2]).with_size(-2, right.shape[-1]);
-    right = right.with_innermost(-2);
-  }
-  return {"weft:matmul", [product](const KernelArguments& arguments) {
-            product.run(arguments.inputs[0], arguments.inputs[1], arguments.results[0]);
-          }};
-}
-
 Kernel prepare_matmul(KernelRequest& request) {
-  // oneDNN would leave the result of an empty sum unwritten.
-  if (request.inputs[0].shape[-1] == 0) return {};
-  if (request.inputs[0].dtype != DType::F32) return prepare_plain(request);
-  return request.allows_own_products
-             ? prepare_own_matmul(request, is_transposed(*request.attributes))
-             : prepare_product(request, false);
+  return select_matmul(request, is_transposed(*request.attributes));
 }
 
 Values decompose_empty_sum(const Values& inputs, const Attributes& attributes) {
@@ -167,7 +78,7 @@ std::vector<Op> matmul_ops() {
       .gradient = matmul_gradient,
       .prepare = prepare_matmul,
       .decompose = decompose_empty_sum,
-      .takes_epilogue = fits_post_ops,
+      .takes_epilogue = fits_either_kernel,
       .channel_axes =
           [](const Types& inputs, const Attributes& attributes) {
             return inputs[1].rank() == 2 && inputs[1].dtype == DType::F32

@@ -79,7 +79,7 @@ bool Layout::is_dense() const { return !packing && *this == ordered(dtype, shape
 bool Layout::is_broadcast() const { return !packing && repeats_elements(shape, strides); }
 
 int64_t Layout::bytes() const {
-  if (packing) return packed_bytes(*packing);
+  if (packing) return packing->bytes();
   if (shape.num_elements() == 0) return 0;
   int64_t last = 0;
   for (int axis = 0; axis < shape.rank(); ++axis) last += (shape[axis] - 1) * strides[axis];
@@ -89,7 +89,7 @@ int64_t Layout::bytes() const {
 bool operator==(const Layout& left, const Layout& right) {
   if (left.dtype != right.dtype || left.shape != right.shape) return false;
   if (left.packing || right.packing) {
-    return left.packing && right.packing && same_packing(*left.packing, *right.packing);
+    return left.packing && right.packing && left.packing->equals(*right.packing);
   }
   if (left.shape.num_elements() == 0) return true;
   for (int axis = 0; axis < left.shape.rank(); ++axis) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,7 +11,12 @@
 namespace weft::internal {
 
 /// An arrangement that only the kernel which asked for it understands.
-struct Packing;
+class Packing {
+ public:
+  virtual ~Packing() = default;
+  virtual int64_t bytes() const = 0;
+  virtual bool equals(const Packing& other) const = 0;
+};
 
 struct Layout {
   DType dtype = DType::F32;
@@ -50,14 +54,5 @@ struct Layout {
 
 /// Such as "f32[8,3,4,4] strides [48,1,12,3]".
 std::string to_string(const Layout& layout);
-
-/// The layout of f32 elements that `pack` writes into so many floats. Two are equal if their names
-/// are.
-Layout own_packing(const Layout& plain, std::string name, int64_t floats,
-                   std::function<void(const Tensor& plain, float* packed)> pack);
-
-// Defined with the rest of the oneDNN glue.
-int64_t packed_bytes(const Packing& packing);
-bool same_packing(const Packing& left, const Packing& right);
 
 }  // namespace weft::internal

@@ -58,4 +58,9 @@ std::vector<int64_t> axes_except(Value x, int64_t kept);
 /// Reshapes a vector so that it broadcasts along `axis` of `x`.
 Value along_axis(Value vector, Value x, int64_t axis);
 
+/// All axes but the last, as one.
+inline Shape as_matrix(const Shape& shape) {
+  return {shape.with_size(-1, 1).num_elements(), shape[-1]};
+}
+
 }  // namespace weft::internal

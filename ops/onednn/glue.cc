@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "weft/core/system/memory.h"
+#include "weft/ops/onednn/primitives.h"
 
 namespace weft::internal {
 namespace {
@@ -82,23 +83,19 @@ void execute(const dnnl::primitive& primitive, std::span<const Binding> bindings
 
 Shape shape_of(const MemoryDesc& desc) { return Shape(desc.get_dims()); }
 
+struct DescribedPacking final : Packing {
+  explicit DescribedPacking(MemoryDesc description) : desc(std::move(description)) {}
+
+  int64_t bytes() const override { return static_cast<int64_t>(desc.get_size()); }
+  bool equals(const Packing& other) const override {
+    const auto* described = dynamic_cast<const DescribedPacking*>(&other);
+    return described != nullptr && described->desc == desc;
+  }
+
+  MemoryDesc desc;
+};
+
 }  // namespace
-
-int64_t packed_bytes(const Packing& packing) {
-  return packing.pack ? packing.bytes : static_cast<int64_t>(packing.desc.get_size());
-}
-
-bool same_packing(const Packing& left, const Packing& right) {
-  return left.name == right.name && left.desc == right.desc;
-}
-
-Layout own_packing(const Layout& plain, std::string name, int64_t floats,
-                   std::function<void(const Tensor&, float*)> pack) {
-  Layout layout = plain.as_row_major();
-  layout.packing = std::make_shared<const Packing>(
-      Packing{{}, std::move(name), floats * int64_t{sizeof(float)}, std::move(pack)});
-  return layout;
-}
 
 const dnnl::engine& engine() {
   // Never destroyed, since a static Model or another thread's stream may outlive any static.
@@ -109,7 +106,7 @@ const dnnl::engine& engine() {
 Dims dims_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 MemoryDesc desc_of(const Layout& layout) {
-  if (layout.packing) return layout.packing->desc;
+  if (layout.packing) return dynamic_cast<const DescribedPacking&>(*layout.packing).desc;
   if (layout.shape.rank() == 0) return {{1}, kF32, Dims{1}};
   // oneDNN recognises its fast layouts by their strides, even on axes of size 1.
   Dims strides(layout.strides.begin(), layout.strides.end());
@@ -123,10 +120,14 @@ MemoryDesc desc_of(const Layout& layout) {
 
 MemoryDesc any_desc(const Dims& dims) { return {dims, kF32, dnnl::memory::format_tag::any}; }
 
+std::shared_ptr<const Packing> packing_of(const MemoryDesc& desc) {
+  return std::make_shared<const DescribedPacking>(desc);
+}
+
 Layout layout_of(const MemoryDesc& desc, const Shape& shape) {
   Layout layout = Layout::row_major(DType::F32, shape);
   if (desc != desc_of(Layout::row_major(DType::F32, shape_of(desc)))) {
-    layout.packing = std::make_shared<const Packing>(Packing{desc});
+    layout.packing = packing_of(desc);
   }
   return layout;
 }
@@ -179,16 +180,10 @@ Kernel make_kernel(KernelRequest& request, const dnnl::primitive_desc_base& desc
           }};
 }
 
-Kernel prepare_packing(KernelRequest& request) {
+Kernel onednn::prepare_packing(KernelRequest& request) {
   const Layout& from = request.inputs[0];
   const Layout& to = request.results[0];
-  if (to.packing && to.packing->pack) {
-    return {"weft:pack", [from, packing = to.packing](const KernelArguments& arguments) {
-              packing->pack(Tensor::view(from.dtype, from.shape, from.strides, arguments.inputs[0]),
-                            arguments.result());
-            }};
-  }
-  const Shape dims = shape_of((to.packing ? to : from).packing->desc);
+  const Shape dims = shape_of(desc_of(to.packing ? to : from));
   const auto describe = [&](const Layout& layout) {
     return desc_of(layout.packing ? layout : *layout.reshaped(dims));
   };

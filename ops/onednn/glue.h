@@ -14,16 +14,6 @@ using MemoryDesc = dnnl::memory::desc;
 using DataType = dnnl::memory::data_type;
 using Dims = dnnl::memory::dims;
 
-struct Packing {
-  /// Its dimensions may split or add axes of the layout's shape, as grouped weights do.
-  MemoryDesc desc;
-
-  // In place of that, for one of weft's own.
-  std::string name;
-  int64_t bytes = 0;
-  std::function<void(const Tensor& plain, float* packed)> pack;
-};
-
 const dnnl::engine& engine();
 
 Dims dims_of(const Shape& shape);
@@ -35,6 +25,8 @@ inline DataType data_type(const Layout& layout) {
 MemoryDesc desc_of(const Layout& layout);
 /// Leaves the arrangement to the primitive.
 MemoryDesc any_desc(const Dims& dims);
+/// Its dimensions may split or add axes of the layout's shape, as grouped weights do.
+std::shared_ptr<const Packing> packing_of(const MemoryDesc& desc);
 /// The layout of a tensor of `shape` that a primitive wants as `desc`.
 Layout layout_of(const MemoryDesc& desc, const Shape& shape);
 
@@ -56,9 +48,6 @@ struct Binding {
   MemoryDesc desc;
 };
 
-/// The `takes_epilogue` of an op that runs on a primitive with post-ops.
-inline bool fits_post_ops(std::span<const PostOp::Kind> kinds) { return kinds.size() <= 8; }
-
 /// A request's epilogue in oneDNN's terms.
 struct Epilogue {
   dnnl::primitive_attr attributes = primitive_attributes();
@@ -77,8 +66,5 @@ bool is_missing_or_slow(const dnnl::primitive_desc_base& descriptor);
 /// Creates the primitive and reserves its scratchpad. Throws Unsupported if `descriptor` is empty.
 Kernel make_kernel(KernelRequest& request, const dnnl::primitive_desc_base& descriptor,
                    std::vector<Binding> bindings);
-
-/// `prepare_reorder`, where one side is packed.
-Kernel prepare_packing(KernelRequest& request);
 
 }  // namespace weft::internal

@@ -6,7 +6,7 @@
 
 #include "weft/core/error.h"
 
-namespace weft::internal {
+namespace weft {
 
 std::string onednn_version() {
   const dnnl_version_t& version = *dnnl_version();
@@ -32,4 +32,9 @@ std::string instruction_set() {
   return "generic";
 }
 
-}  // namespace weft::internal
+bool has_native_bf16() {
+  constexpr dnnl_cpu_isa_t kNeeded = dnnl_cpu_isa_avx512_core_bf16;
+  return (dnnl_get_effective_cpu_isa() & kNeeded) == kNeeded;
+}
+
+}  // namespace weft

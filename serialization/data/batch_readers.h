@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "weft/serialization/data/input_reader.h"
 #include "weft/serialization/data/arrays/array_stream.h"
+#include "weft/serialization/data/input_reader.h"
 
 namespace weft::internal {
 

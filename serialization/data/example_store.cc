@@ -1,9 +1,9 @@
 #include "weft/serialization/data/example_store.h"
 
+#include "weft/core/text/unicode.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/name_index.h"
 #include "weft/serialization/data/tables/numbers.h"
-#include "weft/core/text/unicode.h"
 
 namespace weft::internal {
 namespace {

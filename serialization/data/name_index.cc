@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "weft/core/error.h"
-#include "weft/serialization/data/tables/numbers.h"
 #include "weft/core/text/unicode.h"
+#include "weft/serialization/data/tables/numbers.h"
 
 namespace weft::internal {
 

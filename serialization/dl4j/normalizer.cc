@@ -4,8 +4,8 @@
 #include <cmath>
 #include <optional>
 
-#include "weft/graph/vertices/rescale.h"
 #include "weft/graph/vertices/arithmetic.h"
+#include "weft/graph/vertices/rescale.h"
 #include "weft/serialization/dl4j/arrays.h"
 #include "weft/serialization/dl4j/setting.h"
 

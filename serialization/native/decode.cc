@@ -1,13 +1,13 @@
 // A checksum shows that a file is as it was written, not that its writer was right. So every
 // position is checked here, and ops and vertices go through the builders that check a user's.
+#include "weft/core/system/prefault.h"
 #include "weft/graph/graph_data.h"
 #include "weft/graph/vertices/stored_vertex.h"
 #include "weft/ops/ir/op.h"
 #include "weft/proto/model_file.pb.h"
+#include "weft/serialization/io/protobuf_survey.h"
 #include "weft/serialization/native/description.h"
 #include "weft/serialization/native/metadata_message.h"
-#include "weft/core/system/prefault.h"
-#include "weft/serialization/io/protobuf_survey.h"
 
 namespace weft::internal {
 namespace {

@@ -5,9 +5,9 @@
 #include "weft/graph/vertices/stored_vertex.h"
 #include "weft/ops/ir/op.h"
 #include "weft/proto/model_file.pb.h"
+#include "weft/serialization/io/protobuf_survey.h"
 #include "weft/serialization/native/description.h"
 #include "weft/serialization/native/metadata_message.h"
-#include "weft/serialization/io/protobuf_survey.h"
 
 namespace weft::internal {
 namespace {

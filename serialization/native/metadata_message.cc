@@ -1,7 +1,7 @@
 #include "weft/serialization/native/metadata_message.h"
 
-#include "weft/proto/model_file.pb.h"
 #include "weft/graph/metadata_fields.h"
+#include "weft/proto/model_file.pb.h"
 
 namespace weft::internal {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "weft/serialization/io/json_survey.h"
 #include "weft/graph/metadata_fields.h"
+#include "weft/serialization/io/json_survey.h"
 
 namespace weft::internal {
 namespace {

@@ -7,8 +7,8 @@
 #include "tests/compatibility/training_run.h"
 #include "tests/support/folders.h"
 #include "tests/support/graphs.h"
-#include "weft/graph/vertices/stored_vertex.h"
 #include "weft/graph/vertices/registry.h"
+#include "weft/graph/vertices/stored_vertex.h"
 #include "weft/ops/ir/op.h"
 #include "weft/weft.h"
 

@@ -2,10 +2,10 @@
 // model's input, stretched if the last is 0 and otherwise cropped.
 #include "tests/conformance/driver.h"
 #include "weft/graph/graph_builder.h"
+#include "weft/graph/metadata_fields.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/serialization/data/image.h"
 #include "weft/serialization/data/image_input.h"
-#include "weft/graph/metadata_fields.h"
 
 int main(int count, char** words) {
   using namespace weft;

@@ -8,8 +8,8 @@
 #include "weft/core/loops/reduction.h"
 #include "weft/core/loops/strides.h"
 #include "weft/core/loops/tensor_loops.h"
-#include "weft/core/system/thread_scope.h"
 #include "weft/core/random.h"
+#include "weft/core/system/thread_scope.h"
 
 namespace weft::internal {
 namespace {

@@ -2,9 +2,10 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/graphs.h"
+#include "weft/graph/compiler/compile.h"
 #include "weft/graph/compiler/passes.h"
-#include "weft/graph/runtime/plan.h"
 #include "weft/graph/runtime/model.h"
+#include "weft/graph/runtime/workspace.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 

@@ -1,9 +1,9 @@
 #include "tests/serialization/data_checks.h"
 #include "weft/serialization/data/image.h"
-#include "weft/serialization/io/spool.h"
 #include "weft/serialization/data/npy.h"
-#include "weft/serialization/onnx/metadata_properties.h"
+#include "weft/serialization/io/spool.h"
 #include "weft/serialization/model_file.h"
+#include "weft/serialization/onnx/metadata_properties.h"
 
 namespace weft::test {
 namespace {

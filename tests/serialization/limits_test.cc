@@ -6,8 +6,8 @@
 #include "weft/serialization/data/npy.h"
 #include "weft/serialization/data/safetensors.h"
 #include "weft/serialization/data/table.h"
-#include "weft/serialization/native/container.h"
 #include "weft/serialization/model_file.h"
+#include "weft/serialization/native/container.h"
 
 namespace weft::test {
 namespace {

@@ -7,9 +7,9 @@
 #include "tests/serialization/graphs.h"
 #include "tests/support/program.h"
 #include "weft/graph/runtime/model.h"
+#include "weft/serialization/model_file.h"
 #include "weft/serialization/native/container.h"
 #include "weft/serialization/native/description.h"
-#include "weft/serialization/model_file.h"
 
 namespace weft::test {
 namespace {

@@ -1,8 +1,8 @@
 #include "tests/support/op_cases.h"
 
 #include "weft/ops/activation.h"
-#include "weft/ops/ir/op.h"
 #include "weft/ops/families/recurrence.h"
+#include "weft/ops/ir/op.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 

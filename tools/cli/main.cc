@@ -61,8 +61,8 @@ CLI::Option* bind(CLI::App& app, const Option& option, std::optional<Number>* ta
 }
 
 std::string version() {
-  return join_text("weft " WEFT_VERSION "\noneDNN ", internal::onednn_version(),
-                   "\ninstruction set ", internal::instruction_set());
+  return join_text("weft " WEFT_VERSION "\noneDNN ", onednn_version(), "\ninstruction set ",
+                   instruction_set());
 }
 
 void add_subcommand(CLI::App& app, const Command& command) {

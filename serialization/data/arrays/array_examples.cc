@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/arrays/stored_array.h"
+#include "weft/serialization/data/batch_readers.h"
 
 namespace weft::internal {
 namespace {

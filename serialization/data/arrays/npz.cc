@@ -4,8 +4,8 @@
 
 #include <zip.h>
 
-#include "weft/serialization/data/npy.h"
 #include "weft/serialization/data/arrays/npy_format.h"
+#include "weft/serialization/data/npy.h"
 #include "weft/serialization/io/output.h"
 #include "weft/serialization/io/zip_archive.h"
 

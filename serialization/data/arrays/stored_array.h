@@ -1,9 +1,9 @@
 // The arrays of a labelled data set, kept so that their rows can be read in any order.
 #pragma once
 
+#include "weft/serialization/data/arrays/array_stream.h"
 #include "weft/serialization/data/example_store.h"
 #include "weft/serialization/io/spool.h"
-#include "weft/serialization/data/arrays/array_stream.h"
 
 namespace weft::internal {
 

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "weft/serialization/data/pictures/jpeg_format.h"
-#include "weft/serialization/io/output.h"
 #include "weft/serialization/data/pictures/png_format.h"
+#include "weft/serialization/io/output.h"
 
 namespace weft {
 namespace {

@@ -2,13 +2,13 @@
 #include <cmath>
 
 #include "weft/core/system/log.h"
+#include "weft/core/text/unicode.h"
 #include "weft/serialization/data/batch_readers.h"
-#include "weft/serialization/data/tables/column_survey.h"
 #include "weft/serialization/data/example_store.h"
+#include "weft/serialization/data/tables/column_survey.h"
 #include "weft/serialization/data/tables/numbers.h"
 #include "weft/serialization/data/tables/row_encoder.h"
 #include "weft/serialization/data/tables/stored_rows.h"
-#include "weft/core/text/unicode.h"
 
 namespace weft::internal {
 namespace {

@@ -7,11 +7,11 @@
 #include <vector>
 
 #include "weft/serialization/data/name_index.h"
+#include "weft/serialization/data/table.h"
 #include "weft/serialization/data/tables/numbers.h"
 #include "weft/serialization/data/tables/row_splitter.h"
 #include "weft/serialization/data/tables/table_layout.h"
 #include "weft/serialization/data/text/text_stream.h"
-#include "weft/serialization/data/table.h"
 
 namespace weft::internal {
 

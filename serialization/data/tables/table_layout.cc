@@ -4,9 +4,9 @@
 #include <map>
 #include <span>
 
+#include "weft/core/text/unicode.h"
 #include "weft/serialization/data/tables/numbers.h"
 #include "weft/serialization/data/tables/row_splitter.h"
-#include "weft/core/text/unicode.h"
 
 namespace weft::internal {
 namespace {

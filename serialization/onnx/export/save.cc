@@ -3,8 +3,8 @@
 #include <random>
 
 #include "weft/graph/distributed/ranks.h"
-#include "weft/serialization/onnx/metadata_properties.h"
 #include "weft/serialization/onnx/export/vertices.h"
+#include "weft/serialization/onnx/metadata_properties.h"
 #include "weft/serialization/onnx/onnx.h"
 
 namespace weft {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "weft/graph/lowering.h"
 #include "weft/core/text/text_table.h"
+#include "weft/graph/lowering.h"
 #include "weft/ops/ir/evaluate.h"
 #include "weft/serialization/io/descriptor.h"
 #include "weft/serialization/onnx/import/call.h"

@@ -5,10 +5,10 @@
 #include <google/protobuf/io/zero_copy_stream_impl.h>
 
 #include "weft/serialization/io/input.h"
-#include "weft/serialization/onnx/metadata_properties.h"
 #include "weft/serialization/io/protobuf_survey.h"
 #include "weft/serialization/onnx/import/node_reader.h"
 #include "weft/serialization/onnx/import/tensor_reader.h"
+#include "weft/serialization/onnx/metadata_properties.h"
 
 namespace weft::internal {
 namespace {

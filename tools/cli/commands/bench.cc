@@ -14,8 +14,8 @@
 #include "tools/cli/precision.h"
 #include "weft/core/system/threads.h"
 #include "weft/graph/lowering.h"
-#include "weft/graph/runtime/profile.h"
 #include "weft/graph/runtime/model.h"
+#include "weft/graph/runtime/profile.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {

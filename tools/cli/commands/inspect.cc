@@ -9,8 +9,8 @@
 #include "tools/cli/output/json.h"
 #include "tools/cli/output/preprocessing.h"
 #include "tools/cli/output/text.h"
-#include "weft/graph/operation_counts.h"
 #include "weft/graph/metadata_fields.h"
+#include "weft/graph/operation_counts.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::cli {

@@ -1,8 +1,8 @@
 // Finds the Rescale that suits some data.
 #pragma once
 
-#include "weft/graph/vertices/rescale.h"
 #include "weft/graph/training/data.h"
+#include "weft/graph/vertices/rescale.h"
 
 namespace weft::cli {
 

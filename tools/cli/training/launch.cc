@@ -5,11 +5,11 @@
 
 #include "tools/cli/output/text.h"
 #include "weft/core/system/threads.h"
-#include "weft/graph/graph_data.h"
 #include "weft/graph/distributed/cluster.h"
 #include "weft/graph/distributed/cores.h"
 #include "weft/graph/distributed/digest.h"
 #include "weft/graph/distributed/launcher.h"
+#include "weft/graph/graph_data.h"
 
 namespace weft::cli {
 namespace {
