@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <exception>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -42,14 +43,36 @@ void append(std::string& text, const T& part) {
   }
 }
 
+/// One argument of `join_text`, whatever its type. A message then costs its caller one call to
+/// compile, and no loop of its own.
+class TextPart {
+ public:
+  template <typename T>
+  explicit TextPart(const T& part) : part_(&part), append_(&append_as<T>) {}
+  /// All string literals share this one.
+  explicit TextPart(const char* part) : part_(part), append_(&append_letters) {}
+
+  void append_to(std::string& text) const { append_(text, part_); }
+
+ private:
+  template <typename T>
+  static void append_as(std::string& text, const void* part) {
+    append(text, *static_cast<const T*>(part));
+  }
+  static void append_letters(std::string& text, const void* letters);
+
+  const void* part_;
+  void (*append_)(std::string&, const void*);
+};
+
+std::string join_parts(std::initializer_list<TextPart> parts);
+
 }  // namespace detail
 
 /// Joins text, numbers, paths, ranges and anything with a `to_string`, whatever the locale.
 template <typename... Parts>
 std::string join_text(const Parts&... parts) {
-  std::string text;
-  (detail::append(text, parts), ...);
-  return text;
+  return detail::join_parts({detail::TextPart(parts)...});
 }
 
 /// The base of everything weft throws, but for std::bad_alloc. The constructor joins its arguments
@@ -58,7 +81,8 @@ class Error : public std::exception {
  public:
   template <typename First, typename... Rest>
     requires(!std::derived_from<First, Error>)
-  explicit Error(const First& first, const Rest&... rest) : message_(join_text(first, rest...)) {}
+  explicit Error(const First& first, const Rest&... rest)
+      : message_(detail::join_parts({detail::TextPart(first), detail::TextPart(rest)...})) {}
 
   const char* what() const noexcept override { return message_.c_str(); }
 

@@ -48,7 +48,7 @@ struct Axes {
   }
 };
 
-struct Tile {
+struct ReductionTile {
   int64_t width;
   /// Of its first result, in elements.
   int64_t source_offset;
@@ -88,7 +88,7 @@ struct Reduction::Implementation {
     parts = divide_up(length, part_length);
   }
 
-  Tile tile_at(int64_t index) const {
+  ReductionTile tile_at(int64_t index) const {
     const int64_t line = kept.sizes.back();
     const int64_t start = index % tiles_per_line * tile_width;
     const AxisVector at = coordinates_of(index / tiles_per_line * line + start, kept.sizes);
@@ -114,7 +114,8 @@ struct Reduction::Implementation {
     }
   }
 
-  void fold_part(const void* source, const Tile& tile, int64_t part, std::byte* totals) const {
+  void fold_part(const void* source, const ReductionTile& tile, int64_t part,
+                 std::byte* totals) const {
     clear(totals, tile.width);
     const int64_t kept_stride = kept.source_strides.back();
     const int64_t reduced_stride = reduced.source_strides.back();
@@ -141,7 +142,7 @@ struct Reduction::Implementation {
     find_copy(DType::U64, DType::U64)({1, count, {{{totals, 0, 1}, {&empty, 0, 0}}}});
   }
 
-  void store(std::byte* totals, const Tile& tile, void* result) const {
+  void store(std::byte* totals, const ReductionTile& tile, void* result) const {
     const Block::Operand to{element(result, tile.result_offset), 0, kept.result_strides.back()};
     find_copy(dtype, total_type(dtype))({1, tile.width, {to, {totals, 0, 1}}});
   }
@@ -192,7 +193,7 @@ void Reduction::run(const void* source, void* result, void* scratch) const {
   parallel_for(plan.tiles * plan.parts, grain, [&](int64_t begin, int64_t end) {
     alignas(64) std::byte totals[kWidestTile * kTotalBytes];
     for (int64_t task = begin; task < end; ++task) {
-      const Tile tile = plan.tile_at(task / plan.parts);
+      const ReductionTile tile = plan.tile_at(task / plan.parts);
       plan.fold_part(source, tile, task % plan.parts, totals);
       if (plan.parts == 1) {
         plan.store(totals, tile, result);
@@ -205,7 +206,7 @@ void Reduction::run(const void* source, void* result, void* scratch) const {
 
   const auto fold_parts = find_folds(plan.op, total_type(plan.dtype)).each_column;
   for (int64_t index = 0; index < plan.tiles; ++index) {
-    const Tile tile = plan.tile_at(index);
+    const ReductionTile tile = plan.tile_at(index);
     std::byte* const totals = saved_totals(index * plan.parts);
     fold_parts({saved_totals(index * plan.parts + 1), plan.parts - 1, tile.width, plan.tile_width,
                 totals});

@@ -167,7 +167,7 @@ void power(const Block& block) {
 }
 
 template <typename T>
-BlockFunction find_for_type(BinaryOp op) {
+BlockFunction binary_loop_of_type(BinaryOp op) {
   using enum BinaryOp;
   // clang-format off
   switch (op) {
@@ -190,8 +190,8 @@ BlockFunction find_for_type(BinaryOp op) {
   // clang-format on
 }
 
-BlockFunction find(BinaryOp op, DType sources) {
-  return sources == DType::F32 ? find_for_type<float>(op) : find_for_type<double>(op);
+BlockFunction binary_loop(BinaryOp op, DType sources) {
+  return sources == DType::F32 ? binary_loop_of_type<float>(op) : binary_loop_of_type<double>(op);
 }
 
 }  // namespace
@@ -201,10 +201,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(find);
+HWY_EXPORT(binary_loop);
 
 BlockFunction find_vector_binary(BinaryOp op, DType sources) {
-  return WEFT_DISPATCH(find)(op, sources);
+  return WEFT_DISPATCH(binary_loop)(op, sources);
 }
 
 }  // namespace weft::internal

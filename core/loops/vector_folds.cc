@@ -137,15 +137,15 @@ void each_column(const Fold& fold) {
 }
 
 template <ReduceOp kOp>
-FoldFunctions find_for_op(DType source) {
+FoldFunctions fold_loops_of_op(DType source) {
   if (source == DType::F32) return {each_row<kOp, float>, each_column<kOp, float>};
   return {each_row<kOp, double>, each_column<kOp, double>};
 }
 
-FoldFunctions find(ReduceOp op, DType source) {
-  if (op == ReduceOp::Sum) return find_for_op<ReduceOp::Sum>(source);
-  return op == ReduceOp::Min ? find_for_op<ReduceOp::Min>(source)
-                             : find_for_op<ReduceOp::Max>(source);
+FoldFunctions fold_loops(ReduceOp op, DType source) {
+  if (op == ReduceOp::Sum) return fold_loops_of_op<ReduceOp::Sum>(source);
+  return op == ReduceOp::Min ? fold_loops_of_op<ReduceOp::Min>(source)
+                             : fold_loops_of_op<ReduceOp::Max>(source);
 }
 
 }  // namespace
@@ -155,10 +155,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(find);
+HWY_EXPORT(fold_loops);
 
 FoldFunctions find_vector_folds(ReduceOp op, DType source) {
-  return WEFT_DISPATCH(find)(op, source);
+  return WEFT_DISPATCH(fold_loops)(op, source);
 }
 
 }  // namespace weft::internal

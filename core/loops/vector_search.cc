@@ -19,7 +19,7 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Only the stretch that holds the extreme is read a second time, from the cache.
-constexpr int64_t kStretch = 512;
+constexpr int64_t kSearchStretch = 512;
 constexpr int64_t kShortestSpread = 1 << 15;
 
 /// The last vector overlaps the one before, so `count` must fill at least one.
@@ -67,9 +67,9 @@ int64_t search(const void* data, int64_t count) {
   const int64_t starts[] = {0, gap, count - length - gap, count - length};
   T best = values[0];
   int64_t best_start = 0;
-  for (int64_t next = 0; next < length; next += kStretch) {
+  for (int64_t next = 0; next < length; next += kSearchStretch) {
     const int64_t start = std::min(next, length - lanes);
-    const int64_t last = std::min(next + kStretch, length) - lanes;
+    const int64_t last = std::min(next + kSearchStretch, length) - lanes;
     const auto load = [&](int part, int64_t i)
                           HWY_ATTR { return hn::LoadU(d, values + starts[part] + i); };
     Vector a = load(0, last);
@@ -106,14 +106,14 @@ int64_t search(const void* data, int64_t count) {
 }
 
 template <bool kGreatest>
-SearchFunction find_for_op(DType source) {
+SearchFunction search_loop_of_op(DType source) {
   if (source == DType::F32) return search<kGreatest, float>;
   if (source == DType::F64) return search<kGreatest, double>;
   return source == DType::I64 ? search<kGreatest, int64_t> : search<kGreatest, uint64_t>;
 }
 
-SearchFunction find(ReduceOp op, DType source) {
-  return op == ReduceOp::Max ? find_for_op<true>(source) : find_for_op<false>(source);
+SearchFunction search_loop(ReduceOp op, DType source) {
+  return op == ReduceOp::Max ? search_loop_of_op<true>(source) : search_loop_of_op<false>(source);
 }
 
 }  // namespace
@@ -123,10 +123,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(find);
+HWY_EXPORT(search_loop);
 
 SearchFunction find_vector_search(ReduceOp op, DType source) {
-  return WEFT_DISPATCH(find)(op, source);
+  return WEFT_DISPATCH(search_loop)(op, source);
 }
 
 }  // namespace weft::internal

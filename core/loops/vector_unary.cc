@@ -217,7 +217,7 @@ BlockFunction costly(Function /*stateless*/) {
 }
 
 template <typename T>
-BlockFunction find_for_type(UnaryOp op) {
+BlockFunction unary_loop_of_type(UnaryOp op) {
   using enum UnaryOp;
   const auto keep_nan = [](T x) { return x; };
   // clang-format off
@@ -261,8 +261,8 @@ BlockFunction find_for_type(UnaryOp op) {
   return plain_loop<decltype(erf), double, double>;
 }
 
-BlockFunction find(UnaryOp op, DType source) {
-  return source == DType::F32 ? find_for_type<float>(op) : find_for_type<double>(op);
+BlockFunction unary_loop(UnaryOp op, DType source) {
+  return source == DType::F32 ? unary_loop_of_type<float>(op) : unary_loop_of_type<double>(op);
 }
 
 }  // namespace
@@ -272,10 +272,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(find);
+HWY_EXPORT(unary_loop);
 
 BlockFunction find_vector_unary(UnaryOp op, DType source) {
-  return WEFT_DISPATCH(find)(op, source);
+  return WEFT_DISPATCH(unary_loop)(op, source);
 }
 
 }  // namespace weft::internal

@@ -69,7 +69,7 @@ bool follow_view(Linear& linear, Made view, Value result) {
 }
 
 /// Takes in the "add", "multiply" or "divide" of `result` and `operand`, if it can.
-bool absorb(Linear& linear, std::string_view op, Value result, Value operand) {
+bool absorb_into_weights(Linear& linear, std::string_view op, Value result, Value operand) {
   const Tensor* given = constant_of(operand);
   if (given == nullptr || operand.rank() > result.rank()) return false;
   if (given->num_elements() != 1 && !(linear.axis && runs_along(operand, result, *linear.axis)))
@@ -117,7 +117,7 @@ Function fold_scales(const Function& function) {
       if (!entry) continue;
       Linear& linear = entry.mapped();
       if (is_view ? follow_view(linear, {node.op, inputs, node.attributes}, results[0])
-                  : absorb(linear, op, inputs[side], inputs[1 - side])) {
+                  : absorb_into_weights(linear, op, inputs[side], inputs[1 - side])) {
         if (!is_view) results[0] = linear.emit();
         pass_on(linear);
       }

@@ -11,7 +11,7 @@ namespace weft::internal {
 namespace {
 
 /// Bounds the search. The longest known spelling is 5 deep.
-constexpr int kDeepest = 6;
+constexpr int kDeepestGate = 6;
 
 /// The coefficients of 1, x, x^2 and x^3.
 using Cubic = std::array<double, 4>;
@@ -42,7 +42,7 @@ bool is_near(const Cubic& actual, const Cubic& expected) {
 
 /// `value` as a polynomial in `x`. If that is empty, it becomes the first value that is no sum or
 /// product.
-std::optional<Cubic> expand(Value value, std::optional<Value>& x, int depth = kDeepest) {
+std::optional<Cubic> expand(Value value, std::optional<Value>& x, int depth = kDeepestGate) {
   if (const std::optional<double> number = number_of(value)) return Cubic{*number};
   if (x && x->id() == value.id()) return Cubic{0, 1};
   if (depth == 0) return std::nullopt;
@@ -69,7 +69,7 @@ std::optional<Cubic> expand(Value value, std::optional<Value>& x, int depth = kD
 struct Factors {
   void collect(Value value, const Reads& reads, int depth) {
     // The activation's input has two readers, so the search stops there.
-    const bool may_open = depth == 0 || (depth < kDeepest && reads.count(value) <= 1);
+    const bool may_open = depth == 0 || (depth < kDeepestGate && reads.count(value) <= 1);
     if (const auto scaled = may_open ? as_scaled(value) : std::nullopt) {
       number *= scaled->factor;
       collect(scaled->operand, reads, depth + 1);

@@ -10,7 +10,7 @@ namespace weft::internal {
 namespace {
 
 /// Bounds the search.
-constexpr int kDeepest = 8;
+constexpr int kDeepestScores = 8;
 /// Adding this to a score gives the same number as putting it in the score's place.
 constexpr double kSwamps = -1e20;
 
@@ -48,7 +48,7 @@ class Follower {
  public:
   Follower(const Reads& reads, bool training) : reads_(reads), training_(training) {}
 
-  std::optional<Scores> follow(Value value, int depth = kDeepest) const {
+  std::optional<Scores> follow(Value value, int depth = kDeepestScores) const {
     const std::optional<Made> node = reads_.only(value);
     if (!node || depth == 0) return std::nullopt;
     const std::string_view op = node->op->name;

@@ -58,7 +58,8 @@ std::optional<Value> standardize(Value centered, Value deviation) {
 }
 
 /// Takes `vector` as the shift, or else the scale, of a layer norm that has none yet.
-std::optional<Value> absorb(Value normalized, Value vector, bool is_shift, const Reads& reads) {
+std::optional<Value> absorb_into_norm(Value normalized, Value vector, bool is_shift,
+                                      const Reads& reads) {
   const std::optional<Made> view = reads.only(normalized, "transpose");
   std::optional<Made> norm = reads.only(view ? view->inputs[0] : normalized, "layer_norm");
   if (!norm) return std::nullopt;
@@ -82,7 +83,7 @@ std::optional<Value> recognize_layer_norm(Value value, const Reads& reads) {
   for (size_t side = 0; node && side < 2; ++side) {
     const Value one = node->inputs[side];
     const Value other = node->inputs[1 - side];
-    if (const auto absorbed = absorb(one, other, sum.has_value(), reads)) return absorbed;
+    if (const auto absorbed = absorb_into_norm(one, other, sum.has_value(), reads)) return absorbed;
     const std::optional<Made> reciprocal = made_by(other, "divide");
     if (!sum && reciprocal && number_of(reciprocal->inputs[0]) == 1.0)
       return standardize(one, reciprocal->inputs[1]);

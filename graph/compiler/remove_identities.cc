@@ -106,7 +106,7 @@ Result shorten_attention(Value value, const Made& node) {
   return value.builder().emit(*node.op, std::span(node.inputs).first(3), node.attributes)[0];
 }
 
-struct Rule {
+struct IdentityRule {
   std::string_view op;
   Result (*apply)(Value value, const Made& node);
 };
@@ -115,7 +115,7 @@ Result if_same_sizes(Value value, const Made& node) {
   return keeps_sizes(value, node) ? Result(node.inputs[0]) : std::nullopt;
 }
 
-constexpr auto kRules = std::to_array<Rule>({
+constexpr auto kRules = std::to_array<IdentityRule>({
     {"add", [](Value value, const Made& node) { return without_neutral(value, node, 0, true); }},
     {"subtract",
      [](Value value, const Made& node) { return without_neutral(value, node, 0, false); }},
@@ -137,7 +137,7 @@ constexpr auto kRules = std::to_array<Rule>({
 std::optional<Value> remove_identity(Value value) {
   const Node* node = value.builder().producer(value.id());
   if (node == nullptr || !is_floating(value.dtype())) return std::nullopt;
-  const auto* rule = std::ranges::find(kRules, node->op->name, &Rule::op);
+  const auto* rule = std::ranges::find(kRules, node->op->name, &IdentityRule::op);
   return rule == kRules.end() ? std::nullopt : rule->apply(value, *made_by(value));
 }
 

@@ -7,42 +7,43 @@
 namespace weft {
 namespace {
 
-using Op = ElementWiseVertex::Op;
+using Combination = ElementWiseVertex::Op;
 
-constexpr std::array kOps = {Op::Add, Op::Subtract, Op::Product, Op::Average, Op::Max};
+constexpr std::array kOps = {Combination::Add, Combination::Subtract, Combination::Product,
+                             Combination::Average, Combination::Max};
 constexpr auto kNames =
     std::to_array<std::string_view>({"Add", "Subtract", "Product", "Average", "Max"});
 
-Value combine(Op op, Value left, Value right) {
-  if (op == Op::Subtract) return left - right;
+Value combine(Combination op, Value left, Value right) {
+  if (op == Combination::Subtract) return left - right;
   // A chain of products gives each input the product of the others, with no division by zero.
-  if (op == Op::Product) return left * right;
-  if (op == Op::Max) return maximum(left, right);
+  if (op == Combination::Product) return left * right;
+  if (op == Combination::Max) return maximum(left, right);
   return left + right;
 }
 
 }  // namespace
 
-std::span<const std::string_view> enum_names(Op) { return kNames; }
+std::span<const std::string_view> enum_names(Combination) { return kNames; }
 
-std::span<const Op> ElementWiseVertex::values() { return kOps; }
+std::span<const Combination> ElementWiseVertex::values() { return kOps; }
 
-std::string_view ElementWiseVertex::name(Op op) {
+std::string_view ElementWiseVertex::name(Combination op) {
   return detail::name_at(kNames, static_cast<size_t>(op));
 }
 
-Op ElementWiseVertex::value_of(std::string_view name) {
+Combination ElementWiseVertex::value_of(std::string_view name) {
   return kOps[detail::index_of_name(kNames, name)];
 }
 
 Value ElementWiseVertex::build(VertexContext&, std::span<const Value> inputs) const {
-  if (inputs.size() < 2 || (op == Op::Subtract && inputs.size() > 2)) {
-    throw InvalidArgument(name(op), " takes ", op == Op::Subtract ? "exactly" : "at least",
+  if (inputs.size() < 2 || (op == Combination::Subtract && inputs.size() > 2)) {
+    throw InvalidArgument(name(op), " takes ", op == Combination::Subtract ? "exactly" : "at least",
                           " 2 inputs, but has ", inputs.size());
   }
   Value result = inputs[0];
   for (const Value input : inputs.subspan(1)) result = combine(op, result, input);
-  return op == Op::Average ? result / inputs.size() : result;
+  return op == Combination::Average ? result / inputs.size() : result;
 }
 
 }  // namespace weft

@@ -179,7 +179,7 @@ class Attention {
   int64_t score_gradients_ = 0;
 };
 
-bool suits(const KernelRequest& request, bool is_backward) {
+bool suits_attention(const KernelRequest& request, bool is_backward) {
   const bool has_bias = request.inputs.size() > (is_backward ? 4 : 3);
   const auto is_empty = [](const Layout& layout) { return layout.bytes() == 0; };
   return request.allows_own_products && std::ranges::none_of(request.inputs, is_empty) &&
@@ -190,7 +190,7 @@ bool suits(const KernelRequest& request, bool is_backward) {
 }  // namespace
 
 Kernel prepare_attention(KernelRequest& request) {
-  if (!suits(request, false)) return {};
+  if (!suits_attention(request, false)) return {};
   return {"weft:attention",
           [attention = Attention(request, false)](const KernelArguments& arguments) {
             attention.forward(arguments);
@@ -198,7 +198,7 @@ Kernel prepare_attention(KernelRequest& request) {
 }
 
 Kernel prepare_attention_backward(KernelRequest& request) {
-  if (!suits(request, true)) return {};
+  if (!suits_attention(request, true)) return {};
   return {"weft:attention",
           [attention = Attention(request, true)](const KernelArguments& arguments) {
             attention.backward(arguments);

@@ -4,7 +4,7 @@ namespace weft::internal {
 namespace {
 
 /// Asks for an operand in a layout that matches the result's, and gives its steps.
-std::optional<Matrix> arrange(Layout& operand, const Layout& result, int64_t channel_axis) {
+std::optional<Matrix> arrange_operand(Layout& operand, const Layout& result, int64_t channel_axis) {
   const int64_t channels = result.shape[channel_axis];
   const int64_t count = operand.shape.num_elements();
   if (count == result.shape.num_elements() && count > channels) {
@@ -31,8 +31,9 @@ std::optional<Finishing> Finishing::prepare(KernelRequest& request, int64_t chan
   }
   for (const PostOp& op : request.epilogue) {
     const std::optional<Matrix> operand =
-        op.is_binary() ? arrange(request.inputs[op.operand], request.results[0], channel_axis)
-                       : Matrix();
+        op.is_binary()
+            ? arrange_operand(request.inputs[op.operand], request.results[0], channel_axis)
+            : Matrix();
     if (!operand) return std::nullopt;
     const bool is_in_registers = finish.num_steps == 0 && !finish.clamps();
     if (is_in_registers && op.kind == Add && operand->column_step == 1 && !prepared.residual_) {

@@ -9,13 +9,13 @@
 namespace weft::internal {
 namespace {
 
-bool suits(const KernelRequest& request) {
+bool suits_windows(const KernelRequest& request) {
   return request.allows_own_products && request.inputs[0].shape.rank() <= 4 &&
          request.inputs[0].bytes() > 0;
 }
 
 /// Also makes both images channels-last. A sequence is an image of one row.
-WindowShape arrange(KernelRequest& request) {
+WindowShape arrange_images(KernelRequest& request) {
   const Shape& x = (request.inputs[0] = request.inputs[0].channels_last()).shape;
   request.results[0] = request.results[0].channels_last();
   const Shape& weight = request.inputs[1].shape;
@@ -51,10 +51,10 @@ Layout as_window_panels(const Layout& weight) {
 }  // namespace
 
 Kernel prepare_gathered_convolution(KernelRequest& request) {
-  if (!suits(request) || request.constants[1] == nullptr ||
+  if (!suits_windows(request) || request.constants[1] == nullptr ||
       request.attributes->integer("groups") != 1)
     return {};
-  const WindowShape shape = arrange(request);
+  const WindowShape shape = arrange_images(request);
   const std::optional<Finishing> finishing = Finishing::prepare(request, 1);
   if (!finishing) return {};
   const int64_t columns = request.results[0].shape[1];
@@ -95,9 +95,10 @@ Kernel prepare_gathered_convolution(KernelRequest& request) {
 
 Kernel prepare_depthwise_convolution(KernelRequest& request) {
   Layout& weight = request.inputs[1];
-  if (!suits(request) || weight.shape[1] != 1 || weight.shape[0] != request.inputs[0].shape[1])
+  if (!suits_windows(request) || weight.shape[1] != 1 ||
+      weight.shape[0] != request.inputs[0].shape[1])
     return {};
-  const WindowShape shape = arrange(request);
+  const WindowShape shape = arrange_images(request);
   const std::optional<Finishing> finishing = Finishing::prepare(request, 1);
   if (!finishing) return {};
   weight = weight.with_innermost(0);

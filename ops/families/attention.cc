@@ -68,7 +68,7 @@ Gradients attention_gradient(const Backward& node) {
   return gradients;
 }
 
-Types infer_backward(const Types& inputs, const Attributes&) {
+Types infer_attention_backward(const Types& inputs, const Attributes&) {
   Types results(3, like(inputs.back()));
   for (size_t i = 0; i < results.size(); ++i)
     std::copy_n(inputs[i].sizes.rbegin(), 2, results[i].sizes.rbegin());
@@ -99,7 +99,7 @@ std::vector<Op> attention_ops() {
        .compiler_only = true},
       {.name = "attention_backward",
        .inputs = {4, 5},
-       .infer = infer_backward,
+       .infer = infer_attention_backward,
        .prepare = prepare_attention_backward,
        .decompose = decompose_backward,
        .compiler_only = true},

@@ -161,7 +161,7 @@ bool takes_epilogue(std::span<const PostOp::Kind> kinds) {
 }
 
 /// Inputs: x, scale, shift, and perhaps the mean and variance that an earlier run found.
-Kernel prepare_forward(KernelRequest& request) {
+Kernel prepare_batch_norm(KernelRequest& request) {
   const size_t residual = request.own_inputs();
   const bool adds = request.inputs.size() > residual;
   ChannelAffine bounds;
@@ -191,7 +191,7 @@ Kernel prepare_forward(KernelRequest& request) {
 /// d, x's gradient is k * (g - mean(g) - (x - mean) * mean(g * (x - mean)) / d^2).
 ///
 /// If the shift follows, g is the gradient of the result once clamped between 0 and "top".
-Kernel prepare_backward(KernelRequest& request) {
+Kernel prepare_batch_norm_backward(KernelRequest& request) {
   request.in_place = {{.result = 0, .input = 4}, {.result = 0, .input = 0}};
   const bool gates = request.inputs.size() > 5;
   const auto top = gates ? static_cast<float>(request.attributes->real("top")) : 0;
@@ -236,19 +236,19 @@ std::vector<Op> batch_norm_ops() {
        .inputs = {3},
        .infer = infer_batch_norm,
        .gradient = batch_norm_gradient,
-       .prepare = prepare_forward,
+       .prepare = prepare_batch_norm,
        .takes_epilogue = takes_epilogue,
        .compiler_only = true},
       {.name = "batch_norm_again",
        .inputs = {5},
        .infer = [](const Types& inputs, const Attributes&) { return Types{like(inputs[0])}; },
-       .prepare = prepare_forward,
+       .prepare = prepare_batch_norm,
        .takes_epilogue = takes_epilogue,
        .compiler_only = true},
       {.name = "batch_norm_backward",
        .inputs = {5, 6},
        .infer = infer_norm_gradients,
-       .prepare = prepare_backward,
+       .prepare = prepare_batch_norm_backward,
        .compiler_only = true},
   };
 }

@@ -12,7 +12,7 @@ namespace internal {
 namespace {
 
 /// Gives the gradients of the inputs `a` and `b`, from the result `y` and its gradient `g`.
-using Rule = Gradients (*)(Value a, Value b, Value y, Value g);
+using BinaryRule = Gradients (*)(Value a, Value b, Value y, Value g);
 
 Size combine(BinaryOp kind, const Size& left, const Size& right) {
   using enum BinaryOp;
@@ -49,7 +49,7 @@ Size choose(std::span<const Size> operands) {
   return operands[1] == operands[2] ? operands[1] : Size();
 }
 
-Op binary(std::string_view name, BinaryOp kind, Rule rule, std::optional<DType> result = {}) {
+Op binary(std::string_view name, BinaryOp kind, BinaryRule rule, std::optional<DType> result = {}) {
   Op op{.name = name, .inputs = {2}, .loop = [kind](const Types& inputs, DType) {
           return find_binary(kind, inputs[0].dtype);
         }};
@@ -65,7 +65,7 @@ Op binary(std::string_view name, BinaryOp kind, Rule rule, std::optional<DType> 
 }
 
 template <BinaryOp kKind>
-Op arithmetic(std::string_view name, Rule rule, std::optional<PostOp::Kind> post_op = {}) {
+Op arithmetic(std::string_view name, BinaryRule rule, std::optional<PostOp::Kind> post_op = {}) {
   Op op = with_contents(binary(name, kKind, rule), [](std::span<const Size> pair) {
     return combine(kKind, pair[0], pair[1]);
   });

@@ -136,12 +136,12 @@ Kernel prepare_gather(KernelRequest& request, bool per_element) {
 }
 
 /// Inputs: the gradient of the picked elements, the indices, the sizes of the source.
-Types infer_scatter(const Types& inputs, const Attributes&) {
+Types infer_scatter_add(const Types& inputs, const Attributes&) {
   require_f32({inputs[0]});
   return {{DType::F32, unpack_sizes(inputs[2])}};
 }
 
-Kernel prepare_scatter(KernelRequest& request, bool per_element) {
+Kernel prepare_scatter_add(KernelRequest& request, bool per_element) {
   const int64_t count = request.results[0].shape.num_elements();
   return {"weft:scatter",
           [picking = Picking(request, true, per_element), count](const KernelArguments& arguments) {
@@ -168,16 +168,17 @@ std::vector<Op> gather_and_scatter(std::string_view name, std::string_view backw
     return Gradients{
         cast(emit(backward_name, {g, node.inputs[1], sizes}, node.attributes), x.dtype())};
   };
-  return {{name,
-           {2},
-           infer,
-           gradient,
-           [=](KernelRequest& request) { return prepare_gather(request, per_element); }},
-          {.name = backward_name,
-           .inputs = {3},
-           .infer = infer_scatter,
-           .prepare = [=](KernelRequest& request) { return prepare_scatter(request, per_element); },
-           .compiler_only = true}};
+  return {
+      {name,
+       {2},
+       infer,
+       gradient,
+       [=](KernelRequest& request) { return prepare_gather(request, per_element); }},
+      {.name = backward_name,
+       .inputs = {3},
+       .infer = infer_scatter_add,
+       .prepare = [=](KernelRequest& request) { return prepare_scatter_add(request, per_element); },
+       .compiler_only = true}};
 }
 
 Value emit_gather(std::string_view op, Value x, Value indices, int64_t axis) {

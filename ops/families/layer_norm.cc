@@ -35,9 +35,9 @@ Gradients layer_norm_gradient(const Backward& node) {
 
 /// The input as a matrix, cut into blocks of rows. The cut does not depend on the number of
 /// threads, so neither do the sums.
-class Blocks {
+class RowBlocks {
  public:
-  explicit Blocks(KernelRequest& request)
+  explicit RowBlocks(KernelRequest& request)
       : columns(request.inputs[0].shape[-1]),
         rows(request.inputs[0].shape.num_elements() / columns),
         count(std::clamp<int64_t>(std::min(rows * columns / 4096, rows / 4), 1, 64)),
@@ -67,9 +67,9 @@ class Blocks {
   float epsilon_;
 };
 
-Kernel prepare_forward(KernelRequest& request) {
+Kernel prepare_layer_norm(KernelRequest& request) {
   request.in_place = {{.result = 0, .input = 0}};
-  return {"weft:layer_norm", [blocks = Blocks(request)](const KernelArguments& arguments) {
+  return {"weft:layer_norm", [blocks = RowBlocks(request)](const KernelArguments& arguments) {
             blocks.for_each(arguments, [&](int64_t, const NormRows& rows, int64_t first) {
               normalize_rows(rows, arguments.input(2), arguments.result(0) + first * rows.columns,
                              arguments.result(1) + first, arguments.result(2) + first);
@@ -78,8 +78,8 @@ Kernel prepare_forward(KernelRequest& request) {
 }
 
 /// Inputs: x, scale, means, variances, the result's gradient.
-Kernel prepare_backward(KernelRequest& request) {
-  const Blocks blocks(request);
+Kernel prepare_layer_norm_backward(KernelRequest& request) {
+  const RowBlocks blocks(request);
   request.in_place = {{.result = 0, .input = 4}, {.result = 0, .input = 0}};
   request.scratch_bytes = 2 * blocks.count * blocks.columns * int64_t{sizeof(float)};
   return {"weft:layer_norm", [blocks](const KernelArguments& arguments) {
@@ -105,11 +105,11 @@ Kernel prepare_backward(KernelRequest& request) {
 
 std::vector<Op> layer_norm_ops() {
   return {
-      {"layer_norm", {3}, infer_layer_norm, layer_norm_gradient, prepare_forward},
+      {"layer_norm", {3}, infer_layer_norm, layer_norm_gradient, prepare_layer_norm},
       {.name = "layer_norm_backward",
        .inputs = {5},
        .infer = infer_norm_gradients,
-       .prepare = prepare_backward,
+       .prepare = prepare_layer_norm_backward,
        .compiler_only = true},
   };
 }

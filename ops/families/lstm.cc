@@ -152,14 +152,14 @@ void run_backward(const Steps& steps, const KernelArguments& arguments) {
   });
 }
 
-Kernel prepare_forward(KernelRequest& request) {
+Kernel prepare_lstm(KernelRequest& request) {
   const Steps steps(request, 3);
   request.inputs[1] = in_panels(request.inputs[1], 4, steps.units, steps.units, true);
   return {"weft:lstm",
           [steps](const KernelArguments& arguments) { run_forward(steps, arguments); }};
 }
 
-Kernel prepare_backward(KernelRequest& request) {
+Kernel prepare_lstm_backward(KernelRequest& request) {
   const Steps steps(request, 0);
   request.inputs[1] = in_panels(request.inputs[1], 1, 4 * steps.units, steps.units, false);
   return {"weft:lstm",
@@ -174,7 +174,7 @@ std::vector<Op> lstm_ops() {
        .inputs = {4},
        .infer = infer_steps,
        .gradient = steps_gradient,
-       .prepare = prepare_forward,
+       .prepare = prepare_lstm,
        .compiler_only = true},
       {.name = "lstm_steps_backward",
        .inputs = {6},
@@ -182,7 +182,7 @@ std::vector<Op> lstm_ops() {
            [](const Types& inputs, const Attributes&) {
              return Types{like(inputs[0]), like(inputs[3]), like(inputs[3])};
            },
-       .prepare = prepare_backward,
+       .prepare = prepare_lstm_backward,
        .compiler_only = true},
   };
 }

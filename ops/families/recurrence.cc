@@ -57,7 +57,7 @@ Gradients recurrence_gradient(const Backward& node) {
   return {gradients.begin(), gradients.end()};
 }
 
-Types infer_backward(const Types& inputs, const Attributes& attributes) {
+Types infer_recurrence_backward(const Types& inputs, const Attributes& attributes) {
   return {inputs.begin(), inputs.begin() + find_cell(attributes.text("cell")).num_inputs()};
 }
 
@@ -77,7 +77,7 @@ std::vector<Op> recurrence_ops() {
        .compiler_only = true},
       {.name = "recurrence_backward",
        .inputs = {10},
-       .infer = infer_backward,
+       .infer = infer_recurrence_backward,
        .prepare = onednn::prepare_recurrence_backward,
        .compiler_only = true},
   };

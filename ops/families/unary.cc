@@ -11,10 +11,11 @@ namespace internal {
 namespace {
 
 /// Gives the gradient of the input `x`, from the result `y` and its gradient `g`.
-using Rule = Value (*)(Value x, Value y, Value g);
+using UnaryRule = Value (*)(Value x, Value y, Value g);
 
 /// Without a rule, the op is flat wherever it has a slope.
-Op unary(std::string_view name, UnaryOp kind, Rule rule, std::optional<PostOp::Kind> post_op = {}) {
+Op unary(std::string_view name, UnaryOp kind, UnaryRule rule,
+         std::optional<PostOp::Kind> post_op = {}) {
   return element_wise(
       {.name = name,
        .gradient =

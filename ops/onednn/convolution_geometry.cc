@@ -15,7 +15,7 @@ MemoryDesc channels_last(const Dims& dims, DataType type) {
   return {dims, type, std::array{Tag::nwc, Tag::nhwc, Tag::ndhwc}[dims.size() - 3]};
 }
 
-MemoryDesc arrange(Layout& layout) {
+MemoryDesc arrange_channels_last(Layout& layout) {
   layout = layout.channels_last();
   return channels_last(dims_of(layout.shape), data_type(layout));
 }
@@ -24,7 +24,10 @@ MemoryDesc arrange(Layout& layout) {
 
 ConvolutionGeometry::ConvolutionGeometry(Layout& x, const Shape& weight, Layout& y,
                                          const Attributes& attributes, DataType operands)
-    : source(arrange(x)), destination(arrange(y)), operands_(operands), weight_(dims_of(weight)) {
+    : source(arrange_channels_last(x)),
+      destination(arrange_channels_last(y)),
+      operands_(operands),
+      weight_(dims_of(weight)) {
   if (const int64_t groups = attributes.integer("groups"); groups > 1) {
     weight_[0] /= groups;
     weight_.insert(weight_.begin(), groups);

@@ -22,7 +22,8 @@ bool is_readable(const Layout& layout) {
 }
 
 /// Describes an operand under `shape`, first asking for it in row-major order if it must.
-MemoryDesc arrange(Layout& operand, const Shape& shape, bool transposed, bool force_row_major) {
+MemoryDesc arrange_factor(Layout& operand, const Shape& shape, bool transposed,
+                          bool force_row_major) {
   if (force_row_major || !operand.reshaped(shape) || !is_readable(*operand.reshaped(shape))) {
     operand = operand.as_row_major();
   }
@@ -43,9 +44,9 @@ Kernel prepare_product(KernelRequest& request, bool transposed, bool force_row_m
   if (!epilogue) return {};
 
   const Shape left_shape = is_flat ? as_matrix(left.shape) : with_rank(left.shape, shape.rank());
-  const MemoryDesc source = arrange(left, left_shape, false, force_row_major);
+  const MemoryDesc source = arrange_factor(left, left_shape, false, force_row_major);
   MemoryDesc weights =
-      arrange(right, with_rank(right.shape, shape.rank()), transposed, force_row_major);
+      arrange_factor(right, with_rank(right.shape, shape.rank()), transposed, force_row_major);
   const bool packs = is_flat && request.constants[1] != nullptr;
   if (packs) weights = any_desc(weights.get_dims());
   const MemoryDesc result = desc_of(Layout::row_major(DType::F32, shape));

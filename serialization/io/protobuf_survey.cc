@@ -9,12 +9,12 @@
 namespace weft::internal {
 namespace {
 
-using google::protobuf::Descriptor;
 using google::protobuf::io::CodedInputStream;
 using Wire = google::protobuf::internal::WireFormatLite;
 
 /// Takes one from `allowance` for each part, until that is negative or the message ends or breaks.
-void count_parts(CodedInputStream& bytes, const Descriptor* type, int64_t& allowance) {
+void count_parts(CodedInputStream& bytes, const google::protobuf::Descriptor* type,
+                 int64_t& allowance) {
   while (const uint32_t tag = bytes.ReadTag()) {
     if (Wire::GetTagWireType(tag) != Wire::WIRETYPE_LENGTH_DELIMITED) {
       if (!Wire::SkipField(&bytes, tag)) return;
@@ -24,7 +24,7 @@ void count_parts(CodedInputStream& bytes, const Descriptor* type, int64_t& allow
     if (!bytes.ReadVarintSizeAsInt(&length) || --allowance < 0) return;
     const auto* const field =
         type ? type->FindFieldByNumber(Wire::GetTagFieldNumber(tag)) : nullptr;
-    const Descriptor* const inner = field ? field->message_type() : nullptr;
+    const google::protobuf::Descriptor* const inner = field ? field->message_type() : nullptr;
     const auto [outer_limit, depth_left] = bytes.IncrementRecursionDepthAndPushLimit(length);
     if (depth_left >= 0 && (inner != nullptr || type == nullptr))
       count_parts(bytes, inner, allowance);
@@ -42,7 +42,7 @@ bool has_few_parts(std::string_view bytes, int64_t most) {
 }
 
 bool has_few_parts(google::protobuf::io::ZeroCopyInputStream& stream, int64_t most,
-                   const Descriptor* type) {
+                   const google::protobuf::Descriptor* type) {
   CodedInputStream bytes(&stream);
   count_parts(bytes, type, most);
   return most >= 0;

@@ -17,6 +17,7 @@ file(CONFIGURE OUTPUT ${weft_include_folder}/weft/weft.h
 
 weft_sources(sources ${weft_folders})
 list(FILTER sources EXCLUDE REGEX "/mpi_transport\\.cc$")  # See mpi.cmake.
+weft_join_by_folder(sources)
 add_library(weft SHARED ${sources})
 add_library(weft::weft ALIAS weft)
 target_compile_features(weft PUBLIC cxx_std_20)

@@ -27,6 +27,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # These flow-based warnings misfire inside std::string, std::optional and std::copy on GCC 12.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds
                       -Wno-stringop-overflow -Wno-stringop-overread)
+  # It takes the files of a unit for headers.
+  add_compile_options(-Wno-subobject-linkage)
 else()
   # GCC 12's own std::stable_sort uses a deprecated function. The build with GCC catches ours.
   add_compile_options(-Wno-deprecated-declarations)

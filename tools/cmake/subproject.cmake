@@ -10,7 +10,7 @@ if(WEFT_ALWAYS_OPTIMIZE)
   string(PREPEND CMAKE_CXX_FLAGS_DEBUG "-O2 ")
 endif()
 
-# Files reuse the names of their private functions.
+# weft chooses which of its files are compiled together.
 set(CMAKE_UNITY_BUILD OFF)
 
 block()

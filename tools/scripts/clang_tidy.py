@@ -64,6 +64,13 @@ def write_database(units: Sequence[Unit], path: Path) -> None:
     path.write_text(json.dumps(entries))
 
 
+def members(file: Path) -> list[Path]:
+    """The sources that tools/cmake/units.cmake has joined in this file, or else the file itself."""
+    if not file.is_relative_to(RELEASE / "units"):
+        return [file]
+    return [Path(name) for name in re.findall(r'#include "(/.+)"', file.read_text())]
+
+
 def configured_units() -> list[Unit]:
     """The build's own sources, once the generated headers that they include exist."""
     build("build.ninja")
@@ -72,8 +79,9 @@ def configured_units() -> list[Unit]:
     if generated := [file for file in commands if file.name.endswith(".pb.cc")]:
         build(*(str(file.relative_to(RELEASE)) for file in generated))
     return [
-        Unit(file, clang_arguments(command))
-        for file, command in commands.items()
+        Unit(file, [str(file) if word == str(built) else word for word in clang_arguments(command)])
+        for built, command in commands.items()
+        for file in members(built)
         if not file.is_relative_to(RELEASE)
     ]
 

@@ -100,7 +100,7 @@ check_way_add-subdirectory() {
   local commands hosts wefts
   commands=$(ninja -C out -t commands quick_start)
   hosts=$(grep -E -e '-o (CMakeFiles/quick_start|quick_start )' <<<"$commands")
-  wefts=$(grep -E -e '-c .*core/tensor\.cc' <<<"$commands")
+  wefts=$(grep -E -e '-c .*units/core\.cc' <<<"$commands")
   [[ ! $hosts =~ \ -(O|D|L|W[^l]|fno-|fopenmp) ]] || fail "weft's flags reach the host: $hosts"
   [[ $wefts == *' -O2 '*' -fno-fast-math '* && $wefts != *-fvisibility=hidden* ]] ||
     fail "the host's flags spoil weft: $wefts"

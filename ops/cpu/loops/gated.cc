@@ -53,7 +53,7 @@ void apply(const Block& block) {
   }
 }
 
-GatedLoops loops_for(PostOp::Kind kind) {
+GatedLoops loops_for_gate(PostOp::Kind kind) {
   if (kind == PostOp::Kind::Gelu) return {apply<gelu, false>, apply<gelu_slope, true>};
   if (kind == PostOp::Kind::GeluTanh)
     return {apply<gelu_tanh, false>, apply<gelu_tanh_slope, true>};
@@ -67,9 +67,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(loops_for);
+HWY_EXPORT(loops_for_gate);
 
-GatedLoops gated_loops(PostOp::Kind kind) { return WEFT_DISPATCH(loops_for)(kind); }
+GatedLoops gated_loops(PostOp::Kind kind) { return WEFT_DISPATCH(loops_for_gate)(kind); }
 
 }  // namespace weft::internal
 #endif

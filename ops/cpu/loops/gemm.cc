@@ -20,7 +20,6 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::internal::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kLanes = hn::MaxLanes(FloatTag());
 /// As many as leave registers for a row of the panel and a broadcast.
 constexpr int kPanelVectors = kLanes == 16 ? 4 : 2;
 constexpr int64_t kWidth = kPanelVectors * kLanes;

@@ -18,6 +18,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using FloatTag = hn::ScalableTag<float>;
 using Vector = hn::Vec<FloatTag>;
+inline constexpr int64_t kLanes = hn::MaxLanes(FloatTag());
 
 HWY_INLINE Vector splat(float value) { return hn::Set(FloatTag(), value); }
 

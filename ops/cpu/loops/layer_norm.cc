@@ -19,7 +19,6 @@ namespace {
 /// The mean of `term(lanes)` along a row. Four partial sums hide the latency of adding.
 template <typename Term>
 HWY_INLINE float mean_of(int64_t columns, const Term& term) {
-  constexpr int64_t kLanes = hn::MaxLanes(FloatTag());
   const auto at = [&](int64_t offset) HWY_ATTR { return term(WholeLanes{offset}); };
   Vector sum = splat(0);
   int64_t offset = 0;
@@ -34,8 +33,8 @@ HWY_INLINE float mean_of(int64_t columns, const Term& term) {
   return hn::ReduceSum(FloatTag(), sum) / static_cast<float>(columns);
 }
 
-HWY_FLATTEN void forward(const NormRows rows, const float* shift, float* y, float* means,
-                         float* variances) {
+HWY_FLATTEN void layer_norm_loop(const NormRows rows, const float* shift, float* y, float* means,
+                                 float* variances) {
   const float* x = rows.x;
   for (int64_t row = 0; row < rows.rows; ++row, x += rows.columns, y += rows.columns) {
     means[row] = mean_of(rows.columns, [&](auto lanes) HWY_ATTR { return lanes.load(x); });
@@ -54,8 +53,8 @@ HWY_FLATTEN void forward(const NormRows rows, const float* shift, float* y, floa
 
 /// With n the normalised row and h the gradient of n, that of x is
 /// (h - mean(h) - n * mean(h * n)) / deviation.
-HWY_FLATTEN void backward(const NormRows rows, const float* means, const float* variances,
-                          const NormGradients gradients) {
+HWY_FLATTEN void layer_norm_gradient_loop(const NormRows rows, const float* means,
+                                          const float* variances, const NormGradients gradients) {
   std::fill_n(gradients.of_scale, rows.columns, 0.0F);
   std::fill_n(gradients.of_shift, rows.columns, 0.0F);
   for (int64_t row = 0; row < rows.rows; ++row) {
@@ -89,17 +88,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(forward);
-HWY_EXPORT(backward);
+HWY_EXPORT(layer_norm_loop);
+HWY_EXPORT(layer_norm_gradient_loop);
 
 void normalize_rows(const NormRows& rows, const float* shift, float* y, float* means,
                     float* variances) {
-  WEFT_DISPATCH(forward)(rows, shift, y, means, variances);
+  WEFT_DISPATCH(layer_norm_loop)(rows, shift, y, means, variances);
 }
 
 void normalize_rows_backward(const NormRows& rows, const float* means, const float* variances,
                              const NormGradients& gradients) {
-  WEFT_DISPATCH(backward)(rows, means, variances, gradients);
+  WEFT_DISPATCH(layer_norm_gradient_loop)(rows, means, variances, gradients);
 }
 
 }  // namespace weft::internal

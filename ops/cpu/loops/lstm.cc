@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::internal::HWY_NAMESPACE {
 namespace {
 
-void forward(const LstmStep step, float* cell, float* hidden) {
+void lstm_loop(const LstmStep step, float* cell, float* hidden) {
   const int64_t units = step.units;
   for (int64_t row = 0; row < step.batch; ++row) {
     float* const gates = step.gates + row * 4 * units;
@@ -44,8 +44,8 @@ HWY_INLINE Vector through_tanh(Vector gradient, Vector y) {
   return hn::Mul(gradient, hn::NegMulAdd(y, y, splat(1)));
 }
 
-void backward(const LstmStep step, const float* cell, const float* hidden_gradient,
-              float* cell_gradient) {
+void lstm_gradient_loop(const LstmStep step, const float* cell, const float* hidden_gradient,
+                        float* cell_gradient) {
   const int64_t units = step.units;
   for (int64_t row = 0; row < step.batch; ++row) {
     float* const gates = step.gates + row * 4 * units;
@@ -76,16 +76,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(forward);
-HWY_EXPORT(backward);
+HWY_EXPORT(lstm_loop);
+HWY_EXPORT(lstm_gradient_loop);
 
 void lstm_forward(const LstmStep& step, float* cell, float* hidden) {
-  WEFT_DISPATCH(forward)(step, cell, hidden);
+  WEFT_DISPATCH(lstm_loop)(step, cell, hidden);
 }
 
 void lstm_backward(const LstmStep& step, const float* cell, const float* hidden_gradient,
                    float* cell_gradient) {
-  WEFT_DISPATCH(backward)(step, cell, hidden_gradient, cell_gradient);
+  WEFT_DISPATCH(lstm_gradient_loop)(step, cell, hidden_gradient, cell_gradient);
 }
 
 }  // namespace weft::internal

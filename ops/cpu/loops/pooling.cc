@@ -81,7 +81,7 @@ void average_lines(const PoolShape& shape, const float* x, float* y, int64_t beg
   });
 }
 
-void backward(const PoolShape& shape, const PoolGradient& given, int64_t image) {
+void pooling_gradient_loop(const PoolShape& shape, const PoolGradient& given, int64_t image) {
   const PoolGradient data = given;
   const bool is_max = shape.is_max;
   const int64_t lines = shape.lines_per_image();
@@ -117,14 +117,14 @@ namespace weft::internal {
 
 HWY_EXPORT(max_lines);
 HWY_EXPORT(average_lines);
-HWY_EXPORT(backward);
+HWY_EXPORT(pooling_gradient_loop);
 
 void pool_lines(const PoolShape& shape, const float* x, float* y, int64_t begin, int64_t end) {
   (shape.is_max ? WEFT_DISPATCH(max_lines) : WEFT_DISPATCH(average_lines))(shape, x, y, begin, end);
 }
 
 void pool_backward_image(const PoolShape& shape, const PoolGradient& data, int64_t image) {
-  WEFT_DISPATCH(backward)(shape, data, image);
+  WEFT_DISPATCH(pooling_gradient_loop)(shape, data, image);
 }
 
 }  // namespace weft::internal

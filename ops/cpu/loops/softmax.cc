@@ -32,7 +32,7 @@ HWY_INLINE float row_maximum(const float* x, int64_t columns) {
   return hn::AllFalse(FloatTag(), has_nan) ? hn::ReduceMax(FloatTag(), peak) : std::nanf("");
 }
 
-void forward(const SoftmaxRows& shape, const float* x, float* y) {
+void softmax_loop(const SoftmaxRows& shape, const float* x, float* y) {
   const int64_t columns = shape.columns;
   const bool logarithmic = shape.logarithmic;
   for (int64_t row = 0; row < shape.rows; ++row, x += columns, y += columns) {
@@ -53,7 +53,8 @@ void forward(const SoftmaxRows& shape, const float* x, float* y) {
   }
 }
 
-void backward(const SoftmaxRows& shape, const float* y, const float* g, float* result) {
+void softmax_gradient_loop(const SoftmaxRows& shape, const float* y, const float* g,
+                           float* result) {
   const int64_t columns = shape.columns;
   const bool logarithmic = shape.logarithmic;
   for (int64_t row = 0; row < shape.rows; ++row, y += columns, g += columns, result += columns) {
@@ -129,18 +130,18 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(forward);
-HWY_EXPORT(backward);
+HWY_EXPORT(softmax_loop);
+HWY_EXPORT(softmax_gradient_loop);
 HWY_EXPORT(weigh);
 HWY_EXPORT(weigh_backward);
 
 void softmax_rows(const SoftmaxRows& shape, const float* x, float* y) {
-  WEFT_DISPATCH(forward)(shape, x, y);
+  WEFT_DISPATCH(softmax_loop)(shape, x, y);
 }
 
 void softmax_backward_rows(const SoftmaxRows& shape, const float* y, const float* gradient,
                            float* result) {
-  WEFT_DISPATCH(backward)(shape, y, gradient, result);
+  WEFT_DISPATCH(softmax_gradient_loop)(shape, y, gradient, result);
 }
 
 void attention_weights(const ScoreRows& shape, int64_t rows, const float* bias, int64_t bias_step,

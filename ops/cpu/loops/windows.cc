@@ -15,7 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::internal::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kLanes = hn::MaxLanes(FloatTag());
 static_assert(kLanes <= WindowShape::kSlack);
 
 // These two write whole vectors, and what follows overwrites the excess. They return their end.

@@ -16,7 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::internal::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kLanes = hn::MaxLanes(FloatTag());
 using Image = WinogradShape::Image;
 template <size_t Count>
 using Line = std::array<Vector, Count>;
@@ -223,7 +222,7 @@ HWY_INLINE void multiply_in_registers(const Product& product, int64_t first_row,
 
 /// It computes whole groups of `Rows` rows.
 template <bool Adds, int Rows>
-HWY_INLINE void multiply(const Product product) {
+HWY_INLINE void multiply_planes(const Product product) {
   int64_t column = 0;
   for (; column + 2 * kLanes <= product.columns; column += 2 * kLanes) {
     for (int64_t row = 0; row < product.rows; row += Rows)
@@ -304,7 +303,7 @@ void convolve(const WinogradShape& shape, const WinogradOperands& operands,
         Gemm{count, in, out, {patches, in}, {}, weights, tiles, out}.run(nullptr);
       } else {
         // Rows past `count` hold whatever was there, and their products are never read.
-        multiply<false, kTileRows>({patches, in, 1, weights, tiles, count, in, out});
+        multiply_planes<false, kTileRows>({patches, in, 1, weights, tiles, count, in, out});
       }
     }
     for (int64_t tile = 0; tile < count; ++tile)
@@ -324,10 +323,10 @@ void correlate(const WinogradShape& shape, const float* x, const float* y_gradie
     fill_planes<7 - Kernel, evaluate<7 - Kernel>>(shape, y_gradient, first, count, planes.zeros,
                                                   planes.tiles);
     for (int64_t plane = 0; plane < WinogradShape::kPlanes; ++plane) {
-      multiply<true, kChannelRows>({planes.patches + plane * shape.input.plane_floats(), 1, in,
-                                    planes.tiles + plane * shape.output.plane_floats(),
-                                    sums + plane * shape.weight_plane_floats(), in, count,
-                                    shape.output.channels});
+      multiply_planes<true, kChannelRows>({planes.patches + plane * shape.input.plane_floats(), 1,
+                                           in, planes.tiles + plane * shape.output.plane_floats(),
+                                           sums + plane * shape.weight_plane_floats(), in, count,
+                                           shape.output.channels});
     }
   }
 }
@@ -350,7 +349,7 @@ void weight_gradient(const WinogradShape& shape, const float* shares, int64_t nu
   }
 }
 
-WinogradLoops loops_for(int64_t kernel) {
+WinogradLoops loops_for_kernel(int64_t kernel) {
   if (kernel == 3) return {weights<3>, convolve<3>, correlate<3>, weight_gradient<3>};
   return {weights<5>, convolve<5>, correlate<5>, weight_gradient<5>};
 }
@@ -362,9 +361,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace weft::internal {
 
-HWY_EXPORT(loops_for);
+HWY_EXPORT(loops_for_kernel);
 
-WinogradLoops winograd_loops(int64_t kernel) { return WEFT_DISPATCH(loops_for)(kernel); }
+WinogradLoops winograd_loops(int64_t kernel) { return WEFT_DISPATCH(loops_for_kernel)(kernel); }
 
 }  // namespace weft::internal
 #endif

@@ -26,7 +26,7 @@ class GzipInput final : public internal::Input {
   internal::GzipFile file_;
 };
 
-std::optional<DType> dtype_for(uint8_t code) {
+std::optional<DType> idx_dtype(uint8_t code) {
   constexpr std::pair<uint8_t, DType> kCodes[] = {{0x08, DType::U8},  {0x09, DType::I8},
                                                   {0x0b, DType::I16}, {0x0c, DType::I32},
                                                   {0x0d, DType::F32}, {0x0e, DType::F64}};
@@ -36,10 +36,10 @@ std::optional<DType> dtype_for(uint8_t code) {
   return std::nullopt;
 }
 
-internal::ArrayLayout read_header(internal::Input& input) {
+internal::ArrayLayout read_idx_header(internal::Input& input) {
   std::array<uint8_t, 4> magic{};
   input.read(magic.data(), magic.size(), "the header");
-  const std::optional<DType> dtype = dtype_for(magic[2]);
+  const std::optional<DType> dtype = idx_dtype(magic[2]);
   const int rank = magic[3];
   if (magic[0] != 0 || magic[1] != 0 || !dtype || rank > kMaxRank) {
     throw FormatError("it is not an IDX file: it starts with the bytes ", magic);
@@ -61,7 +61,7 @@ std::unique_ptr<internal::Input> open_content(const std::filesystem::path& path)
 internal::ArrayStream internal::open_idx_file(const std::filesystem::path& path) {
   return about_file(path, [&] {
     std::unique_ptr<Input> input = open_content(path);
-    const ArrayLayout layout = read_header(*input);
+    const ArrayLayout layout = read_idx_header(*input);
     return ArrayStream(std::move(input), layout, path.string());
   });
 }

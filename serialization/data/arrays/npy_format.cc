@@ -104,7 +104,7 @@ class HeaderParser {
   std::string_view rest_;
 };
 
-DType dtype_for(std::string_view descr) {
+DType npy_dtype(std::string_view descr) {
   const bool has_order = descr.find_first_of("<>|=") == 0;
   const std::string_view code = descr.substr(has_order ? 1 : 0);
   for (const auto& [known, dtype] : kTypeCodes) {
@@ -138,7 +138,7 @@ ArrayStream open_npy(std::unique_ptr<Input> input, std::string place) {
   const std::string text = read_header(*input);
   const Header header = HeaderParser(text).parse();
   return {std::move(input),
-          {.dtype = dtype_for(*header.descr),
+          {.dtype = npy_dtype(*header.descr),
            .shape = Shape(*header.sizes),
            .order = header.descr->starts_with('>') ? std::endian::big : std::endian::little,
            .is_fortran_order = *header.fortran_order},

@@ -79,7 +79,7 @@ Entry read_entry(const std::string& name, const Json& fields) {
   return entry;
 }
 
-std::vector<Entry> read_header(const std::string& text) {
+std::vector<Entry> read_safetensors_header(const std::string& text) {
   std::vector<std::string> names =
       with_context([] { return "the header"; }, [&] { return internal::survey_json(text, 3); });
   std::erase(names, kMetadata);
@@ -100,7 +100,7 @@ NamedTensors read_tensors(internal::InputFile& file) {
   file.read(&length, sizeof length, "the header's length");
   if (length > kMostHeaderBytes)
     throw FormatError("a header of ", length, " bytes is longer than the format allows");
-  std::vector<Entry> entries = read_header(file.read_text(length, "the header"));
+  std::vector<Entry> entries = read_safetensors_header(file.read_text(length, "the header"));
 
   const std::vector<Entry*> order =
       sorted(entries, [](const Entry& entry) { return std::pair(entry.begin, entry.end); });

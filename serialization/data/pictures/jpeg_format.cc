@@ -33,18 +33,18 @@ Tensor cmyk_to_rgb(const Tensor& cmyk) {
   return rgb;
 }
 
-class Decoder {
+class JpegDecoder {
  public:
-  Decoder() {
+  JpegDecoder() {
     jpeg_.err = jpeg_std_error(&errors_);
     jpeg_.client_data = this;
     errors_.error_exit = on_error;
     errors_.emit_message = on_message;
     progress_.progress_monitor = on_progress;
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { jpeg_destroy_decompress(&jpeg_); }
+  JpegDecoder(const JpegDecoder&) = delete;
+  JpegDecoder& operator=(const JpegDecoder&) = delete;
+  ~JpegDecoder() { jpeg_destroy_decompress(&jpeg_); }
 
   StoredPicture decode(std::string_view bytes) {
     guarded([&] {
@@ -109,7 +109,7 @@ class Decoder {
 
   [[noreturn]] static void on_error(j_common_ptr jpeg) {
     // NOLINTNEXTLINE(modernize-avoid-setjmp-longjmp)
-    std::longjmp(static_cast<Decoder*>(jpeg->client_data)->escape_, 1);
+    std::longjmp(static_cast<JpegDecoder*>(jpeg->client_data)->escape_, 1);
   }
 
   /// After most warnings libjpeg would make pixels up. These come from cameras, and cost none.
@@ -121,7 +121,7 @@ class Decoder {
   }
 
   static void on_progress(j_common_ptr jpeg) {
-    if (static_cast<Decoder*>(jpeg->client_data)->jpeg_.input_scan_number > kMaxScans) {
+    if (static_cast<JpegDecoder*>(jpeg->client_data)->jpeg_.input_scan_number > kMaxScans) {
       on_error(jpeg);
     }
   }
@@ -138,7 +138,7 @@ StoredPicture decode_jpeg(InputFile& file) {
   if (file.size() > kMaxFileBytes) {
     throw Unsupported("the JPEG takes ", file.size(), " bytes, but the limit is ", kMaxFileBytes);
   }
-  return Decoder().decode(file.read_text(file.size(), "the picture"));
+  return JpegDecoder().decode(file.read_text(file.size(), "the picture"));
 }
 
 }  // namespace weft::internal

@@ -13,18 +13,18 @@ namespace {
 
 /// libpng's simplified reader is of no use here: it takes 16-bit samples for linear light and
 /// applies gamma, so its numbers differ from those that other libraries train on.
-class Decoder {
+class PngDecoder {
  public:
-  explicit Decoder(Input& input)
+  explicit PngDecoder(Input& input)
       : input_(input),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning)),
         info_(png_create_info_struct(png_)) {
     if (info_ == nullptr) throw std::bad_alloc();
     png_set_read_fn(png_, this, on_read);
   }
-  Decoder(const Decoder&) = delete;
-  Decoder& operator=(const Decoder&) = delete;
-  ~Decoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
+  PngDecoder(const PngDecoder&) = delete;
+  PngDecoder& operator=(const PngDecoder&) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png_, &info_, nullptr); }
 
   StoredPicture decode() {
     guarded([&] {
@@ -71,7 +71,7 @@ class Decoder {
   }
 
   static void on_error(png_structp png, const char* message) {
-    auto& failure = static_cast<Decoder*>(png_get_error_ptr(png))->failure_;
+    auto& failure = static_cast<PngDecoder*>(png_get_error_ptr(png))->failure_;
     if (!failure) failure = std::make_exception_ptr(FormatError("the PNG is damaged: ", message));
     png_longjmp(png, 1);
   }
@@ -79,7 +79,7 @@ class Decoder {
   static void on_warning(png_structp /*png*/, const char* /*message*/) {}
 
   static void on_read(png_structp png, png_bytep destination, size_t count) {
-    Decoder& self = *static_cast<Decoder*>(png_get_io_ptr(png));
+    PngDecoder& self = *static_cast<PngDecoder*>(png_get_io_ptr(png));
     try {
       self.input_.read(destination, static_cast<int64_t>(count), "the rest of the picture");
     } catch (...) {
@@ -96,7 +96,7 @@ class Decoder {
 
 }  // namespace
 
-StoredPicture decode_png(Input& input) { return Decoder(input).decode(); }
+StoredPicture decode_png(Input& input) { return PngDecoder(input).decode(); }
 
 std::string encode_png(const Tensor& pixels) {
   constexpr uint32_t kFormats[] = {PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};

@@ -44,7 +44,7 @@ Step read_preprocessor_vertex(const Instance& vertex, Reading& reading) {
   return read_preprocessor(vertex.fields.at("preProcessor"), reading);
 }
 
-Step read_frozen(const Instance& vertex, Reading& reading) {
+Step read_frozen_vertex(const Instance& vertex, Reading& reading) {
   return frozen_step(read_vertex(vertex.fields.at("underlying"), reading));
 }
 
@@ -134,7 +134,7 @@ Flow reverse_axes(Network& net, const Flow& x) {
   return net.add("reversed_axes", reversal, {x});
 }
 
-Step read_reshape(const Instance& vertex, Reading&) {
+Step read_reshape_vertex(const Instance& vertex, Reading&) {
   std::vector<int64_t> shape = vertex.fields.integers("newShape");
   if (shape.size() < 2 || shape.size() > kMaxRank || std::ranges::count(shape, 0) > 0)
     throw Unsupported("its newShape is ", shape);
@@ -186,7 +186,7 @@ Step read_attention(const Instance& vertex, Reading&) {
 Readers vertex_readers() {
   return {{"LayerVertex", read_layer_vertex},
           {"PreprocessorVertex", read_preprocessor_vertex},
-          {"FrozenVertex", read_frozen},
+          {"FrozenVertex", read_frozen_vertex},
           {"ElementWiseVertex", read_element_wise},
           {"MergeVertex", read_merge},
           {"SubsetVertex", read_subset},
@@ -196,7 +196,7 @@ Readers vertex_readers() {
           {"ShiftVertex", read_shift},
           {"L2Vertex", read_distance},
           {"L2NormalizeVertex", read_normalize},
-          {"ReshapeVertex", read_reshape},
+          {"ReshapeVertex", read_reshape_vertex},
           {"PoolHelperVertex", read_pool_helper},
           {"LastTimeStepVertex", read_last_step},
           {"ReverseTimeSeriesVertex", read_reverse},

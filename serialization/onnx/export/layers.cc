@@ -42,7 +42,7 @@ double fill_of(const VertexCall& call, const Pad& layer) {
   return layer.value == 0 && std::ranges::any_of(call.graph.nodes, pools_it) ? -0.0 : layer.value;
 }
 
-Wires write_pad(const VertexCall& call, const Pad& layer) {
+Wires write_pad_vertex(const VertexCall& call, const Pad& layer) {
   Writer& out = call.out;
   const Wire pads = out.concatenate({out.integers(on_spatial_axes(call, layer.before, 0)),
                                      out.integers(on_spatial_axes(call, layer.after, 0))},
@@ -206,7 +206,7 @@ std::optional<Wires> write_layer(const VertexCall& call) {
   if (call.type.dtype != DType::F32) return std::nullopt;
   const Vertex& vertex = call.node.vertex;
   if (const auto* layer = vertex.as<Upsample>()) return write_upsample(call, *layer);
-  if (const auto* layer = vertex.as<Pad>()) return write_pad(call, *layer);
+  if (const auto* layer = vertex.as<Pad>()) return write_pad_vertex(call, *layer);
   if (const auto* layer = vertex.as<LocalResponseNorm>()) return write_response_norm(call, *layer);
   // ONNX's recurrences keep their state over a masked step.
   const auto clears_state = [&](const auto* layer) {
