@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/graph_data.h"
 #include "weft/graph/names.h"
 #include "weft/graph/output_notes.h"
@@ -36,7 +37,7 @@ const Tensor& find_weight(const GraphData& graph, std::string_view name) {
   }
   if (found == graph.weights.end()) {
     throw InvalidArgument("there is no weight '", name, "' among ",
-                          internal::quoted_list(weight_names(graph, {})));
+                          text::quoted_list(weight_names(graph, {})));
   }
   return found->second.tensor;
 }
@@ -67,7 +68,7 @@ std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view
   }
   if (!found) {
     throw InvalidArgument("'", pattern, "' matches none of the vertices ",
-                          internal::quoted_list(internal::names_of(graph.nodes)));
+                          text::quoted_list(internal::names_of(graph.nodes)));
   }
   return std::make_shared<const GraphData>(std::move(graph));
 }
@@ -94,7 +95,7 @@ const GraphNode& ComputationGraph::node(std::string_view name) const {
   const auto found = std::ranges::find(nodes(), name, &GraphNode::name);
   if (found == nodes().end()) {
     throw InvalidArgument("there is no vertex '", name, "' among ",
-                          internal::quoted_list(internal::names_of(nodes())));
+                          text::quoted_list(internal::names_of(nodes())));
   }
   return *found;
 }
@@ -191,7 +192,7 @@ std::string ComputationGraph::summary() const {
     rows.push_back({node.name, node.vertex.type(), to_string(node.outputs[0].type),
                     count == 0 ? "" : join_text(count, node.frozen ? " frozen" : ""), sources});
   }
-  return join_text(internal::text_table(rows), num_parameters(), " parameters, of which ",
+  return join_text(text::aligned({rows}), num_parameters(), " parameters, of which ",
                    num_trained_parameters(), " are trained\n");
 }
 

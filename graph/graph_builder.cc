@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/graph_data.h"
 #include "weft/graph/names.h"
 #include "weft/graph/output_notes.h"
@@ -49,7 +49,7 @@ std::vector<GraphNode>::iterator GraphBuilder::release(std::string_view name) {
   const auto found = std::ranges::find(nodes_, name, &GraphNode::name);
   if (found == nodes_.end()) {
     throw InvalidArgument("there is no vertex '", name, "' among ",
-                          internal::quoted_list(internal::names_of(nodes_)));
+                          text::quoted_list(internal::names_of(nodes_)));
   }
   const std::string prefix = found->name + '.';
   for (const std::string& weight : std::exchange(found->weights, {})) {

@@ -1,14 +1,70 @@
-// The names under which files store the enumerators of Metadata.
+// The fields of Metadata, and the names under which they are stored. Every format reads this list.
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "weft/core/error.h"
 #include "weft/graph/metadata.h"
 
 namespace weft::internal {
+
+/// A field's name, and the way to the field of that name in a protobuf message. Only a caller that
+/// uses `get`, `set` or `edit` compiles them, so this header needs no protobuf.
+template <typename Get, typename Set, typename Edit>
+struct MetadataField {
+  const char* name;
+  Get get;
+  Set set;
+  Edit edit;
+};
+template <typename Get, typename Set, typename Edit>
+MetadataField(const char*, Get, Set, Edit) -> MetadataField<Get, Set, Edit>;
+
+template <typename T, typename Struct>
+concept MaybeConst = std::same_as<std::remove_const_t<T>, Struct>;
+
+#define WEFT_FIELD(name)                                                                           \
+  visit(MetadataField{#name, [](const auto& message) -> decltype(auto) { return message.name(); }, \
+                      [](auto& message, const auto& value) { message.set_##name(value); },         \
+                      [](auto& message) { return message.mutable_##name(); }},                     \
+        settings.name)
+
+// Each calls `visit(MetadataField, member)` for every member.
+
+void metadata_fields(MaybeConst<ImagePreprocessing> auto& settings, const auto& visit) {
+  WEFT_FIELD(fit);
+  WEFT_FIELD(shorter_side);
+  WEFT_FIELD(filter);
+  WEFT_FIELD(height);
+  WEFT_FIELD(width);
+  WEFT_FIELD(bgr);
+  WEFT_FIELD(scale);
+  WEFT_FIELD(mean);
+  WEFT_FIELD(deviation);
+}
+
+void metadata_fields(MaybeConst<TableColumn> auto& settings, const auto& visit) {
+  WEFT_FIELD(name);
+  WEFT_FIELD(categories);
+  WEFT_FIELD(mean);
+  WEFT_FIELD(deviation);
+  WEFT_FIELD(marks_missing);
+}
+
+void metadata_fields(MaybeConst<TablePreprocessing> auto& settings, const auto& visit) {
+  WEFT_FIELD(columns);
+  WEFT_FIELD(missing);
+  WEFT_FIELD(unknown_category);
+  WEFT_FIELD(target);
+  WEFT_FIELD(target_mean);
+  WEFT_FIELD(target_deviation);
+}
+
+#undef WEFT_FIELD
 
 // Each list is in the order of the enumerators.
 

@@ -133,7 +133,7 @@ class Expression::Parser {
     if (next_ == text_.size()) fail("expected ", expected, ", but the formula ends");
     size_t end = next_ + 1;
     while (end < text_.size() && is_continuation_byte(text_[end])) ++end;
-    const std::string found = internal::escape_control_characters(text_.substr(next_, end - next_));
+    const std::string found = text::printable(text_.substr(next_, end - next_));
     const bool is_python_power = found == "*" && next_ > 0 && text_[next_ - 1] == '*';
     fail("expected ", expected, ", but found '", found,
          is_python_power ? "'; a power is written ^" : "'");
@@ -167,7 +167,7 @@ std::string Expression::place(size_t column) const {
   const size_t start = column > kReach ? column - kReach : 0;
   size_t end = std::min(column + kReach, text_.size());
   while (end < text_.size() && is_continuation_byte(text_[end])) ++end;
-  const std::string shown = internal::escape_control_characters(text_.substr(start, end - start));
+  const std::string shown = text::printable(text_.substr(start, end - start));
   return join_text("formula \"", start > 0 ? "..." : "", shown, end < text_.size() ? "..." : "",
                    "\", column ", column);
 }

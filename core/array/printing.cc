@@ -103,7 +103,7 @@ std::string detail::lay_out(const Shape& shape, const ElementWriter& write) {
 void detail::write_quoted(std::ostream& stream, std::string_view text) {
   std::ostringstream quoted;
   quoted << std::quoted(text);
-  stream << internal::escape_control_characters(quoted.view());
+  stream << text::printable(quoted.view());
 }
 
 std::string to_string(const Tensor& tensor) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cctype>
 #include <cstdlib>
+#include <mutex>
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -31,6 +32,17 @@ spdlog::logger& logger() {
   return instance;
 }
 
+struct Destination {
+  /// A handler may itself call something that logs.
+  std::recursive_mutex mutex;
+  LogHandler handler;
+};
+
+Destination& destination() {
+  static Destination& instance = *new Destination;
+  return instance;
+}
+
 LogLevel initial_level() {
   const char* setting = std::getenv("WEFT_LOG");
   if (setting == nullptr || *setting == '\0') return LogLevel::Warning;
@@ -53,10 +65,17 @@ std::atomic<LogLevel>& current_level() {
 LogLevel log_level() { return current_level().load(std::memory_order_relaxed); }
 void set_log_level(LogLevel level) { current_level().store(level, std::memory_order_relaxed); }
 
+void set_log_handler(LogHandler handler) {
+  const std::lock_guard lock(destination().mutex);
+  destination().handler = std::move(handler);
+}
+
 void internal::write_log(LogLevel level, std::string_view message) {
   static_assert(static_cast<int>(LogLevel::Error) == spdlog::level::err);
   if (level == LogLevel::Off) return;
-  const std::string line = internal::escape_control_characters(message);
+  const std::lock_guard lock(destination().mutex);
+  if (const LogHandler handler = destination().handler) return handler(level, message);
+  const std::string line = text::printable(message);
   logger().log(static_cast<spdlog::level::level_enum>(level), spdlog::string_view_t(line));
 }
 

@@ -1,23 +1,24 @@
-// Keeps users' text from breaking a line or steering the terminal.
+// Keeps users' text from breaking a line or steering the terminal. Nothing here depends on the
+// process's locale.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
-namespace weft::internal {
+namespace weft::text {
 
-/// Writes each control character as \xNN.
-inline std::string escape_control_characters(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string line;
-  for (const unsigned char byte : text) {
-    if (byte < 0x20 || byte == 0x7f) {
-      line += {'\\', 'x', kDigits[byte / 16], kDigits[byte % 16]};
-    } else {
-      line += static_cast<char>(byte);
-    }
-  }
-  return line;
-}
+/// `text` with control characters, and bytes that are not UTF-8, written as "\x1b".
+std::string printable(std::string_view text);
+/// The same, but line breaks stay.
+std::string printable_lines(std::string_view text);
 
-}  // namespace weft::internal
+/// How many columns of a terminal `printable(text)` takes.
+size_t printed_width(std::string_view text);
+
+/// Printable, and cut with "..." if it is long, for a message.
+std::string shortened(std::string_view text);
+/// The same in double quotes.
+std::string excerpt(std::string_view text);
+
+}  // namespace weft::text

@@ -1,88 +1,49 @@
 #include "weft/core/text/unicode.h"
 
-#include <clocale>
-#include <cstdint>
+#include <cstdlib>
 #include <cstring>
-#include <cwctype>
+#include <memory>
+#include <new>
+
+#include <utf8proc.h>
 
 namespace weft::internal {
 namespace {
 
-struct Character {
-  char32_t code = 0;
-  /// 0 if the bytes are not UTF-8.
-  size_t bytes = 0;
-};
+const utf8proc_uint8_t* utf8_bytes(std::string_view text) {
+  return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+}
 
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t bytes = lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
-  if (bytes == 0 || bytes > text.size()) return {};
-  char32_t code = lead & (0x7f >> bytes);
-  for (const char next : text.substr(1, bytes - 1)) {
-    if ((next & 0xc0) != 0x80) return {};
-    code = code << 6 | (next & 0x3f);
+int32_t fold_character(int32_t code, void* /*state*/) {
+  const utf8proc_property_t& property = *utf8proc_get_property(code);
+  if (property.category == UTF8PROC_CATEGORY_ZS) return ' ';
+  if (property.decomp_type == UTF8PROC_DECOMP_TYPE_WIDE ||
+      property.decomp_type == UTF8PROC_DECOMP_TYPE_NARROW) {
+    constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT);
+    int32_t usual = 0;
+    if (utf8proc_decompose_char(code, &usual, 1, kOptions, nullptr) == 1) code = usual;
   }
-  constexpr char32_t kLeast[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >= 0xd800 && code < 0xe000;
-  if (code < kLeast[bytes] || code > 0x10ffff || is_surrogate) return {};
-  return {code, bytes};
+  return code == U'ς' ? U'σ' : utf8proc_tolower(code);
 }
 
-void append(std::string& text, char32_t code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  constexpr char32_t kLead[] = {0, 0xc0, 0xe0, 0xf0};
-  text += static_cast<char>(kLead[more] | code >> 6 * more);
-  for (int part = more - 1; part >= 0; --part) {
-    text += static_cast<char>(0x80 | (code >> 6 * part & 0x3f));
-  }
-}
-
-char32_t lower_case(char32_t code) {
-  if (code >= U'！' && code <= U'～') code -= U'！' - '!';
-  if (code < 0x80) return code >= 'A' && code <= 'Z' ? code + ('a' - 'A') : code;
-  if (code == U'ς') return U'σ';
-  static locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  return unicode == nullptr ? code : towlower_l(code, unicode);
-}
-
-bool is_space(char32_t code) {
-  return std::u32string_view(U" \t\r\n\u00a0\u2009\u202f\u3000").find(code) != std::string::npos;
-}
-
-/// The one character for a letter and its accent, or 0.
-char32_t composed(char32_t letter, char32_t accent) {
-  struct Accent {
-    char32_t code;
-    std::u32string_view plain;
-    std::u32string_view accented;
-  };
-  constexpr Accent kAccents[] = {
-      {0x300, U"aeiou", U"àèìòù"},
-      {0x301, U"aeiouycnsz", U"áéíóúýćńśź"},
-      {0x302, U"aeiou", U"âêîôû"},
-      {0x303, U"ano", U"ãñõ"},
-      {0x304, U"aeiou", U"āēīōū"},
-      {0x306, U"agи", U"ăğй"},
-      {0x307, U"ez", U"ėż"},
-      {0x308, U"aeiouyеі", U"äëïöüÿёї"},
-      {0x30a, U"au", U"åů"},
-      {0x30b, U"ou", U"őű"},
-      {0x30c, U"cdenrstz", U"čďěňřšťž"},
-      {0x327, U"cst", U"çşţ"},
-      {0x328, U"ae", U"ąę"},
-  };
-  for (const Accent& known : kAccents) {
-    if (known.code != accent) continue;
-    if (const size_t at = known.plain.find(letter); at != std::string::npos) {
-      return known.accented[at];
-    }
-  }
-  return 0;
+/// Unicode's form NFC of valid text, after `change` has been applied to each character.
+std::string composed(std::string_view text, utf8proc_custom_func change = nullptr) {
+  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+  utf8proc_uint8_t* result = nullptr;
+  const utf8proc_ssize_t length =
+      utf8proc_map_custom(utf8_bytes(text), std::ssize(text), &result, kOptions, change, nullptr);
+  const std::unique_ptr<void, void (*)(void*)> owner(result, std::free);
+  if (length < 0) throw std::bad_alloc();
+  return {result, result + length};
 }
 
 }  // namespace
+
+Character first_character(std::string_view text) {
+  int32_t code = 0;
+  const utf8proc_ssize_t bytes = utf8proc_iterate(utf8_bytes(text), std::ssize(text), &code);
+  return bytes > 0 ? Character{code, static_cast<size_t>(bytes)} : Character{};
+}
 
 size_t ascii_prefix(std::string_view text) {
   size_t count = 0;
@@ -97,43 +58,29 @@ size_t ascii_prefix(std::string_view text) {
 size_t utf8_prefix(std::string_view text) {
   size_t count = 0;
   while ((count += ascii_prefix(text.substr(count))) < text.size()) {
-    const size_t bytes = first_character(text.substr(count)).bytes;
-    if (bytes == 0) break;
-    count += bytes;
+    const Character next = first_character(text.substr(count));
+    if (!next.is_valid()) break;
+    count += next.bytes;
   }
   return count;
 }
 
 std::string folded(std::string_view text) {
   if (utf8_prefix(text) != text.size()) return std::string(text);
-  std::u32string codes;
-  while (!text.empty()) {
-    const Character next = first_character(text);
-    text.remove_prefix(next.bytes);
-    if (is_space(next.code)) {
-      if (!codes.empty() && codes.back() != ' ') codes += ' ';
-    } else if (const char32_t joined = codes.empty() ? 0 : composed(codes.back(), next.code)) {
-      codes.back() = joined;
-    } else {
-      codes += lower_case(next.code);
+  // It is composed first, since a capital with an accent may have a small letter of its own.
+  const std::string letters = ascii_prefix(text) == text.size()
+                                  ? std::string(text)
+                                  : composed(composed(text), fold_character);
+  std::string result;
+  for (const char letter : letters) {
+    if (std::string_view(" \t\r\n").find(letter) == std::string_view::npos) {
+      result += letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+    } else if (!result.empty() && result.back() != ' ') {
+      result += ' ';
     }
   }
-  if (codes.ends_with(' ')) codes.pop_back();
-  std::string result;
-  for (const char32_t code : codes) append(result, code);
+  if (result.ends_with(' ')) result.pop_back();
   return result;
-}
-
-std::string excerpt(std::string_view text) {
-  constexpr int kLongest = 40;
-  std::string result = "\"";
-  for (int count = 0; count < kLongest && !text.empty(); ++count) {
-    const Character next = first_character(text);
-    const bool is_control = next.code < ' ' || (next.code >= 0x7f && next.code < 0xa0);
-    append(result, is_control ? U'\ufffd' : next.code);
-    text.remove_prefix(next.bytes == 0 ? 1 : next.bytes);
-  }
-  return result + (text.empty() ? "\"" : "...\"");
 }
 
 }  // namespace weft::internal

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
@@ -34,7 +34,7 @@ void refuse_sizes_from_data(const Function& function) {
   }
   if (problems.empty()) return;
   throw Unsupported("sizes may depend only on shapes, and on inputs of at most ",
-                    kMostDecidingElements, " elements:", indented_list(problems));
+                    kMostDecidingElements, " elements:", text::indented_list(problems));
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"
@@ -59,7 +59,7 @@ std::vector<bool> require_gradients(std::span<const Value> results,
   }
   std::ranges::reverse(problems);
   throw Unsupported("training needs gradients that weft lacks; freeze what comes before them:",
-                    indented_list(problems));
+                    text::indented_list(problems));
 }
 
 Gradients differentiate(Value loss, std::span<const Value> sources) {

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/evaluation/predictions.h"
 
 namespace weft {
@@ -54,10 +55,7 @@ std::optional<double> log_total(std::span<const float> row) {
   return std::log1p(others);
 }
 
-std::string percent(double share) {
-  const int64_t hundredths = std::llround(share * 10000);
-  return join_text(hundredths / 100, hundredths % 100 < 10 ? ".0" : ".", hundredths % 100, '%');
-}
+std::string percent(double share) { return text::percent(share, 2); }
 
 }  // namespace
 
@@ -263,7 +261,7 @@ std::string ClassificationMetrics::report() const {
                     join_text(each.labelled)});
     ++i;
   }
-  return join_text(internal::text_table(rows), "accuracy ", percent(accuracy()), " on ", count(),
+  return join_text(text::aligned({rows}), "accuracy ", percent(accuracy()), " on ", count(),
                    " examples\n");
 }
 

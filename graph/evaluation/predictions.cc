@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/logits.h"
 #include "weft/graph/lowering.h"
 #include "weft/graph/names.h"
@@ -26,8 +26,8 @@ std::string labelled_output(const ComputationGraph& graph, const DataSource& dat
     return outputs[0];
   std::string name = options.output.empty() && is_only ? labels.begin()->name : options.output;
   if (std::ranges::count(outputs, name) == 0 || (!is_only && labels.find(name) == nullptr)) {
-    throw InvalidArgument("set `output` to one of ", quoted_list(outputs),
-                          " that has labels among ", quoted_list(labels.names()));
+    throw InvalidArgument("set `output` to one of ", text::quoted_list(outputs),
+                          " that has labels among ", text::quoted_list(labels.names()));
   }
   return name;
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/names.h"
 
 namespace weft::internal {
@@ -38,11 +38,11 @@ NamedTensors match_names(const std::vector<std::string>& names, const NamedTenso
                          std::string_view noun) {
   if (const Tensor* only = given.find("")) {
     if (names.size() == 1 && given.size() == 1) return {{names[0], only->contiguous()}};
-    throw InvalidArgument("give each ", noun, " by its name: ", quoted_list(names));
+    throw InvalidArgument("give each ", noun, " by its name: ", text::quoted_list(names));
   }
   for (const auto& [name, tensor] : given) {
     if (std::ranges::count(names, name) == 0) {
-      throw InvalidArgument("there is no ", noun, " '", name, "' among ", quoted_list(names));
+      throw InvalidArgument("there is no ", noun, " '", name, "' among ", text::quoted_list(names));
     }
   }
   NamedTensors matched;

@@ -7,7 +7,7 @@
 
 #include "weft/core/system/thread_scope.h"
 #include "weft/core/system/threads.h"
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/compiler/compile.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/compiler/slice_batches.h"
@@ -92,7 +92,7 @@ bool is_ready(const std::vector<NamedType>& declared, const NamedTensors& given)
 
 Tensor only_output(const NamedTensors& outputs) {
   if (outputs.size() != 1) {
-    throw InvalidArgument("the graph has the outputs ", internal::quoted_list(outputs.names()),
+    throw InvalidArgument("the graph has the outputs ", text::quoted_list(outputs.names()),
                           "; give the input by its name to get them all");
   }
   return outputs.begin()->tensor;

@@ -1,6 +1,6 @@
 #include "weft/graph/runtime/plan.h"
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/table.h"
 
 namespace weft {
 namespace internal {
@@ -19,7 +19,7 @@ std::string to_string(const PlanSummary& plan) {
   std::vector<std::vector<std::string>> rows = {{"origin", "kernel", "op"}};
   for (const PlanSummary::Step& step : plan.steps)
     rows.push_back({step.origin, step.implementation, step.op});
-  return join_text(internal::text_table(rows), "arena: ", plan.arena_bytes, " bytes\n");
+  return join_text(text::aligned({rows}), "arena: ", plan.arena_bytes, " bytes\n");
 }
 
 }  // namespace weft

@@ -8,7 +8,7 @@
 #include "weft/core/system/thread_scope.h"
 #include "weft/graph/distributed/agreement.h"
 #include "weft/graph/settings.h"
-#include "weft/graph/training/progress_bar.h"
+#include "weft/graph/training/fit_progress.h"
 #include "weft/graph/training/trainer_core.h"
 
 namespace weft::internal {
@@ -107,7 +107,7 @@ class Fit {
         options_(options),
         run_(open_run(core, data.size(), options)),
         batches_(divide_up(data.size(), options.batch_size)),
-        bar_(options.progress && world().rank() == 0, position()) {
+        progress_line_(options.progress && world().rank() == 0, position()) {
     tell_schedule();
   }
   ~Fit() { core_.fit_step = core_.fit_steps = 0; }
@@ -160,7 +160,7 @@ class Fit {
       run_.loss.add(loss);
       ++run_.next_batch;
       tell_schedule();
-      bar_.advance(position(), share.total, run_.loss.mean(), rate);
+      progress_line_.advance(position(), share.total, run_.loss.mean(), rate);
       const StepReport report{core_.history.updates, core_.history.epochs(), loss.mean(), rate};
       for (const Listener& listener : options_.listeners) {
         if (listener.on_step) listener.on_step(trainer_, report);
@@ -189,7 +189,7 @@ class Fit {
     if (options_.early_stopping) watch(*options_.early_stopping, history.watched_losses.back());
     tell_schedule();
 
-    bar_.finish_epoch(position(), report);
+    progress_line_.finish_epoch(position(), report);
     for (const Listener& listener : options_.listeners) {
       if (listener.on_epoch) listener.on_epoch(trainer_, report);
     }
@@ -210,7 +210,7 @@ class Fit {
   const FitOptions& options_;
   OpenRun& run_;
   int64_t batches_;
-  ProgressBar bar_;
+  FitProgress progress_line_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "weft/core/system/thread_scope.h"
 #include "weft/core/system/threads.h"
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/compiler/compile.h"
 #include "weft/graph/names.h"
 #include "weft/graph/runtime/inputs.h"
@@ -31,13 +31,14 @@ void complete_losses(TrainerOptions& options, const ComputationGraph& graph) {
     throw InvalidArgument("a trainer needs either `loss` or `losses`");
   }
   if (options.loss && outputs.size() > 1) {
-    throw InvalidArgument("the graph has the outputs ", quoted_list(outputs),
+    throw InvalidArgument("the graph has the outputs ", text::quoted_list(outputs),
                           "; name them in `losses`");
   }
   if (options.loss) options.losses = {{outputs[0], std::exchange(options.loss, {})}};
   for (WeightedLoss& term : options.losses) {
     if (std::ranges::count(outputs, term.output) == 0) {
-      throw InvalidArgument("there is no output '", term.output, "' among ", quoted_list(outputs));
+      throw InvalidArgument("there is no output '", term.output, "' among ",
+                            text::quoted_list(outputs));
     }
     if (!term.loss) throw InvalidArgument("the output '", term.output, "' is given no loss");
     require_at_least("the weight of a loss", term.weight, 0);

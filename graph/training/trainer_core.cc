@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/distributed/agreement.h"
 #include "weft/graph/names.h"
 #include "weft/graph/settings.h"
@@ -140,12 +140,12 @@ std::vector<std::string> structure_lines(const ComputationGraph& graph) {
     lines.push_back(join_text("input '", input.name, "' ", input.type));
   for (const GraphNode& node : graph.nodes()) {
     lines.push_back(join_text(describe(node), " {", node.vertex.attributes(), "} on ",
-                              quoted_list(node.inputs), node.frozen ? ", frozen" : "",
+                              text::quoted_list(node.inputs), node.frozen ? ", frozen" : "",
                               node.statistics_held ? ", with statistics held" : ""));
   }
   for (const auto& [name, weight] : graph.data().weights)
     lines.push_back(join_text("weight '", name, "' ", describe(weight.tensor)));
-  lines.push_back("the outputs " + quoted_list(names_of(graph.outputs())));
+  lines.push_back("the outputs " + text::quoted_list(names_of(graph.outputs())));
   return lines;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/names.h"
 #include "weft/graph/settings.h"
 #include "weft/ops/ir/shape_rules.h"
@@ -165,7 +165,7 @@ std::map<std::string, Tensor> initial_update_state(const GraphData& graph,
       if (std::ranges::none_of(names,
                                [&](const std::string& name) { return matches(pattern, name); })) {
         throw InvalidArgument("'", pattern, "' matches none of the parameters ",
-                              quoted_list(names));
+                              text::quoted_list(names));
       }
     }
   }

@@ -1,6 +1,6 @@
 #include "weft/serialization/data/example_store.h"
 
-#include "weft/core/text/unicode.h"
+#include "weft/core/text/escaping.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/name_index.h"
 #include "weft/serialization/data/tables/numbers.h"
@@ -69,7 +69,7 @@ std::vector<int64_t> ClassLabels::known(ExampleList examples) const {
       const int32_t own = store_.classes[example];
       if (positions_[own] < 0) {
         throw InvalidArgument(store_.label_place(example), ": the model has no class ",
-                              excerpt(store_.class_names[own]), "; ", expected_);
+                              text::excerpt(store_.class_names[own]), "; ", expected_);
       }
       kept.push_back(example);
     });

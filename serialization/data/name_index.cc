@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/core/error.h"
+#include "weft/core/text/escaping.h"
 #include "weft/core/text/unicode.h"
 #include "weft/serialization/data/tables/numbers.h"
 
@@ -53,7 +54,7 @@ int32_t Vocabulary::add(std::string_view value) {
   if (is_new) {
     values_.emplace_back(value);
   } else if (first_merger_.empty()) {
-    first_merger_ = join_text(excerpt(values_[entry->second]), " and ", excerpt(value));
+    first_merger_ = join_text(text::excerpt(values_[entry->second]), " and ", text::excerpt(value));
   }
   by_name_.emplace(value, entry->second);
   return entry->second;
@@ -74,8 +75,7 @@ std::string listed(std::span<const std::string> names) {
   constexpr size_t kMost = 20;
   std::string text;
   for (const std::string& name : names.first(std::min(names.size(), kMost))) {
-    const std::string quoted = excerpt(name);
-    text += join_text(text.empty() ? "'" : ", '", quoted.substr(1, quoted.size() - 2), "'");
+    text += join_text(text.empty() ? "'" : ", '", text::shortened(name), "'");
   }
   if (names.size() > kMost) text += join_text(" and ", names.size() - kMost, " more");
   return text;

@@ -20,38 +20,6 @@ constexpr const char* kTable = "weft.table";
 /// Far more than the three values need, and far less than would exhaust the stack.
 constexpr size_t kMaxDepth = 16;
 
-template <typename T, typename Struct>
-concept Is = std::same_as<std::remove_const_t<T>, Struct>;
-
-void fields(Is<ImagePreprocessing> auto& image, const auto& visit) {
-  visit("fit", image.fit);
-  visit("shorter_side", image.shorter_side);
-  visit("filter", image.filter);
-  visit("height", image.height);
-  visit("width", image.width);
-  visit("bgr", image.bgr);
-  visit("scale", image.scale);
-  visit("mean", image.mean);
-  visit("deviation", image.deviation);
-}
-
-void fields(Is<TableColumn> auto& column, const auto& visit) {
-  visit("name", column.name);
-  visit("categories", column.categories);
-  visit("mean", column.mean);
-  visit("deviation", column.deviation);
-  visit("marks_missing", column.marks_missing);
-}
-
-void fields(Is<TablePreprocessing> auto& table, const auto& visit) {
-  visit("columns", table.columns);
-  visit("missing", table.missing);
-  visit("unknown_category", table.unknown_category);
-  visit("target", table.target);
-  visit("target_mean", table.target_mean);
-  visit("target_deviation", table.target_deviation);
-}
-
 void require_utf8(const std::string& text, std::string_view name) {
   try {
     std::ignore = Json(text).dump();
@@ -78,7 +46,9 @@ Json write(const T& value, std::string_view name) {
     return list;
   } else {
     Json object = Json::object();
-    fields(value, [&](const char* key, const auto& field) { object[key] = write(field, key); });
+    metadata_fields(value, [&](const auto& field, const auto& member) {
+      object[field.name] = write(member, field.name);
+    });
     return object;
   }
 }
@@ -111,9 +81,9 @@ void read(const nlohmann::json& json, std::string_view name, T& value) {
     // To pass over a setting that a later version added would be to preprocess wrongly.
     for (const auto& item : json.items()) {
       bool is_known = false;
-      fields(value, [&](const char* key, auto& field) {
-        if (item.key() != key) return;
-        read(item.value(), key, field);
+      metadata_fields(value, [&](const auto& field, auto& member) {
+        if (item.key() != field.name) return;
+        read(item.value(), field.name, member);
         is_known = true;
       });
       if (!is_known) throw FormatError("the setting '", item.key(), "' is unknown");

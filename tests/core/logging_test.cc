@@ -15,5 +15,17 @@ TEST(Logging, WritesOneLineToStderrAtOrAboveTheLevel) {
   set_log_level(initial);
 }
 
+TEST(Logging, AHandlerTakesThePlaceOfStderr) {
+  std::string taken;
+  testing::internal::CaptureStderr();
+  set_log_handler(
+      [&](LogLevel level, std::string_view line) { taken += join_text(level, ' ', line); });
+  internal::log_message(LogLevel::Error, "one\n");
+  set_log_handler({});
+  internal::log_message(LogLevel::Error, "two");
+  EXPECT_EQ(taken, "error one\n");
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "weft: error: two\n");
+}
+
 }  // namespace
 }  // namespace weft

@@ -1,6 +1,5 @@
 // The `weft` program: parses the arguments, runs a subcommand and turns its outcome into a status.
 #include <charconv>
-#include <clocale>
 #include <cmath>
 #include <csignal>
 #include <iostream>
@@ -113,8 +112,6 @@ int fail(int status, std::string_view message) {
 
 int main(int count, char** words) {
   using namespace weft::cli;
-  // Names are measured and escaped as UTF-8. Numbers keep the C locale.
-  std::setlocale(LC_CTYPE, "C.UTF-8");
   // A file size limit then fails the write, which removes the temporary file.
   std::signal(SIGXFSZ, SIG_IGN);
   // A closed pipe ends the program quietly, even if its parent ignores that signal.

@@ -22,6 +22,9 @@ find_library(WEFT_XXHASH_LIBRARY xxhash REQUIRED)
 add_library(weft_xxhash INTERFACE IMPORTED)
 target_include_directories(weft_xxhash INTERFACE ${WEFT_XXHASH_INCLUDE_DIR})
 target_link_libraries(weft_xxhash INTERFACE ${WEFT_XXHASH_LIBRARY})
+# Debian's utf8proc has no CMake package either.
+find_path(WEFT_UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+find_library(WEFT_UTF8PROC_LIBRARY utf8proc REQUIRED)
 # The C library has iconv. But where GNU libiconv is installed, its header hides the C library's and
 # renames the functions, which CMake's FindIconv does not notice.
 find_library(WEFT_ICONV_LIBRARY iconv)

@@ -36,7 +36,11 @@ weft_list_headers(weft_public_headers serialization/data
   examples.h idx.h image.h image_input.h input_reader.h npy.h safetensors.h table.h)
 weft_list_headers(weft_public_headers serialization/onnx onnx.h)
 
-# What its templates need. Programs do not use these themselves.
+# Public too, but included by name, since many programs have a `text` of their own.
+set(weft_text_headers "")
+weft_list_headers(weft_text_headers core/text escaping.h progress.h table.h wording.h)
+
+# What public templates need. Programs do not use these themselves.
 set(weft_template_headers "")
 weft_list_headers(weft_template_headers core/array iterators.h kernels.h storage.h)
 weft_list_headers(weft_template_headers core/loops operations.h)

@@ -33,14 +33,14 @@ target_link_options(weft PRIVATE LINKER:--version-script=${CMAKE_CURRENT_LIST_DI
 if(NOT PROJECT_IS_TOP_LEVEL)
   set_target_properties(weft PROPERTIES SYSTEM ON)  # The host's warnings skip weft's headers.
 endif()
-set(installed_headers weft.h ${weft_public_headers} ${weft_template_headers})
+set(installed_headers weft.h ${weft_public_headers} ${weft_text_headers} ${weft_template_headers})
 list(TRANSFORM installed_headers PREPEND ${weft_include_folder}/weft/)
 target_sources(weft PUBLIC FILE_SET HEADERS BASE_DIRS ${weft_include_folder}
                                             FILES ${installed_headers})
-target_include_directories(weft SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR})
+target_include_directories(weft SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR} ${WEFT_UTF8PROC_INCLUDE_DIR})
 target_link_libraries(weft
   PUBLIC $<BUILD_INTERFACE:${weft_cxx_runtime}>
-  PRIVATE DNNL::dnnl hwy::hwy spdlog::spdlog)
+  PRIVATE DNNL::dnnl hwy::hwy spdlog::spdlog ${WEFT_UTF8PROC_LIBRARY})
 add_subdirectory(proto)
 target_link_libraries(weft PRIVATE weft_proto ONNX::onnx ONNX::onnx_proto libzip::zip weft_xxhash
                       nlohmann_json::nlohmann_json FastFloat::fast_float JPEG::JPEG PNG::PNG

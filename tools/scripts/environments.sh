@@ -6,7 +6,7 @@ debian_packages=(
   g++ cmake ninja-build ccache pkgconf libonnx-dev libjpeg-dev
   libdnnl-dev libprotobuf-dev protobuf-compiler libspdlog-dev libhwy-dev libcli11-dev
   nlohmann-json3-dev libpng-dev zlib1g-dev libzip-dev zipcmp zipmerge ziptool libxxhash-dev
-  libfast-float-dev libdlpack-dev libopenmpi-dev openmpi-bin
+  libfast-float-dev libutf8proc-dev libdlpack-dev libopenmpi-dev openmpi-bin
   libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "weft/core/system/log.h"
-#include "weft/core/text/unicode.h"
+#include "weft/core/text/escaping.h"
 
 namespace weft::internal {
 
@@ -115,8 +115,9 @@ bool RowEncoder::write_number(const Row& row, const Column& column, double* out)
   *out = (number - column.settings.mean) / column.settings.deviation;
   if (std::abs(*out) > std::numeric_limits<float>::max() ||
       (takes_integers_ && *out != std::floor(*out))) {
-    throw BadRow(schema_.place(row, column.position), ": ", excerpt(row.cells[column.position]),
-                 " does not fit the model's input of ", input_.type.dtype);
+    throw BadRow(schema_.place(row, column.position), ": ",
+                 text::excerpt(row.cells[column.position]), " does not fit the model's input of ",
+                 input_.type.dtype);
   }
   return true;
 }
@@ -129,7 +130,7 @@ bool RowEncoder::write_category(const Row& row, Column& column, double* out) {
   }
   if (schema_.is_missing(cell)) return false;
   const auto fault = [&] {
-    return join_text(schema_.place(row, column.position), ": ", excerpt(cell),
+    return join_text(schema_.place(row, column.position), ": ", text::excerpt(cell),
                      " is none of the model's categories, ", listed(column.settings.categories));
   };
   if (unknown_category_ == Gap::Refuse) throw BadRow(fault());
@@ -142,7 +143,8 @@ bool RowEncoder::write_category(const Row& row, Column& column, double* out) {
 void RowEncoder::report_missing(const Row& row, Column& column) {
   if (missing_ == Gap::Refuse) {
     throw BadRow(schema_.place(row, column.position), ": the value is missing (",
-                 excerpt(row.cells[column.position]), "), and the model has no rule to fill it in");
+                 text::excerpt(row.cells[column.position]),
+                 "), and the model has no rule to fill it in");
   }
   if (std::exchange(column.has_warned_of_missing, true)) return;
   log_message(LogLevel::Warning, schema_.place(row, column.position),

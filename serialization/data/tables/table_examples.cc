@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "weft/core/system/log.h"
-#include "weft/core/text/unicode.h"
+#include "weft/core/text/escaping.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/example_store.h"
 #include "weft/serialization/data/tables/column_survey.h"
@@ -132,7 +132,8 @@ class TableExamples final : public ExampleStore {
         const Row& row = input.row();
         if (schema_.is_missing(row.cells[target_])) {
           throw BadRow(schema_.place(row, target_), ": the label is missing (",
-                       excerpt(row.cells[target_]), "); --keep-going leaves such rows out, and ",
+                       text::excerpt(row.cells[target_]),
+                       "); --keep-going leaves such rows out, and ",
                        "--na says which cells are missing");
         }
         for (size_t column = 0; column < row.cells.size(); ++column)

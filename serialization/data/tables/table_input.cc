@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "weft/core/system/log.h"
-#include "weft/core/text/unicode.h"
+#include "weft/core/text/escaping.h"
 #include "weft/serialization/data/tables/numbers.h"
 
 namespace weft::internal {
@@ -72,7 +72,7 @@ std::optional<double> TableSchema::number(const Row& row, size_t column) {
   if (Readings(cell).is_number()) {
     hint = join_text(" where the decimal mark is '", mark, "' (--decimal sets it)");
   }
-  throw BadRow(place(row, column), ": ", excerpt(cell), " is not a number", hint);
+  throw BadRow(place(row, column), ": ", text::excerpt(cell), " is not a number", hint);
 }
 
 void TableSchema::learn_decimal(const Row& row, size_t column) {
@@ -93,7 +93,7 @@ std::optional<double> TableSchema::parse_without_mark(const Row& row, size_t col
   // Semicolons are what spreadsheets use where the point separates thousands.
   if (mark == 0 && layout_.separator != ';' && cell.find(',') == std::string_view::npos) mark = '.';
   if (mark == 0) {
-    throw FormatError(place(row, column), ": ", excerpt(cell), " could be ",
+    throw FormatError(place(row, column), ": ", text::excerpt(cell), " could be ",
                       readings.with_point.value_or(0), " or ", readings.with_comma.value_or(0),
                       "; give the decimal mark with --decimal . or --decimal ,");
   }

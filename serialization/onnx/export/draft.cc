@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "weft/core/error.h"
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/serialization/onnx/export/definitions.h"
 
 namespace weft::internal::exporting {
@@ -46,7 +46,8 @@ void refuse_objections(Draft& draft) {
     problems.push_back(join_text(node.origin, ": ", reason));
   });
   if (!problems.empty())
-    throw Unsupported("ONNX opset ", draft.opset, " cannot express:", indented_list(problems));
+    throw Unsupported("ONNX opset ", draft.opset,
+                      " cannot express:", text::indented_list(problems));
 }
 
 /// The first to want a name keeps it. The others get a number, which takes no name that is wanted.

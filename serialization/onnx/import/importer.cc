@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "weft/core/text/text_table.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/lowering.h"
 #include "weft/ops/ir/evaluate.h"
 #include "weft/serialization/io/descriptor.h"
@@ -65,7 +65,7 @@ class Importer {
     for (const std::string& name : source_.outputs) add_output(name);
     if (!problems_.empty()) {
       const std::string report =
-          join_text("the model cannot be imported:", indented_list(problems_));
+          join_text("the model cannot be imported:", text::indented_list(problems_));
       if (is_unsupported_) throw Unsupported(report);
       throw FormatError(report);
     }

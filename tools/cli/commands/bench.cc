@@ -155,7 +155,7 @@ void print_profile(const Json& steps) {
   std::vector<std::pair<std::string, Vertex>> vertices(by_name.begin(), by_name.end());
   std::ranges::stable_sort(vertices, std::greater(), [](const auto& v) { return v.second.time; });
 
-  TextTable table = {{{"vertex", "share", "ms", "kernel ms", "kernel", "op"}}, 1, 4};
+  Table table = {{{"vertex", "share", "ms", "kernel ms", "kernel", "op"}}, 1, 4};
   for (const auto& [name, vertex] : vertices) {
     Row row = {name.empty() ? "the whole step" : name, percent(vertex.time / total),
                fixed(vertex.time, 4)};
@@ -168,7 +168,7 @@ void print_profile(const Json& steps) {
     }
   }
   std::cout << '\n';
-  print_table(std::cout, table);
+  std::cout << aligned(table);
 }
 
 void print_text(const Json& report, const ComputationGraph& graph, const Shapes& shapes) {
@@ -186,7 +186,7 @@ void print_text(const Json& report, const ComputationGraph& graph, const Shapes&
   rows.push_back({"median", time("median_ms") + " over " + report["calls"].dump() + " calls"});
   rows.push_back({"99th percentile", time("p99_ms")});
   rows.push_back({"peak memory", fixed(report["peak_rss_mb"].get<double>(), 1) + " MiB"});
-  print_table(std::cout, {rows});
+  std::cout << aligned({rows});
   if (report.contains("profile")) print_profile(report["profile"]);
 }
 

@@ -54,15 +54,15 @@ Json to_json(const Findings& findings) {
 }
 
 void print_text(const Findings& findings, bool names_output) {
-  TextTable summary = {{{"examples", grouped(findings.examples)}}, 1};
+  Table summary = {{{"examples", grouped(findings.examples)}}, 1};
   if (names_output) summary.rows.insert(summary.rows.begin(), {"output", findings.output});
   for (const Measure& measure : findings.measures) {
     summary.rows.push_back({measure.title, measure.text()});
   }
-  print_table(std::cout, summary);
-  if (!findings.parts.empty()) print_table(std::cout << '\n', findings.parts_table());
+  std::cout << aligned(summary);
+  if (!findings.parts.empty()) std::cout << '\n' << aligned(findings.parts_table());
   if (!findings.mistakes.empty()) {
-    print_table(std::cout << "\nworst mistakes\n", findings.mistakes_table());
+    std::cout << "\nworst mistakes\n" << aligned(findings.mistakes_table());
   }
 }
 

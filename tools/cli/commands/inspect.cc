@@ -81,33 +81,23 @@ std::map<std::string, int64_t> count_types(const ComputationGraph& graph) {
   return counts;
 }
 
-Json to_json(const ImagePreprocessing& image) {
-  return {{"scale", image.scale},
-          {"mean", image.mean},
-          {"deviation", image.deviation},
-          {"fit", internal::stored_name(image.fit)},
-          {"shorter_side", image.shorter_side},
-          {"filter", internal::stored_name(image.filter)},
-          {"height", image.height},
-          {"width", image.width},
-          {"bgr", image.bgr}};
-}
-
-Json to_json(const TablePreprocessing& table) {
-  Json columns = Json::array();
-  for (const TableColumn& column : table.columns) {
-    columns.push_back({{"name", column.name},
-                       {"categories", column.categories},
-                       {"mean", column.mean},
-                       {"deviation", column.deviation},
-                       {"marks_missing", column.marks_missing}});
+template <typename T>
+Json setting_json(const T& value) {
+  if constexpr (std::is_enum_v<T>) {
+    return internal::stored_name(value);
+  } else if constexpr (std::is_constructible_v<Json, T>) {
+    return value;
+  } else if constexpr (std::ranges::range<T>) {
+    Json list = Json::array();
+    for (const auto& element : value) list.push_back(setting_json(element));
+    return list;
+  } else {
+    Json object = Json::object();
+    internal::metadata_fields(value, [&](const auto& field, const auto& member) {
+      object[field.name] = setting_json(member);
+    });
+    return object;
   }
-  return {{"columns", columns},
-          {"missing", internal::stored_name(table.missing)},
-          {"unknown_category", internal::stored_name(table.unknown_category)},
-          {"target", table.target},
-          {"target_mean", table.target_mean},
-          {"target_deviation", table.target_deviation}};
 }
 
 Json to_json(const ComputationGraph& graph, const std::optional<Work>& work) {
@@ -133,8 +123,8 @@ Json to_json(const ComputationGraph& graph, const std::optional<Work>& work) {
           {"counted_shapes", work ? shapes_json(work->shapes) : Json()},
           {"vertex_types", count_types(graph)},
           {"class_names", metadata.class_names},
-          {"image", metadata.image ? to_json(*metadata.image) : Json()},
-          {"table", metadata.table ? to_json(*metadata.table) : Json()},
+          {"image", metadata.image ? setting_json(*metadata.image) : Json()},
+          {"table", metadata.table ? setting_json(*metadata.table) : Json()},
           {"properties", metadata.properties},
           {"vertices", vertices}};
 }
@@ -161,7 +151,7 @@ void print_interface(const ComputationGraph& graph) {
     const bool is_long = value.size() > kLongestProperty;
     rows.push_back({name, is_long ? join_text("(", grouped(std::ssize(value)), " bytes)") : value});
   }
-  print_table(std::cout, {rows});
+  std::cout << aligned({rows});
 }
 
 /// Sizes that follow from open ones are those of the counted call.
@@ -175,7 +165,7 @@ TensorType shown_type(const GraphNode& node, const std::optional<Work>& work) {
 
 void print_vertices(const ComputationGraph& graph, const std::optional<Work>& work) {
   const auto unless_zero = [](int64_t count) { return count == 0 ? "" : grouped(count); };
-  TextTable table = {{{"vertex", "type", "output", "parameters", "multiply-adds", "inputs"}}, 3, 5};
+  Table table = {{{"vertex", "type", "output", "parameters", "multiply-adds", "inputs"}}, 3, 5};
   for (const GraphNode& node : graph.nodes()) {
     const int64_t parameters = count_parameters(graph, node);
     table.rows.push_back(
@@ -184,7 +174,7 @@ void print_vertices(const ComputationGraph& graph, const std::optional<Work>& wo
          unless_zero(work ? work->by_vertex.at(node.name).multiply_adds : 0),
          list_of(node.inputs)});
   }
-  print_table(std::cout, table);
+  std::cout << aligned(table);
 }
 
 void print_totals(const ComputationGraph& graph, const std::optional<Work>& work) {
@@ -198,11 +188,11 @@ void print_totals(const ComputationGraph& graph, const std::optional<Work>& work
           join_text(std::exchange(word, ", "), input.name, ' ', work->shapes.at(input.name));
     }
   }
-  print_table(std::cout,
-              {{{"vertices", list_of(types, types.size())},
-                {"parameters", join_text(grouped(graph.num_parameters()), ", of which ",
-                                         grouped(graph.num_trained_parameters()), " are trained")},
-                {"multiply-adds", operations}}});
+  std::cout << aligned(
+      {{{"vertices", list_of(types, types.size())},
+        {"parameters", join_text(grouped(graph.num_parameters()), ", of which ",
+                                 grouped(graph.num_trained_parameters()), " are trained")},
+        {"multiply-adds", operations}}});
 }
 
 void inspect(const Settings& settings) {

@@ -127,7 +127,7 @@ class Run {
 
   void write_to(const std::vector<ResultWriter*>& writers) {
     const bool shares_terminal = settings_.file.empty() && ::isatty(STDOUT_FILENO) != 0;
-    ProgressLine progress(!settings_.quiet, reader_ ? reader_->size().value_or(0) : 0);
+    RowProgress progress(!settings_.quiet, reader_ ? reader_->size().value_or(0) : 0);
     const auto write = [&](const Results& results) {
       if (shares_terminal) progress.clear();
       for (ResultWriter* writer : writers) writer->add(results);

@@ -214,7 +214,7 @@ void train(Settings& settings) {
                                      settings.batch, ", seed ", options.seed)}},
       .subject = validation ? "validation examples" : "training examples"};
   if (cluster.size > 1) report.facts.push_back({"Ranks", describe_ranks(settings.batch)});
-  if (!settings.quiet) print_table(std::cerr, {report.facts});
+  if (!settings.quiet) std::cerr << aligned({report.facts});
 
   Trainer trainer(graph, options);
   settings.session.selection = join_text(training->size(), " examples, seed ", options.seed);

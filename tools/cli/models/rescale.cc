@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "weft/serialization/data/moments.h"
+
 namespace weft::cli {
 
 Batch read_sample(const DataSource& data, int64_t most) {
@@ -21,17 +23,12 @@ Rescale fit_rescale(const DataSource& data, NamedTensors Batch::* part) {
 
   Rescale rescale;
   for (size_t column = 0; column < width; ++column) {
-    double count = 0;
-    double mean = 0;
-    double spread = 0;
+    internal::Moments moments;
     for (size_t i = column; i < values.size(); i += width) {
-      if (!std::isfinite(values[i])) continue;  // Training will name the row.
-      const double distance = values[i] - mean;
-      mean += distance / ++count;
-      spread += distance * (values[i] - mean);
+      if (std::isfinite(values[i])) moments.add(values[i]);  // Training will name any other's row.
     }
-    rescale.factors.push_back(spread > 0 ? std::sqrt(spread / count) : 1);
-    rescale.offsets.push_back(mean);
+    rescale.factors.push_back(moments.deviation());
+    rescale.offsets.push_back(moments.mean());
   }
   return rescale;
 }

@@ -1,36 +1,36 @@
-// Progress through inputs, on stderr.
+// Progress through rows of data.
 #pragma once
 
-#include <chrono>
+#include <cmath>
 #include <cstdint>
-#include <string>
+
+#include "weft/core/error.h"
+#include "weft/core/text/progress.h"
+#include "weft/core/text/wording.h"
 
 namespace weft::cli {
 
-/// On a terminal it redraws one line, and elsewhere writes one every ten seconds. Short work shows
-/// nothing.
-class ProgressLine {
+class RowProgress {
  public:
   /// `total` is 0 if it is not known.
-  ProgressLine(bool shown, int64_t total);
-  ~ProgressLine() { clear(); }
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
+  RowProgress(bool shown, int64_t total) : line_(shown), total_(total) {}
 
-  void advance(int64_t rows);
-  /// Call it before anything else is written to the terminal.
-  void clear();
+  void advance(int64_t rows) {
+    done_ += rows;
+    if (!line_.is_due()) return;
+    std::string count = text::grouped(done_);
+    if (total_ > 0)
+      count = join_text(text::progress_bar(done_, total_, 20), ' ', count, " of ",
+                        text::grouped(total_));
+    line_.draw(join_text(count, " rows  ", text::grouped(std::llround(done_ / line_.seconds())),
+                         " rows/s"));
+  }
+  void clear() { line_.clear(); }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  bool shown_;
-  bool is_terminal_;
-  bool is_drawn_ = false;
+  text::ProgressLine line_;
   int64_t total_;
   int64_t done_ = 0;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point next_;
 };
 
 }  // namespace weft::cli

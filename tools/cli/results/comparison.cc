@@ -89,15 +89,15 @@ Row judge(const Tensor& output, const Tensor& reference, const Tolerance& tolera
 
 int64_t compare(const NamedTensors& outputs, const NamedTensors& expected,
                 const Tolerance& tolerance) {
-  TextTable table = {
-      {{"output", "result", "worst at", "found", "expected", "difference", "allowed"}}, 3};
+  Table table = {{{"output", "result", "worst at", "found", "expected", "difference", "allowed"}},
+                 3};
   int64_t differing = 0;
   for (const auto& [name, reference] : expected) {
     Row& row = table.rows.emplace_back(judge(outputs.at(name), reference, tolerance));
     differing += row[0] == "ok" ? 0 : 1;
     row.insert(row.begin(), name);
   }
-  print_table(std::cout, table);
+  std::cout << aligned(table);
   return differing;
 }
 

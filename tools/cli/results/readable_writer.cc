@@ -49,7 +49,7 @@ class ReadableWriter final : public ResultWriter {
 
  private:
   struct Section {
-    TextTable table;
+    Table table;
     std::vector<size_t> widths;
     /// Only the first output can be printed as it comes.
     std::ostringstream held;
@@ -75,7 +75,7 @@ class ReadableWriter final : public ResultWriter {
   }
 
   void print(Section& section) {
-    section.widths = print_table(stream(section), section.table, section.widths);
+    stream(section) << aligned(section.table, section.widths);
     section.table.rows.clear();
   }
 

@@ -206,8 +206,8 @@ std::string Measure::text() const {
   return std::abs(value) >= 0.1 && std::abs(value) <= 1 ? fixed(value, 4) : rounded(value, 4);
 }
 
-TextTable Findings::parts_table() const {
-  TextTable table = {{{task == Task::Classification ? "class" : "column", "examples"}}, 1};
+Table Findings::parts_table() const {
+  Table table = {{{task == Task::Classification ? "class" : "column", "examples"}}, 1};
   for (const Measure& measure : parts.at(0).measures) table.rows[0].push_back(measure.title);
   for (const Part& part : parts) {
     Row& row = table.rows.emplace_back(Row{part.name, grouped(part.examples)});
@@ -216,8 +216,8 @@ TextTable Findings::parts_table() const {
   return table;
 }
 
-TextTable Findings::mistakes_table() const {
-  TextTable table = {{{id_title, "label", "predicted"}}, task == Task::Regression ? 1 : SIZE_MAX};
+Table Findings::mistakes_table() const {
+  Table table = {{{id_title, "label", "predicted"}}, task == Task::Regression ? 1 : SIZE_MAX};
   for (const auto& [id, label, prediction] : mistakes)
     table.rows.push_back({id, label, prediction});
   return table;
@@ -235,7 +235,7 @@ std::vector<Findings> measure(const ComputationGraph& graph, const ExampleSource
   }
 
   AnyBatchModel model(graph);
-  ProgressLine progress(options.shows_progress, data.size());
+  RowProgress progress(options.shows_progress, data.size());
   for (int64_t first = 0; first < data.size(); first += options.batch_size) {
     std::vector<int64_t> rows(std::min(options.batch_size, data.size() - first));
     std::iota(rows.begin(), rows.end(), first);

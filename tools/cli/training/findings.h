@@ -39,8 +39,8 @@ struct Findings {
     double prediction = 0;
   };
 
-  TextTable parts_table() const;
-  TextTable mistakes_table() const;
+  Table parts_table() const;
+  Table mistakes_table() const;
 
   std::string output;
   Task task = Task::Classification;

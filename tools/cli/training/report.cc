@@ -62,7 +62,7 @@ std::string escaped(std::string_view text) {
   return html;
 }
 
-void write_table(std::ostream& out, std::string_view heading, const TextTable& table) {
+void write_table(std::ostream& out, std::string_view heading, const Table& table) {
   out << "<h3>" << heading << "</h3>\n<div class='wide'><table>\n";
   for (std::string_view tag = "th"; const Row& row : table.rows) {
     out << "<tr>";

@@ -1,10 +1,10 @@
-// ProgressBar: shows how `fit` is doing.
+// FitProgress: shows how `fit` is doing.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <string>
 
+#include "weft/core/text/progress.h"
 #include "weft/graph/training/training_options.h"
 
 namespace weft::internal {
@@ -19,17 +19,10 @@ struct FitPosition {
   int64_t done() const { return epoch * batches + batch; }
 };
 
-/// Whether stderr is a terminal on which a line can be drawn over.
-bool can_redraw();
-
-/// On a terminal it redraws one line of stderr. Elsewhere it writes a line now and then.
-class ProgressBar {
+class FitProgress {
  public:
   /// One that is not `shown` writes nothing.
-  ProgressBar(bool shown, const FitPosition& start);
-  ~ProgressBar() { clear(); }
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
+  FitProgress(bool shown, const FitPosition& start);
 
   /// `loss` is the epoch's mean so far, and `rows` the size of the batch just done.
   void advance(const FitPosition& position, int64_t rows, double loss, double learning_rate);
@@ -37,19 +30,12 @@ class ProgressBar {
   void finish_epoch(const FitPosition& position, const EpochReport& report);
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   /// The speed, and the time left.
   std::string pace(const FitPosition& position) const;
-  void clear();
 
-  bool shown_;
-  bool is_terminal_;
-  bool is_drawn_ = false;
+  text::ProgressLine line_;
   int64_t first_batch_;
   int64_t rows_ = 0;
-  Clock::time_point start_ = Clock::now();
-  Clock::time_point last_drawn_ = start_;
 };
 
 }  // namespace weft::internal
