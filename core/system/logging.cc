@@ -62,6 +62,8 @@ std::atomic<LogLevel>& current_level() {
 
 }  // namespace
 
+std::string_view to_string(LogLevel level) { return kLevelNames.at(static_cast<size_t>(level)); }
+
 LogLevel log_level() { return current_level().load(std::memory_order_relaxed); }
 void set_log_level(LogLevel level) { current_level().store(level, std::memory_order_relaxed); }
 

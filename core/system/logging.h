@@ -9,6 +9,9 @@ namespace weft {
 
 enum class LogLevel : uint8_t { Trace, Debug, Info, Warning, Error, Off };
 
+/// Such as "warning".
+std::string_view to_string(LogLevel level);
+
 /// The least level that is written. It starts as the environment variable WEFT_LOG says (trace,
 /// debug, info, warning, error or off), else as Warning. Safe from any thread.
 LogLevel log_level();

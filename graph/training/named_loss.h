@@ -1,4 +1,4 @@
-// Losses by name, as the command line takes them and as a graph notes them for its outputs.
+// Losses by name, as a training task takes them and as a graph notes them for its outputs.
 #pragma once
 
 #include <string>

@@ -55,10 +55,11 @@ ClassLabels::ClassLabels(const ExampleStore& store, const ComputationGraph& grap
                           "' is ", graph.outputs()[0].type);
   }
   if (is_by_name) {
-    expected_ = join_text("its classes are ", listed(names), " (--new-head trains it for others)");
+    expected_ = join_text("its classes are ", listed(names), " (`.new_head` trains it for others)");
   } else {
     expected_ = join_text("it takes the numbers 0 to ", count - 1);
-    if (names.empty()) expected_ += " (--classes names them, and --new-head trains it for others)";
+    if (names.empty())
+      expected_ += " (`.class_names` names them, and `.new_head` trains it for others)";
   }
 }
 

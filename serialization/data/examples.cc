@@ -28,10 +28,10 @@ Store open_store(const std::filesystem::path& path, const ExampleOptions& option
                  const ComputationGraph* graph) {
   const DataKind kind = data_kind(path);
   if (kind != DataKind::Table && !options.id_column.empty()) {
-    throw InvalidArgument(path, ": --id names a column, but this is not a table");
+    throw InvalidArgument(path, ": `.id_column` names a column, but this is not a table");
   }
   if (!options.labels.empty() && (kind == DataKind::Table || internal::is_folder(path))) {
-    throw InvalidArgument(path, ": it holds its own labels, so --labels does not apply");
+    throw InvalidArgument(path, ": it holds its own labels, so `.labels` does not apply");
   }
   const auto store = kind == DataKind::Pictures ? open_pictures(path, options)
                      : kind == DataKind::Table

@@ -20,19 +20,18 @@ class ExampleStore;
 /// Whether labels are classes or numbers.
 enum class Task : uint8_t { Classification, Regression };
 
-/// Each names the command line's flag for it.
 struct ExampleOptions {
-  /// --target: a table's column of labels, or the array of an .npz file that holds them.
+  /// A table's column of labels, or the array of an .npz file that holds them.
   std::string target;
-  /// --labels: the labels of an .npy or IDX file. Those of "train-images-idx3-ubyte" and its like
+  /// The labels of an .npy or IDX file. Those of "train-images-idx3-ubyte" and its like
   /// are found by name.
   std::filesystem::path labels;
-  /// --task. If unset, a table's target holds classes if it is text, or at most 20 distinct whole
+  /// If unset, a table's target holds classes if it is text, or at most 20 distinct whole
   /// numbers that each occur twice on average; an array does if it holds only 0 and 1,
   /// or whole numbers that the model's output can tell apart.
   std::optional<Task> task;
   TableFormat table;
-  /// --id: the column that names each row. It is never a feature.
+  /// The column that names each row. It is never a feature.
   std::string id_column;
   /// With one, every picture is decoded once at the start, so that bad ones can be left out.
   SkipHandler on_skip;
@@ -42,7 +41,7 @@ struct ExampleOptions {
 /// as numbers if all their cells are, and otherwise as categories. Columns that only name the rows
 /// are left out with a warning, and one of numbers with a few stray words is refused.
 struct ColumnOptions {
-  /// --ignore, --categorical and --numeric.
+  /// Names of columns.
   std::vector<std::string> ignored;
   std::vector<std::string> categorical;
   std::vector<std::string> numeric;

@@ -100,7 +100,7 @@ InputReader::InputReader(const ComputationGraph& graph, std::vector<fs::path> pa
   if (options.batch_size < 0) throw InvalidArgument("the batch size is ", options.batch_size);
   const DataKind kind = common_kind(paths, options.on_skip);
   if (kind != DataKind::Table && !options.id_column.empty()) {
-    throw InvalidArgument(paths[0], ": --id names a column, but this is ", describe(kind));
+    throw InvalidArgument(paths[0], ": `.id_column` names a column, but this is ", describe(kind));
   }
   const auto read = kind == DataKind::Pictures ? internal::read_pictures
                     : kind == DataKind::Table  ? internal::read_tables

@@ -29,17 +29,17 @@ class BadRow : public FormatError {
 };
 
 /// What is left unset is told from the file. Where the file does not tell, the error names the
-/// command line's flag for the setting, which is given with each.
+/// setting.
 struct TableFormat {
-  /// --separator: such as ',', ';', '\t' or '|'.
+  /// Such as ',', ';', '\t' or '|'.
   char separator = 0;
-  /// --decimal: '.' or ','. The other may then separate thousands.
+  /// '.' or ','. The other may then separate thousands.
   char decimal = 0;
-  /// --encoding: a name that iconv knows, such as "windows-1251" or "shift_jis".
+  /// A name that iconv knows, such as "windows-1251" or "shift_jis".
   std::string encoding;
-  /// --header-line: the line that names the columns, counting from 1, or 0 if none does.
+  /// The line that names the columns, counting from 1, or 0 if none does.
   std::optional<int64_t> header_line;
-  /// --na: the cells that count as missing besides an empty one, in place of the usual spellings.
+  /// The cells that count as missing besides an empty one, in place of the usual spellings.
   std::optional<std::vector<std::string>> missing;
 };
 

@@ -84,7 +84,7 @@ TEST(Examples, NamesAndIdsAreLeftOutAndCodesAreCategories) {
 TEST(Examples, AStrayWordAmongNumbersIsRefusedOrSkipped) {
   const std::string content = "x,y\n1,a\n2,b\noops,a\n6,b\n";
   EXPECT_THAT([&] { table(content).fit_metadata(); },
-              refuses<FormatError>("line 4, column 'x'", "oops", "--categorical"));
+              refuses<FormatError>("line 4, column 'x'", "oops", "`.categorical`"));
   std::vector<std::string> skipped;
   const Examples examples = table(content, {.target = "y", .on_skip = record_in(skipped)});
   const auto source = examples.source(model_for(examples, examples.fit_metadata()));
@@ -95,14 +95,14 @@ TEST(Examples, AStrayWordAmongNumbersIsRefusedOrSkipped) {
 
 TEST(Examples, WhatCannotBeLearnedIsNamed) {
   EXPECT_THAT([] { table("x,y\n1,a\n2,\n"); }, refuses<BadRow>("line 3", "label is missing"));
-  EXPECT_THAT([] { table("x,z\n1,a\n"); }, refuses<FormatError>("'y'", "--target", "'x', 'z'"));
+  EXPECT_THAT([] { table("x,z\n1,a\n"); }, refuses<FormatError>("'y'", "`.target`", "'x', 'z'"));
   EXPECT_THAT([] { table("x,y\n"); }, refuses<FormatError>("no examples"));
   EXPECT_THAT([] { table("x,y\n1,a\n2,a\n").fit_metadata(); },
               refuses<InvalidArgument>("one class"));
   EXPECT_THAT([] { table("x,x,y\n1,1,a\n2,2,b\n").fit_metadata(); },
               refuses<FormatError>("two col"));
   EXPECT_THAT([] { table("x;y\n1.234;a\n2;b\n").fit_metadata(); },
-              refuses<FormatError>("--decimal"));
+              refuses<FormatError>("`.decimal`"));
 }
 
 TEST(Examples, AModelOfSeveralOutputsTakesWholeNumbersForClasses) {

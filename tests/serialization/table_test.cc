@@ -116,7 +116,7 @@ TEST(Table, TextComesOutAsUtf8) {
   const std::string ascii = "a\n" + repeated("some plain words\n", 30000);
   EXPECT_EQ(cells_of(ascii + "caf\xe9\n").back()[0], "café");
   EXPECT_THAT([&] { cells_of(ascii + "café\ncaf\xe9\n"); },
-              refuses<FormatError>("line 30003", "--encoding"));
+              refuses<FormatError>("line 30003", "`.encoding`"));
   EXPECT_THAT([] { cells_of("a\n", {.encoding = "klingon"}); },
               refuses<InvalidArgument>("klingon"));
 }
@@ -157,14 +157,14 @@ TEST(Table, AClosingRowOfTotalsIsLeftOut) {
 }
 
 TEST(Table, WhatIsAmbiguousNamesItsFlag) {
-  EXPECT_THAT([] { numbers_of("a;b\n1.234;2\n"); }, refuses<FormatError>("line 2", "--decimal"));
+  EXPECT_THAT([] { numbers_of("a;b\n1.234;2\n"); }, refuses<FormatError>("line 2", "`.decimal`"));
   EXPECT_THAT([] { numbers_of("a,b\n\"1,234\",2\n"); }, refuses<FormatError>("1234 or 1.234"));
   EXPECT_THAT(numbers_of("a;b\n1.234;2\n", {.decimal = ','}), ElementsAre(1234, 2));
   EXPECT_THAT(numbers_of("a;b\n1.234;2\n", {.decimal = '.'}), ElementsAre(1.234, 2));
   EXPECT_THAT(numbers_of("a,b\n1.234,2\n"), ElementsAre(1.234, 2));
-  EXPECT_THAT([] { cells_of("a;b,c\nd;e,f\n"); }, refuses<FormatError>("--separator"));
+  EXPECT_THAT([] { cells_of("a;b,c\nd;e,f\n"); }, refuses<FormatError>("`.separator`"));
   EXPECT_EQ(cells_of("a;b,c\nd;e,f\n", {.separator = ';'})[1][1], "e,f");
-  EXPECT_THAT([] { cells_of("1,x,3\n4,5,6\n"); }, refuses<FormatError>("--header-line 1"));
+  EXPECT_THAT([] { cells_of("1,x,3\n4,5,6\n"); }, refuses<FormatError>("`.header_line` to 1"));
 }
 
 TEST(Table, AHeaderIsToldFromARow) {

@@ -80,7 +80,7 @@ TEST_F(RunCommand, ADashAsTheOutputIsStdout) {
 
 TEST_F(RunCommand, CellsBetweenSpacesNeedTheFlagThatTheRefusalNames) {
   folder_.write("saved.txt", "1.0e+00 2.0e+00 3.0e+00 4.0e+00\n");
-  expect_failure(1, {"run", "sides.weft", "saved.txt"}, {"--separator ' '"});
+  expect_failure(1, {"run", "sides.weft", "saved.txt"}, {"--separator to ' '"});
   EXPECT_THAT(written_by({"sides.weft", "saved.txt", "--separator", " "}), ElementsAre(4, 6));
 }
 

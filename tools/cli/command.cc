@@ -4,9 +4,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "tools/cli/output/text.h"
-#include "tools/cli/precision.h"
+#include "tools/cli/messages.h"
 #include "weft/core/system/threads.h"
+#include "weft/core/text/wording.h"
 
 namespace weft::cli {
 
@@ -22,8 +22,8 @@ void Command::add_group(const std::string& heading, std::vector<Option> group) {
 void require_choice(std::string_view option, std::string_view value,
                     const std::vector<std::string_view>& choices) {
   if (value.empty() || std::ranges::count(choices, value) > 0) return;
-  throw UsageError(option, " is one of ", list_of({choices.begin(), choices.end()}), ", not '",
-                   value, "'");
+  throw UsageError(option, " is one of ", text::list_of({choices.begin(), choices.end()}),
+                   ", not '", value, "'");
 }
 
 template <typename Number>
@@ -32,7 +32,7 @@ std::vector<Number> parse_numbers(std::string_view option, std::string_view text
   std::vector<Number> numbers;
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find(',', start), text.size());
-    const std::string_view part = trimmed(text.substr(start, end - start));
+    const std::string_view part = text::trimmed(text.substr(start, end - start));
     Number& number = numbers.emplace_back();
     const auto [last, error] = std::from_chars(part.begin(), part.end(), number);
     if (error != std::errc() || last != part.end() || !std::isfinite(number)) {
@@ -57,10 +57,13 @@ void ComputeSettings::attach(Command& command) {
       note("this CPU has no bf16 instructions, so weft computes in f32");
       precision = "f32";
     }
-    compile_options().precision = precision == "bf16" ? Precision::BF16 : Precision::F32;
     set_num_threads(static_cast<int>(threads));
     run();
   };
+}
+
+CompileOptions ComputeSettings::options() const {
+  return {.precision = precision == "bf16" ? Precision::BF16 : Precision::F32};
 }
 
 }  // namespace weft::cli

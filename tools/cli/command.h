@@ -8,15 +8,13 @@
 #include <variant>
 #include <vector>
 
-#include "weft/core/error.h"
+#include "weft/graph/compiler/compile_options.h"
+#include "weft/tools/tasks/messages.h"
 
 namespace weft::cli {
 
 /// Ends the program with status 2. Any other exception ends it with 1.
-class UsageError : public Error {
- public:
-  using Error::Error;
-};
+using tasks::UsageError;
 
 struct Option {
   /// "MODEL" for a positional argument, or such as "--threads".
@@ -65,6 +63,19 @@ Command bench_command();
 void require_choice(std::string_view option, std::string_view value,
                     const std::vector<std::string_view>& choices);
 
+/// What `value` stands for, or nothing if it is empty. Throws UsageError unless it is a choice.
+template <typename T>
+std::optional<T> choose(std::string_view option, std::string_view value,
+                        std::initializer_list<std::pair<std::string_view, T>> choices) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, meaning] : choices) {
+    if (name == value) return meaning;
+    names.push_back(name);
+  }
+  require_choice(option, value, names);
+  return {};
+}
+
 /// Reads a list such as "0.5,0.25". Throws UsageError, which shows `example`.
 template <typename Number>
 std::vector<Number> parse_numbers(std::string_view option, std::string_view text,
@@ -74,6 +85,7 @@ std::vector<Number> parse_numbers(std::string_view option, std::string_view text
 struct ComputeSettings {
   /// Adds their options to the command, and has it apply them before it runs.
   void attach(Command& command);
+  CompileOptions options() const;
 
   int64_t threads = 0;
   std::string precision = "f32";

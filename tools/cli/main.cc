@@ -8,8 +8,8 @@
 #include <CLI/CLI.hpp>
 
 #include "tools/cli/command.h"
-#include "tools/cli/output/text.h"
-#include "tools/cli/training/launch.h"
+#include "tools/cli/messages.h"
+#include "tools/cli/ranks.h"
 #include "weft/ops/machine.h"
 
 namespace weft::cli {
@@ -112,6 +112,7 @@ int fail(int status, std::string_view message) {
 
 int main(int count, char** words) {
   using namespace weft::cli;
+  weft::set_log_handler(print_log);
   // A file size limit then fails the write, which removes the temporary file.
   std::signal(SIGXFSZ, SIG_IGN);
   // A closed pipe ends the program quietly, even if its parent ignores that signal.

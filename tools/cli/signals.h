@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "weft/serialization/io/whole_file.h"
+
 namespace weft::cli {
 
 /// While it lives, `handler` takes these signals. One that is ignored, as under nohup, stays
@@ -32,6 +34,14 @@ class SignalScope {
 inline void end_by(int signal) {
   std::signal(signal, SIG_DFL);
   std::raise(signal);
+}
+
+/// While it lives, a signal that ends the program leaves no half-written file behind.
+inline SignalScope tidy_on_signals() {
+  return {{SIGINT, SIGTERM, SIGHUP, SIGPIPE}, [](int signal) {
+            discard_unfinished_file();
+            end_by(signal);
+          }};
 }
 
 }  // namespace weft::cli

@@ -1,10 +1,10 @@
 # The library: one shared object, built from the folders below.
 
-set(weft_folders core ops graph serialization)
+set(weft_folders core ops graph serialization tools/tasks)
 
 # Includes read "weft/core/tensor.h" inside the project as they do outside it.
 set(weft_include_folder ${PROJECT_BINARY_DIR}/include)
-file(MAKE_DIRECTORY ${weft_include_folder}/weft)
+file(MAKE_DIRECTORY ${weft_include_folder}/weft/tools)
 foreach(folder IN LISTS weft_folders)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${weft_include_folder}/weft/${folder} SYMBOLIC)
 endforeach()

@@ -179,7 +179,7 @@ class ArrayExamples final : public ExampleStore {
     if (!options.target.empty()) {
       add(options.target, "");
       if (!labels_.empty()) return;
-      throw InvalidArgument(name, ": --target names '", options.target, "', but the arrays are ",
+      throw InvalidArgument(name, ": `.target` names '", options.target, "', but the arrays are ",
                             names);
     }
     std::vector<std::string> sought;
@@ -197,7 +197,7 @@ class ArrayExamples final : public ExampleStore {
       add("arr_1", "");
     if (labels_.empty()) {
       throw InvalidArgument(name, ": the labels should be named one of ", sought,
-                            ", but the arrays are ", names, "; pick one with --target");
+                            ", but the arrays are ", names, "; pick one with `.target`");
     }
   }
 

@@ -56,7 +56,7 @@ StoredArray open_labels(const std::filesystem::path& path, const ExampleOptions&
     labels = path.parent_path() / name;
     std::error_code ignored;
     if (name == path.filename() || !std::filesystem::exists(labels, ignored)) {
-      throw InvalidArgument(path, ": it holds no labels; give their file with --labels");
+      throw InvalidArgument(path, ": it holds no labels; give their file with `.labels`");
     }
   }
   std::vector<NamedArray> arrays = open_arrays(labels);
@@ -84,9 +84,10 @@ void number_classes(const StoredArray& labels, ExampleStore& store) {
     for (const double label : labels.take_rows({&row, 1}).to_vector<double>()) {
       if (label == kIgnoredLabel && !has_one_each) continue;
       if (!is_class_number(label)) {
-        throw FormatError(labels.place(), ", row ", row, ": the label ", label,
-                          " is not the number of a class, which counts from 0; --task regression ",
-                          "predicts a quantity");
+        throw FormatError(
+            labels.place(), ", row ", row, ": the label ", label,
+            " is not the number of a class, which counts from 0; to predict a quantity, ",
+            "set `.task` to regression");
       }
       largest = std::max(largest, label);
       if (has_one_each) store.classes.push_back(static_cast<int32_t>(label));

@@ -55,9 +55,10 @@ PictureEncoder::PictureEncoder(const ComputationGraph& graph, const Augmentation
   settings_ = graph.metadata().image.value_or(ImagePreprocessing{});
   read_form();
   if (!graph.metadata().image) {
-    throw InvalidArgument("the model does not say how pixels become its input; give --preprocess ",
-                          "imagenet or --scale, --mean and --std (Metadata::image), or an .npy ",
-                          "array of ", input_.type);
+    throw InvalidArgument(
+        "the model does not say how pixels become its input; set `.preset` to ",
+        "imagenet, or `.scale`, `.mean` and `.deviation` (Metadata::image), or give an .npy ",
+        "array of ", input_.type);
   }
   require_length(height_, "height");
   require_length(width_, "width");
@@ -100,7 +101,7 @@ void PictureEncoder::read_form() {
       (settings_.width != 0 && settings_.width != width_)) {
     throw InvalidArgument("the preprocessing makes pictures ", settings_.width, " wide and ",
                           settings_.height, " high, but the model's input '", input_.name, "' is ",
-                          type, "; set --size and --resize to suit it");
+                          type, "; set `.height` and `.width`, and `.shorter_side`, to suit it");
   }
 }
 
@@ -148,7 +149,7 @@ Canvas PictureEncoder::fit(const Tensor& image) const {
     if (settings_.fit == Fit::Refuse && 2 * std::abs(width * height_ - width_ * height) > height) {
       throw InvalidArgument("the picture is ", width, " wide and ", height, " high, but the model ",
                             "takes ", width_, " by ", height_, " and does not say whether to crop ",
-                            "or stretch; give --fit crop or --fit stretch");
+                            "or stretch; say which with `.fit`");
     }
     rows = height_;
     columns = width_;

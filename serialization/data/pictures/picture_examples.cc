@@ -89,7 +89,8 @@ class PictureExamples : public ExampleStore {
   NamedType input_type(const Metadata& metadata) const override {
     const ImagePreprocessing image = metadata.image.value_or(ImagePreprocessing{});
     if (image.height <= 0 || image.width <= 0) {
-      throw InvalidArgument("the preprocessing gives pictures no size; set one with --size");
+      throw InvalidArgument(
+          "the preprocessing gives pictures no size; set one with `.height` and `.width`");
     }
     const int64_t channels = image.mean.empty() ? 3 : std::ssize(image.mean);
     return {"image", {.sizes = {"batch", channels, image.height, image.width}}};
@@ -107,8 +108,9 @@ class PictureExamples : public ExampleStore {
         const Canvas& added =
             canvases.emplace_back(cache->get(row, [&] { return prepare(row, encoder); }));
         if (added.height != canvases[0].height || added.width != canvases[0].width) {
-          throw InvalidArgument(id(rows[0]), " and ", id(row), " differ in size, and the model ",
-                                "takes any, so they make no batch; choose one with --size");
+          throw InvalidArgument(
+              id(rows[0]), " and ", id(row), " differ in size, and the model ",
+              "takes any, so they make no batch; choose one with `.height` and `.width`");
         }
       }
       return Batch({{encoder.input().name, encoder.encode(canvases, random)}}, labels.of(rows));

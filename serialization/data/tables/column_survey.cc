@@ -76,11 +76,11 @@ std::string_view ColumnSurvey::objection(bool is_numeric) const {
     const std::string& name = schema_.columns()[column_];
     const bool is_index = schema_.layout().has_header && column_ == 0 && name == "column 1";
     const bool is_id = is_all_distinct && !has_fraction_ && (is_index || is_named_as_id(name));
-    return is_id ? "it only numbers the rows (--numeric keeps it)" : "";
+    return is_id ? "it only numbers the rows (`.numeric` keeps it)" : "";
   }
   const bool is_too_varied =
       (is_all_distinct && filled >= 5) || (distinct > 20 && distinct * 2 > filled);
-  return is_too_varied ? "too few of its cells repeat (--categorical keeps it)" : "";
+  return is_too_varied ? "too few of its cells repeat (`.categorical` keeps it)" : "";
 }
 
 std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
@@ -92,8 +92,9 @@ std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
                                                      (words_ == 0 || has_stray_words()));
   if (is_numeric && ambiguity_) throw FormatError(ambiguity_->what());
   if (is_numeric && words_ > 0 && !can_skip_rows) {
-    throw FormatError(first_word_fault_, "; correct it, list it with --na if it means a missing ",
-                      "value, or give the column to --categorical or --ignore");
+    throw FormatError(first_word_fault_,
+                      "; correct it, list it with `.missing` if it means a missing ",
+                      "value, or give the column to `.categorical` or `.ignored`");
   }
   if (const std::string_view reason = objection(is_numeric); !reason.empty()) {
     log_message(LogLevel::Warning, place, " is left out: ", reason);

@@ -78,12 +78,13 @@ void RowEncoder::find_row_shape(bool has_preprocessing) {
   if (num_features_ == 1) {
     throw InvalidArgument(
         schema_.name(), ": the table has one column of features, but the model's input '",
-        input_.name, "' is ", type, "; if spaces part its cells, give --separator ' '");
+        input_.name, "' is ", type, "; if spaces part its cells, set `.separator` to ' '");
   }
-  throw InvalidArgument(schema_.name(), ": the table gives ", num_features_,
-                        " numbers a row, but the model's input '", input_.name, "' is ", type,
-                        ". The model names no columns, so it takes all in order but those of --id ",
-                        "and --target");
+  throw InvalidArgument(
+      schema_.name(), ": the table gives ", num_features_,
+      " numbers a row, but the model's input '", input_.name, "' is ", type,
+      ". The model names no columns, so it takes all in order but those of `.id_column` ",
+      "and `.target`");
 }
 
 void RowEncoder::append(const Row& row, std::vector<double>& features) {

@@ -20,7 +20,7 @@ struct OpenTable {
 
   static std::vector<size_t> find_id(const TableSchema& schema, const std::string& name) {
     if (name.empty()) return {};
-    return {schema.require(name, "--id")};
+    return {schema.require(name, "`.id_column`")};
   }
 
   std::string id() const {

@@ -25,12 +25,12 @@ class TableExamples final : public ExampleStore {
     const TablePreprocessing* const trained =
         graph != nullptr && graph->metadata().table ? &*graph->metadata().table : nullptr;
     if (options.target.empty() && (trained == nullptr || trained->target.empty())) {
-      throw InvalidArgument(schema_.name(), ": name the column to predict with --target; ",
+      throw InvalidArgument(schema_.name(), ": name the column to predict with `.target`; ",
                             schema_.describe_columns());
     }
     target_ = options.target.empty() ? schema_.require(trained->target, "the model's target")
-                                     : schema_.require(options.target, "--target");
-    if (!options.id_column.empty()) id_ = schema_.require(options.id_column, "--id");
+                                     : schema_.require(options.target, "`.target`");
+    if (!options.id_column.empty()) id_ = schema_.require(options.id_column, "`.id_column`");
     read_rows(input);
 
     if (options.task) {
@@ -133,8 +133,8 @@ class TableExamples final : public ExampleStore {
         if (schema_.is_missing(row.cells[target_])) {
           throw BadRow(schema_.place(row, target_), ": the label is missing (",
                        text::excerpt(row.cells[target_]),
-                       "); --keep-going leaves such rows out, and ",
-                       "--na says which cells are missing");
+                       "); `.on_skip` leaves such rows out, and ",
+                       "`.missing` says which cells are missing");
         }
         for (size_t column = 0; column < row.cells.size(); ++column)
           schema_.learn_decimal(row, column);
@@ -207,9 +207,9 @@ class TableExamples final : public ExampleStore {
         entry = stated;
       }
     };
-    state(options.ignored, "--ignore", std::nullopt);
-    state(options.categorical, "--categorical", Kind::Categorical);
-    state(options.numeric, "--numeric", Kind::Numeric);
+    state(options.ignored, "`.ignored`", std::nullopt);
+    state(options.categorical, "`.categorical`", Kind::Categorical);
+    state(options.numeric, "`.numeric`", Kind::Numeric);
     std::vector<ColumnSurvey> surveys;
     for (size_t column = 0; column < kinds.size(); ++column) {
       if (const auto& stated = kinds[column]) surveys.emplace_back(schema, column, *stated);
@@ -225,7 +225,8 @@ class TableExamples final : public ExampleStore {
     if (task == Task::Regression && count_outputs(graph) > 1) {
       throw InvalidArgument(name, ": the column '", target_name(),
                             "' is taken for a quantity, but ", "the model's output is ",
-                            graph.outputs()[0].type, "; give --task classification or --new-head");
+                            graph.outputs()[0].type,
+                            "; set `.task` to classification, or use `.new_head`");
     }
   }
 

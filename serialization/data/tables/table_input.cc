@@ -57,7 +57,7 @@ std::string TableSchema::describe_columns() const {
     return join_text("the header on line ", layout_.first_line, " has ", listed(columns()));
   }
   return join_text("the table seems to have no header, so its columns are ", listed(columns()),
-                   " (--header-line gives the line that names them)");
+                   " (`.header_line` gives the line that names them)");
 }
 
 std::optional<double> TableSchema::number(const Row& row, size_t column) {
@@ -70,7 +70,7 @@ std::optional<double> TableSchema::number(const Row& row, size_t column) {
   if (value || is_missing(cell)) return value;
   std::string hint;
   if (Readings(cell).is_number()) {
-    hint = join_text(" where the decimal mark is '", mark, "' (--decimal sets it)");
+    hint = join_text(" where the decimal mark is '", mark, "' (`.decimal` sets it)");
   }
   throw BadRow(place(row, column), ": ", text::excerpt(cell), " is not a number", hint);
 }
@@ -95,7 +95,7 @@ std::optional<double> TableSchema::parse_without_mark(const Row& row, size_t col
   if (mark == 0) {
     throw FormatError(place(row, column), ": ", text::excerpt(cell), " could be ",
                       readings.with_point.value_or(0), " or ", readings.with_comma.value_or(0),
-                      "; give the decimal mark with --decimal . or --decimal ,");
+                      "; set `.decimal` to '.' or ','");
   }
   layout_.decimals[column] = mark;
   return mark == '.' ? readings.with_point : readings.with_comma;

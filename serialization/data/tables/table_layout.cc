@@ -108,7 +108,7 @@ char find_separator(const Text& text) {
   }
   if (rival != 0) {
     throw FormatError("either '", best, "' or '", rival,
-                      "' could separate its columns; say which with --separator");
+                      "' could separate its columns; say which with `.separator`");
   }
   return best;
 }
@@ -262,9 +262,8 @@ TableLayout find_layout(std::string_view start, bool is_all, const TableFormat& 
                                               : Role::Data;
   if (role == Role::Unclear) {
     throw FormatError("line ", first.start.line,
-                      " has both numbers and words where numbers follow; ", "give --header-line ",
-                      first.start.line,
-                      " if it names the columns, or --header-line 0 if it is a row");
+                      " has both numbers and words where numbers follow; set `.header_line` to ",
+                      first.start.line, " if it names the columns, or to 0 if it is a row");
   }
   layout.has_header = role == Role::Header;
   layout.first_line = first.start.line;

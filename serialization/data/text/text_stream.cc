@@ -67,7 +67,7 @@ bool TextStream::append_to(std::string& text) {
   if (!converter_) pass_utf8(text);
   if (converter_) convert(text);
   if (bytes_.size() == before) {
-    throw FormatError("the text is not valid ", encoding_, "; name its encoding with --encoding");
+    throw FormatError("the text is not valid ", encoding_, "; name its encoding with `.encoding`");
   }
   return true;
 }

@@ -4,14 +4,13 @@
 #include <memory>
 
 #include "tools/cli/options/model_options.h"
-#include "tools/cli/output/text.h"
 #include "weft/serialization/model_file.h"
 #include "weft/serialization/onnx/onnx.h"
 
 namespace weft::cli {
 namespace {
 
-struct Settings {
+struct ConvertFlags {
   std::string model;
   std::string file;
   int64_t opset = 0;
@@ -20,37 +19,37 @@ struct Settings {
   MetadataFlags metadata;
 };
 
-void convert(const Settings& settings) {
-  require_model_name(settings.file);
-  const bool to_onnx = extension_of(settings.file) == ".onnx";
-  if (settings.opset > 0 && !to_onnx) throw UsageError("--opset is for a name that ends in .onnx");
+void convert(const ConvertFlags& flags) {
+  require_model_name(flags.file);
+  const bool to_onnx = has_extension(flags.file, ".onnx");
+  if (flags.opset > 0 && !to_onnx) throw UsageError("--opset is for a name that ends in .onnx");
 
-  ComputationGraph graph = load(settings.model);
-  if (!settings.outputs.empty()) graph = graph.with_outputs(settings.outputs);
-  if (settings.lift) graph = lift_batch(graph);
-  settings.metadata.apply(graph);
-  if (!to_onnx) return save(graph, settings.file);
-  save_onnx(graph, settings.file,
-            {.opset = static_cast<int>(std::min<int64_t>(settings.opset, INT_MAX))});
+  ComputationGraph graph = load(flags.model);
+  if (!flags.outputs.empty()) graph = graph.with_outputs(flags.outputs);
+  if (flags.lift) graph = lift_batch(graph);
+  graph = tasks::with_overrides(graph, flags.metadata.overrides());
+  if (!to_onnx) return save(graph, flags.file);
+  save_onnx(graph, flags.file,
+            {.opset = static_cast<int>(std::min<int64_t>(flags.opset, INT_MAX))});
 }
 
 }  // namespace
 
 Command convert_command() {
-  const auto settings = std::make_shared<Settings>();
+  const auto flags = std::make_shared<ConvertFlags>();
   Command command = {
       .name = "convert",
       .summary = "Write a model as .weft or ONNX",
       .example = "weft convert resnet18.onnx resnet18.weft --preprocess imagenet",
-      .options = {model_argument(&settings->model),
-                  {"OUT", "", &settings->file, "A name that ends in .weft or .onnx", kRequired},
-                  {"--opset", "N", &settings->opset,
+      .options = {model_argument(&flags->model),
+                  {"OUT", "", &flags->file, "A name that ends in .weft or .onnx", kRequired},
+                  {"--opset", "N", &flags->opset,
                    "ONNX's opset (default: that of an imported model, else 17)"},
-                  {"--lift-batch", "", &settings->lift, "Open a batch size that is fixed at 1"},
-                  {"--output", "NAME", &settings->outputs,
+                  {"--lift-batch", "", &flags->lift, "Open a batch size that is fixed at 1"},
+                  {"--output", "NAME", &flags->outputs,
                    "Cut the model at this tensor; may be repeated"}},
-      .run = [settings] { convert(*settings); }};
-  settings->metadata.attach(command);
+      .run = [flags] { convert(*flags); }};
+  flags->metadata.attach(command);
   return command;
 }
 

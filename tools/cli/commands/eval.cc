@@ -2,18 +2,19 @@
 #include <iostream>
 #include <memory>
 
+#include "tools/cli/messages.h"
 #include "tools/cli/options/data_options.h"
 #include "tools/cli/options/model_options.h"
-#include "tools/cli/output/files.h"
-#include "tools/cli/output/json.h"
-#include "tools/cli/training/adaptation.h"
-#include "tools/cli/training/report.h"
+#include "tools/cli/signals.h"
+#include "weft/core/text/wording.h"
 #include "weft/serialization/model_file.h"
+#include "weft/tools/tasks/files.h"
+#include "weft/tools/tasks/report.h"
 
 namespace weft::cli {
 namespace {
 
-struct Settings {
+struct EvalFlags {
   std::string model;
   ExampleFlags data;
   int64_t batch = 0;
@@ -25,103 +26,50 @@ struct Settings {
   ComputeSettings compute;
 };
 
-Json with_measures(Json object, const std::vector<Measure>& measures) {
-  for (const Measure& measure : measures) object[measure.key] = measure.value;
-  return object;
-}
+void evaluate(EvalFlags& flags) {
+  tasks::MeasuringOptions options = {.data = flags.data.options(),
+                                     .batch_size = flags.batch,
+                                     .progress = !flags.quiet,
+                                     .compile = flags.compute.options()};
+  options.mistakes = flags.worst.value_or(options.mistakes);
+  const tasks::Overrides overrides = flags.data.reading.added_to(flags.metadata.overrides());
+  if (!flags.report.empty())
+    tasks::require_output(flags.report, {flags.model, flags.data.path, flags.data.labels});
 
-Json to_json(const Findings& findings) {
-  const bool has_classes = findings.task == Task::Classification;
-  Json object = with_measures({{"output", findings.output},
-                               {"task", has_classes ? "classification" : "regression"},
-                               {"examples", findings.examples}},
-                              findings.measures);
-  Json parts = Json::array();
-  for (const auto& [name, examples, measures] : findings.parts) {
-    parts.push_back(with_measures({{"name", name}, {"examples", examples}}, measures));
+  const ComputationGraph graph = with_overrides(load(flags.model), overrides);
+  const tasks::Evaluation evaluation = tasks::evaluate(graph, flags.data.path, options);
+  note_all(evaluation.notes);
+  if (!flags.report.empty()) {
+    const SignalScope signals = tidy_on_signals();
+    tasks::save_report({.title = "Evaluation of " + flags.model,
+                        .facts = {{"Data", flags.data.path},
+                                  {"Parameters", text::grouped(graph.num_parameters())}},
+                        .evaluation = evaluation},
+                       flags.report);
   }
-  object[has_classes ? "classes" : "columns"] = parts;
-  if (has_classes) object["confusion_matrix"] = findings.confusion;
-  const auto value = [&](const std::string& text) {
-    return has_classes ? Json(text) : Json::parse(text);
-  };
-  Json mistakes = Json::array();
-  for (const auto& [id, label, prediction] : findings.mistakes) {
-    mistakes.push_back({{"id", id}, {"label", value(label)}, {"predicted", value(prediction)}});
-  }
-  object["worst_mistakes"] = mistakes;
-  return object;
-}
-
-void print_text(const Findings& findings, bool names_output) {
-  Table summary = {{{"examples", grouped(findings.examples)}}, 1};
-  if (names_output) summary.rows.insert(summary.rows.begin(), {"output", findings.output});
-  for (const Measure& measure : findings.measures) {
-    summary.rows.push_back({measure.title, measure.text()});
-  }
-  std::cout << aligned(summary);
-  if (!findings.parts.empty()) std::cout << '\n' << aligned(findings.parts_table());
-  if (!findings.mistakes.empty()) {
-    std::cout << "\nworst mistakes\n" << aligned(findings.mistakes_table());
-  }
-}
-
-void evaluate(Settings& settings) {
-  const ExampleOptions options = settings.data.options();
-  if (!settings.report.empty())
-    require_output(settings.report, {settings.model, settings.data.path});
-  ComputationGraph graph = load(settings.model);
-  settings.metadata.apply(graph);
-  settings.data.reading.apply(graph);
-  const Examples examples = open_for(graph, settings.data.path, options);
-  const int64_t usual_batch = examples.kind() == DataKind::Table ? 1024 : 32;
-  const std::vector<Findings> findings =
-      measure(graph, *examples.source(graph), examples.task(),
-              {.batch_size = settings.batch > 0 ? settings.batch : usual_batch,
-               .most_mistakes = settings.worst.value_or(10),
-               .id_title = id_title(examples.kind(), options.id_column),
-               .shows_progress = !settings.quiet});
-
-  if (!settings.report.empty()) {
-    save_report(settings.report, {.title = "Evaluation of " + settings.model,
-                                  .facts = {{"Data", settings.data.path},
-                                            {"Parameters", grouped(graph.num_parameters())}},
-                                  .findings = findings});
-  }
-  if (settings.json) {
-    Json json = to_json(findings[0]);
-    for (size_t i = 1; i < findings.size(); ++i)
-      json["other_outputs"].push_back(to_json(findings[i]));
-    print_json(json);
-  } else {
-    for (const char* gap = ""; const Findings& one : findings) {
-      std::cout << std::exchange(gap, "\n");
-      print_text(one, findings.size() > 1);
-    }
-  }
-  settings.data.reading.finish();
+  std::cout << (flags.json ? to_json(evaluation) : to_string(evaluation));
+  flags.data.reading.finish();
 }
 
 }  // namespace
 
 Command eval_command() {
-  const auto settings = std::make_shared<Settings>();
+  const auto flags = std::make_shared<EvalFlags>();
   Command command = {.name = "eval",
                      .summary = "Measure a model on labelled examples",
                      .example = "weft eval pets.onnx --data photos/test --report pets.html",
-                     .options = {model_argument(&settings->model)},
-                     .run = [settings] { evaluate(*settings); }};
-  settings->data.attach(command);
+                     .options = {model_argument(&flags->model)},
+                     .run = [flags] { evaluate(*flags); }};
+  flags->data.attach(command);
   command.add_group(
       "Options",
-      {{"--worst", "N", &settings->worst, "List this many mistakes (default: 10)"},
-       {"--report", "FILE.html", &settings->report, "Also write a page with the confusion matrix"},
-       {"--json", "", &settings->json, "Print one JSON object"},
-       {"--batch", "N", &settings->batch,
-        "Examples per call (default: 32, or 1024 rows of a table)"},
-       {"-q,--quiet", "", &settings->quiet, "Show no progress"}});
-  settings->compute.attach(command);
-  settings->metadata.attach(command);
+      {{"--worst", "N", &flags->worst, "List this many mistakes (default: 10)"},
+       {"--report", "FILE.html", &flags->report, "Also write a page with the confusion matrix"},
+       {"--json", "", &flags->json, "Print one JSON object"},
+       {"--batch", "N", &flags->batch, "Examples per call (default: 32, or 1024 rows of a table)"},
+       {"-q,--quiet", "", &flags->quiet, "Show no progress"}});
+  flags->compute.attach(command);
+  flags->metadata.attach(command);
   return command;
 }
 

@@ -3,7 +3,8 @@
 #include <memory>
 #include <set>
 
-#include "tools/cli/output/text.h"
+#include "tools/cli/messages.h"
+#include "weft/core/text/wording.h"
 
 namespace weft::cli {
 namespace {
@@ -14,9 +15,9 @@ char parse_separator(const std::string& text) {
   return text.empty() ? '\0' : text[0];
 }
 
-void set_gap(TablePreprocessing::Gap& gap, const std::string& flag) {
+std::optional<TablePreprocessing::Gap> parse_gap(std::string_view option, const std::string& text) {
   using enum TablePreprocessing::Gap;
-  if (!flag.empty()) gap = flag == "fill" ? Fill : Refuse;
+  return choose<TablePreprocessing::Gap>(option, text, {{"fill", Fill}, {"refuse", Refuse}});
 }
 
 }  // namespace
@@ -38,8 +39,6 @@ void ReadingFlags::attach(Command& command) {
 
 InputOptions ReadingFlags::options() {
   require_choice("--decimal", decimal_, {".", ","});
-  require_choice("--missing", missing_, {"fill", "refuse"});
-  require_choice("--unknown", unknown_, {"fill", "refuse"});
   InputOptions options = {.table = {.separator = parse_separator(separator_),
                                     .decimal = decimal_.empty() ? '\0' : decimal_[0],
                                     .encoding = encoding_,
@@ -59,17 +58,15 @@ InputOptions ReadingFlags::options() {
   return options;
 }
 
-void ReadingFlags::apply(ComputationGraph& graph) const {
-  Metadata metadata = graph.metadata();
-  if (!metadata.table) return;
-  set_gap(metadata.table->missing, missing_);
-  set_gap(metadata.table->unknown_category, unknown_);
-  graph.set_metadata(std::move(metadata));
+tasks::Overrides ReadingFlags::added_to(tasks::Overrides overrides) const {
+  overrides.missing = parse_gap("--missing", missing_);
+  overrides.unknown_category = parse_gap("--unknown", unknown_);
+  return overrides;
 }
 
 void ReadingFlags::finish() const {
   if (skipped_ == 0) return;
-  throw InvalidArgument(counted(skipped_, "bad input was", "bad inputs were"), " left out");
+  throw InvalidArgument(text::counted(skipped_, "bad input was", "bad inputs were"), " left out");
 }
 
 void ExampleFlags::attach(Command& command) {
@@ -93,11 +90,6 @@ ExampleOptions ExampleFlags::options() {
                             .on_skip = input.on_skip};
   if (!task.empty()) options.task = task == "regression" ? Task::Regression : Task::Classification;
   return options;
-}
-
-std::string id_title(DataKind kind, const std::string& id_column) {
-  if (kind == DataKind::Table) return id_column.empty() ? "line" : id_column;
-  return kind == DataKind::Pictures ? "file" : "row";
 }
 
 void attach_column_flags(Command& command, ColumnOptions& columns) {

@@ -8,6 +8,7 @@
 
 #include "tools/cli/command.h"
 #include "weft/serialization/data/examples.h"
+#include "weft/tools/tasks/overrides.h"
 
 namespace weft::cli {
 
@@ -17,10 +18,9 @@ class ReadingFlags {
   void attach(Command& command);
 
   InputOptions options();
-  /// Overrides the graph's rules for missing cells and unknown categories.
-  void apply(ComputationGraph& graph) const;
+  /// Sets the rules for missing cells and unknown categories.
+  tasks::Overrides added_to(tasks::Overrides overrides) const;
 
-  int64_t skipped() const { return skipped_; }
   /// Throws if anything was skipped, so that the exit status tells.
   void finish() const;
 
@@ -48,9 +48,6 @@ struct ExampleFlags {
   std::string task;
   ReadingFlags reading;
 };
-
-/// What the ids of such data are: "file", "line", "row", or the column that gives them.
-std::string id_title(DataKind kind, const std::string& id_column);
 
 /// Adds the flags that choose a table's features.
 void attach_column_flags(Command& command, ColumnOptions& columns);

@@ -1,11 +1,13 @@
-// The flags that say how a model takes pictures, and what its classes are called.
+// The flags about a model: how it takes pictures, what its classes are called, and its sizes.
 #pragma once
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "tools/cli/command.h"
-#include "weft/graph/computation_graph.h"
+#include "weft/tools/tasks/inspection.h"
+#include "weft/tools/tasks/overrides.h"
 
 namespace weft::cli {
 
@@ -13,13 +15,9 @@ class MetadataFlags {
  public:
   void attach(Command& command);
 
-  /// Overrides what the graph stores, as far as flags were given.
-  void apply(ComputationGraph& graph) const;
+  tasks::Overrides overrides() const;
 
  private:
-  bool describes_pictures() const;
-  ImagePreprocessing pictures(const ComputationGraph& graph) const;
-
   std::string preset_;
   std::string size_;
   int64_t shorter_side_ = 0;
@@ -32,12 +30,11 @@ class MetadataFlags {
   std::string classes_;
 };
 
-/// ImageNet's preprocessing, with the crop kept in proportion if the graph fixes another size.
-ImagePreprocessing imagenet_for(const ComputationGraph& graph);
+/// Reads texts such as "image=1,3,224,224". Throws UsageError.
+tasks::Shapes parse_shapes(const std::vector<std::string>& texts);
 
-/// Whether these names suit the graph's first output. One score stands for the second of two.
-bool fits_first_output(const std::vector<std::string>& class_names, const ComputationGraph& graph);
-
+/// Whether the name ends so, in any letter case.
+bool has_extension(const std::string& path, const char* extension);
 /// Throws UsageError unless the name ends in .weft or .onnx, and IoError if it cannot be written.
 void require_model_name(const std::string& path);
 

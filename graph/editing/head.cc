@@ -1,0 +1,138 @@
+#include "weft/graph/editing/head.h"
+
+#include <algorithm>
+#include <array>
+
+#include "weft/graph/evaluation/predictions.h"
+#include "weft/graph/graph_builder.h"
+#include "weft/graph/graph_data.h"
+#include "weft/graph/names.h"
+#include "weft/graph/output_notes.h"
+#include "weft/graph/vertices/convolution.h"
+#include "weft/graph/vertices/dense.h"
+#include "weft/graph/vertices/pooling.h"
+#include "weft/graph/vertices/rescale.h"
+#include "weft/graph/wiring.h"
+
+namespace weft {
+namespace {
+
+using internal::reached_from;
+using internal::tensors_of;
+using Tensors = std::map<std::string, internal::GraphTensor>;
+
+constexpr auto kLinearTypes = std::to_array<std::string_view>(
+    {"Dense", "Conv1d", "Conv2d", "Conv3d", "onnx.Gemm", "onnx.MatMul", "onnx.Conv"});
+
+struct LastLayer {
+  const GraphNode* node = nullptr;
+  std::string features;
+};
+
+bool has_matrix(const ComputationGraph& graph, const GraphNode& node) {
+  return std::ranges::any_of(node.weights, [&](const std::string& name) {
+    const Shape& shape = graph.data().weights.at(name).tensor.shape();
+    return std::ranges::count_if(shape, [](int64_t size) { return size > 1; }) > 1;
+  });
+}
+
+/// Walks back from the first output, through vertices that only carry one tensor of numbers on:
+/// activations, a bias, pooling, changes of shape.
+LastLayer find_last_layer(const ComputationGraph& graph, const Tensors& tensors) {
+  const std::set<std::string> varying = reached_from(graph, internal::names_of(graph.inputs()));
+  const GraphNode* node = tensors.at(graph.outputs()[0].name).maker;
+  while (node != nullptr) {
+    std::vector<std::string> carried = node->inputs;
+    std::erase_if(carried, [&](const std::string& name) {
+      return !varying.contains(name) || !is_floating(tensors.at(name).type.dtype);
+    });
+    if (carried.size() != 1) break;
+    if (std::ranges::count(kLinearTypes, node->vertex.type()) > 0) return {node, carried[0]};
+    if (has_matrix(graph, *node)) break;
+    node = tensors.at(carried[0]).maker;
+  }
+  throw InvalidArgument("the output '", graph.outputs()[0].name,
+                        "' does not come from one last linear layer; name the tensor that a new "
+                        "head should read with `.features` (`.summary()` lists them)");
+}
+
+Activation final_activation(const ComputationGraph& graph) {
+  const Activation squash = internal::final_squash(graph, graph.outputs()[0].name);
+  return squash == Activation::Sigmoid ? Activation::Softmax : squash;
+}
+
+/// Whether the output has a class for each pixel, and not one for the picture.
+bool is_per_pixel(const TensorType& type) {
+  return type.rank() == 4 && (type[2] != 1 || type[3] != 1);
+}
+
+/// What follows the layer, such as enlarging the result, has to stay.
+NewHead replace_in_place(const ComputationGraph& graph, const LastLayer& last,
+                         const HeadOptions& options) {
+  GraphBuilder g(graph);
+  g.replace(last.node->name, Conv2d{.channels = options.units, .kernel = 1}, {last.features});
+  return {g.build(internal::names_of(graph.outputs()), {.seed = options.seed}), last.node->name,
+          last.features};
+}
+
+NewHead replace_tail(const ComputationGraph& graph, const LastLayer& last,
+                     const HeadOptions& options) {
+  const NamedType& old = graph.outputs()[0];
+  const std::set<std::string> lost = reached_from(graph, {last.node ? last.node->name : old.name});
+  std::vector<std::string> outputs = {last.features};
+  for (const NamedType& other : graph.outputs()) {
+    if (!lost.contains(other.name) && other.name != last.features) outputs.push_back(other.name);
+  }
+  const ComputationGraph body = graph.with_outputs(outputs);
+  const Tensors kept = tensors_of(body);
+  const auto unused = [&](std::string name) {
+    while (kept.contains(name) || body.data().weights.contains(name + ".weight")) name += '_';
+    return name;
+  };
+  const bool replaces_output = !kept.contains(old.name);
+  const std::string name = unused(replaces_output ? old.name : "logits");
+
+  GraphBuilder g(body);
+  std::string x = last.features;
+  const int rank = kept.at(x).type.rank();
+  const bool is_per_step = replaces_output && rank == 3 && old.type.rank() == 3;
+  if (rank > 2 && !is_per_step) x = g.add(unused(name + "_pool"), GlobalAveragePool{}, x);
+  Dense dense{.units = options.units};
+  if (options.is_classifier && replaces_output) dense.activation = final_activation(graph);
+  const bool rescales = !options.factors.empty() || !options.offsets.empty();
+  const std::string vertex = g.add(rescales ? unused(name + "_scaled") : name, dense, x);
+  outputs[0] =
+      rescales ? g.add(name, internal::Rescale{options.factors, options.offsets}, vertex) : vertex;
+  return {g.build(outputs, {.seed = options.seed}), vertex, last.features};
+}
+
+}  // namespace
+
+NewHead replace_head(const ComputationGraph& graph, const HeadOptions& options) {
+  const Tensors tensors = tensors_of(graph);
+  const bool is_named = !options.features.empty();
+  if (is_named && !tensors.contains(options.features)) {
+    throw InvalidArgument("`.features` names '", options.features,
+                          "', but the model has no such tensor; `.summary()` lists them");
+  }
+  const LastLayer last =
+      is_named ? LastLayer{nullptr, options.features} : find_last_layer(graph, tensors);
+  const TensorType& type = tensors.at(last.features).type;
+  if (!is_named && type.rank() == 3 && last.node->vertex.type() == "onnx.Conv") {
+    throw Unsupported("the last layer reads ", type, " with its channels before its steps; name a ",
+                      "[batch,features] tensor with `.features`");
+  }
+  const NamedType& old = graph.outputs()[0];
+  const bool keeps_tail = !is_named && is_per_pixel(old.type);
+  NewHead head =
+      keeps_tail ? replace_in_place(graph, last, options) : replace_tail(graph, last, options);
+  Metadata metadata = graph.metadata();
+  metadata.class_names.clear();
+  internal::set_notes(metadata, old.name,
+                      {.feature_axis = keeps_tail ? internal::notes_on(graph, old.name).feature_axis
+                                                  : std::nullopt});
+  head.graph.set_metadata(std::move(metadata));
+  return head;
+}
+
+}  // namespace weft

@@ -1,0 +1,19 @@
+// The program's lines on stderr. The library's messages name settings, and these name their flags.
+#pragma once
+
+#include <string_view>
+
+#include "weft/core/system/logging.h"
+#include "weft/tools/tasks/messages.h"
+
+namespace weft::cli {
+
+/// Writes "weft: `message`".
+void note(std::string_view message);
+void note_all(const tasks::Notes& notes);
+/// The same for an error, which is red on a terminal unless NO_COLOR is set.
+void complain(std::string_view message);
+/// The program's LogHandler.
+void print_log(LogLevel level, std::string_view message);
+
+}  // namespace weft::cli

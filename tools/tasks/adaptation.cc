@@ -1,0 +1,213 @@
+#include "weft/tools/tasks/adaptation.h"
+
+#include <algorithm>
+
+#include "weft/core/text/wording.h"
+#include "weft/graph/editing/head.h"
+#include "weft/graph/wiring.h"
+#include "weft/serialization/dl4j/import.h"
+#include "weft/tools/tasks/fitting.h"
+#include "weft/tools/tasks/measuring.h"
+#include "weft/tools/tasks/output/preprocessing.h"
+#include "weft/tools/tasks/sampling.h"
+
+namespace weft::tasks {
+namespace {
+
+ComputationGraph with_metadata(ComputationGraph graph, const auto& change) {
+  Metadata metadata = graph.metadata();
+  change(metadata);
+  graph.set_metadata(std::move(metadata));
+  return graph;
+}
+
+/// A large network of three channels was most likely trained on ImageNet.
+ImagePreprocessing guess_pictures(const ComputationGraph& graph, const Examples& examples) {
+  const auto& inputs = graph.inputs();
+  const bool is_picture = inputs.size() == 1 && inputs[0].type.rank() == 4;
+  if (is_picture && inputs[0].type[1] == 3 && graph.num_parameters() > 1'000'000) {
+    return imagenet_for(graph);
+  }
+  ImagePreprocessing image = {.fit = ImagePreprocessing::Fit::Crop};
+  if (is_picture && !is_floating(inputs[0].type.dtype)) image.scale = 1;
+  if (is_picture && !inputs[0].type[2].is_number()) {
+    const TensorType usual = examples.input_type(examples.fit_metadata()).type;
+    image.height = usual[2].number();
+    image.width = usual[3].number();
+  }
+  return image;
+}
+
+/// Names for the scores of a model that has none, among them the data's `classes`. Empty if there
+/// cannot be any.
+std::vector<std::string> name_classes(const ComputationGraph& graph,
+                                      const std::vector<std::string>& classes, Notes& notes) {
+  std::vector<std::string> positions(
+      std::max<int64_t>(internal::width_of(graph, graph.outputs()[0].name), 2));
+  for (size_t i = 0; i < positions.size(); ++i) positions[i] = join_text(i);
+  const auto is_position = [&](const std::string& name) {
+    return std::ranges::count(positions, name) > 0;
+  };
+  if (std::ranges::all_of(classes, is_position)) return positions;
+  if (!fits_first_output(classes, graph)) return {};
+  notes.push_back("the model names no classes, so its outputs now stand for " +
+                  text::list_of(classes, 10));
+  return classes;
+}
+
+void forget_target_scale(Metadata& metadata) {
+  if (!metadata.table) return;
+  metadata.table->target_mean = 0;
+  metadata.table->target_deviation = 1;
+}
+
+void forget_column_scales(Metadata& metadata) {
+  for (TableColumn& column : metadata.table->columns) {
+    column.mean = 0;
+    column.deviation = 1;
+  }
+}
+
+Adapted with_new_head(const ComputationGraph& graph, const Examples& examples,
+                      const AdaptationOptions& options, Notes notes) {
+  HeadOptions head = {.units = examples.output_shape().num_elements(),
+                      .is_classifier = examples.task() == Task::Classification,
+                      .features = options.features,
+                      .seed = options.seed};
+  if (head.is_classifier && head.units < 2) {
+    throw InvalidArgument("the data's only class is ", text::list_of(examples.class_names()),
+                          ", so there is nothing to tell apart");
+  }
+  const auto make = [&] {
+    NewHead made = replace_head(graph, head);
+    made.graph = with_metadata(made.graph, [&](Metadata& metadata) {
+      metadata.class_names = examples.class_names();
+      forget_target_scale(metadata);
+    });
+    return made;
+  };
+  if (!head.is_classifier) {
+    const internal::Rescale units = fit_rescale(*examples.source(make().graph));
+    head.factors = units.factors;
+    head.offsets = units.offsets;
+  }
+  const NewHead made = make();
+  notes.push_back(join_text("a new head reads '", made.features, "' and gives ",
+                            head.is_classifier
+                                ? "the classes " + text::list_of(examples.class_names(), 10)
+                                : text::counted(head.units, "number")));
+  return {made.graph, made.vertex, std::move(notes)};
+}
+
+/// Some of the examples, spread evenly.
+class Sample final : public ExampleSource {
+ public:
+  explicit Sample(const ExampleSource& all)
+      : all_(all), size_(std::min<int64_t>(all.size(), 1024)) {}
+
+  int64_t size() const override { return size_; }
+  std::string id(int64_t row) const override { return all_.id(place(row)); }
+  Batch read(std::span<const int64_t> rows, const Random& random) const override {
+    std::vector<int64_t> places(rows.size());
+    std::ranges::transform(rows, places.begin(), [&](int64_t row) { return place(row); });
+    return all_.read(places, random);
+  }
+
+ private:
+  int64_t place(int64_t row) const { return row * all_.size() / size_; }
+
+  const ExampleSource& all_;
+  int64_t size_;
+};
+
+/// From 0, no better than always giving one answer, to 1, never wrong.
+double skill(const ComputationGraph& graph, const Examples& examples) {
+  const std::unique_ptr<ExampleSource> source = examples.source(graph);
+  const Findings findings =
+      measure(graph, examples, Sample(*source), {.batch_size = 1024}).outputs[0];
+  if (findings.task == Task::Regression) return findings.value("r_squared");
+  int64_t commonest = 0;
+  for (const Findings::Part& part : findings.parts) commonest = std::max(commonest, part.examples);
+  const double guess = static_cast<double>(commonest) / findings.examples;
+  return guess == 1 ? 0 : (findings.value("accuracy") - guess) / (1 - guess);
+}
+
+/// A model that stores no scaling may have been trained on plain numbers, on standardised ones, or
+/// not at all. The first two show in how well it does, and the last learns best standardised.
+ComputationGraph choose_scaling(const ComputationGraph& scaled, const Examples& examples,
+                                Notes& notes) {
+  constexpr double kLeastSkill = 0.5;
+  const ComputationGraph plain_target = with_metadata(scaled, forget_target_scale);
+  const ComputationGraph plain = with_metadata(plain_target, forget_column_scales);
+  const ComputationGraph* best = &scaled;
+  double best_skill = std::max(skill(scaled, examples), kLeastSkill);
+  for (const ComputationGraph* other : {&plain, &plain_target}) {
+    if (const double found = skill(*other, examples); found > best_skill) {
+      best = other;
+      best_skill = found;
+    }
+  }
+  notes.emplace_back(
+      best == &plain
+          ? "the model does well on the table's plain numbers, so they stay unscaled"
+          : "the model stores no preprocessing, so the table's numbers are standardised");
+  return *best;
+}
+
+/// The table's columns, for a model that stores none.
+TablePreprocessing fit_table(const ComputationGraph& graph, const Examples& examples,
+                             const ColumnOptions& options) {
+  TablePreprocessing table = *examples.fit_metadata(options).table;
+  const int64_t width = graph.inputs().size() == 1 ? internal::width_of(graph.inputs()[0].type) : 0;
+  if (table.num_features() > width) {
+    for (TableColumn& column : table.columns) column.marks_missing = false;
+  }
+  if (table.num_features() != width) {
+    std::vector<std::string> names(table.columns.size());
+    std::ranges::transform(table.columns, names.begin(), &TableColumn::name);
+    throw InvalidArgument(
+        "the columns ", text::list_of(names), " give ",
+        text::counted(table.num_features(), "feature"), ", but the model takes ",
+        internal::describe_all(graph.inputs()),
+        "; leave some out with `.ignored`, or make a model with `make_network()`");
+  }
+  return table;
+}
+
+}  // namespace
+
+Adapted adapt(ComputationGraph model, const Examples& examples, const AdaptationOptions& options) {
+  Notes notes;
+  Metadata metadata = model.metadata();
+  if (const auto lost = metadata.properties.extract(internal::dl4j::kLeftBehind)) {
+    notes.push_back("not carried over from Deeplearning4j: " + lost.mapped());
+  }
+  bool needs_head = options.new_head || !options.features.empty();
+  if (!needs_head && metadata.class_names.empty() && examples.task() == Task::Classification &&
+      examples.kind() != DataKind::Arrays) {
+    metadata.class_names = name_classes(model, examples.class_names(), notes);
+    needs_head = metadata.class_names.empty();
+  }
+  if (examples.kind() == DataKind::Pictures && !metadata.image) {
+    metadata.image = guess_pictures(model, examples);
+    notes.push_back("the model stores no preprocessing, so it gets this: " +
+                    in_words(*metadata.image));
+  }
+  const bool lacks_table = examples.kind() == DataKind::Table && !metadata.table;
+  const bool scales_itself = metadata.properties.contains(internal::dl4j::kNormalizer);
+  if (lacks_table) {
+    metadata.table = fit_table(model, examples, options.columns);
+    if (scales_itself) {
+      forget_column_scales(metadata);
+      forget_target_scale(metadata);
+    }
+  } else if (examples.kind() == DataKind::Table && needs_head) {
+    metadata.table->target = examples.fit_metadata(options.columns).table->target;
+  }
+  model.set_metadata(std::move(metadata));
+  if (needs_head) return with_new_head(model, examples, options, std::move(notes));
+  if (lacks_table && !scales_itself) model = choose_scaling(model, examples, notes);
+  return {.graph = std::move(model), .notes = std::move(notes)};
+}
+
+}  // namespace weft::tasks

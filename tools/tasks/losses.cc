@@ -1,0 +1,91 @@
+#include "weft/tools/tasks/losses.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "weft/graph/evaluation/predictions.h"
+#include "weft/graph/output_notes.h"
+#include "weft/graph/training/named_loss.h"
+#include "weft/graph/wiring.h"
+#include "weft/ops/math.h"
+#include "weft/ops/structure.h"
+#include "weft/serialization/data/arrays/stored_array.h"
+#include "weft/tools/tasks/sampling.h"
+
+namespace weft::tasks {
+namespace {
+
+/// Also takes [batch, classes, 1, 1], as a convolution gives it, with one label per example,
+/// and one-hot rows of integers.
+struct ClassLoss {
+  LossTerms build(Value output, Value labels) const {
+    if (output.rank() > 2 && labels.rank() == 1) {
+      output = reshape(output, {size_of(output, 0), size_of(output, 1)});
+    }
+    if (labels.type().sizes == output.type().sizes) labels = cast(labels, DType::F32);
+    CrossEntropy loss;
+    if (labels.rank() > 1) loss.ignored_label = internal::kIgnoredLabel;
+    return loss.build(output, labels);
+  }
+};
+
+/// Whether each row adds up to 1, as one-hot rows do.
+bool are_distributions(const std::vector<double>& values, int64_t width) {
+  for (auto row = values.begin(); row != values.end(); row += width) {
+    if (std::abs(std::accumulate(row, row + width, 0.0) - 1) > 1e-2) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task task) {
+  const bool is_first = labels.name == sample.labels.begin()->name;
+  return !is_floating(labels.tensor.dtype()) || (is_first && task == Task::Classification);
+}
+
+std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels,
+                       bool has_classes) {
+  const Activation squash = internal::final_squash(graph, labels.name);
+  if (squash == Activation::Softmax || squash == Activation::LogSoftmax) return "cross-entropy";
+  const Tensor usual = internal::UsualLayout(graph, labels.name)(labels.tensor);
+  const std::vector<double> values = usual.to_vector<double>();
+  if (!has_classes) {
+    // Whole numbers are meant as classes, and the loss names those that a sigmoid cannot give.
+    const auto is_share_or_class = [](double x) {
+      return (x >= 0 && x <= 1) || x == std::floor(x);
+    };
+    return squash == Activation::Sigmoid && std::ranges::all_of(values, is_share_or_class)
+               ? "binary"
+               : "mse";
+  }
+  const TensorType& output =
+      std::ranges::find(graph.outputs(), labels.name, &NamedType::name)->type;
+  const int64_t width = internal::width_of(graph, labels.name);
+  const bool has_one_per_score =
+      usual.rank() == output.rank() && output.rank() < 4 && width > 1 && usual.shape()[-1] == width;
+  if (!has_one_per_score) return width == 1 ? "binary" : "cross-entropy";
+  return squash != Activation::Sigmoid && are_distributions(values, width) ? "cross-entropy"
+                                                                           : "binary";
+}
+
+ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
+                           const std::string& name) {
+  const Batch sample = read_sample(data, kSampledLabels);
+  ChosenLosses chosen;
+  for (const NamedTensors::Entry& labels : sample.labels) {
+    const std::string& output = labels.name;
+    const std::string noted = internal::notes_on(graph, output).loss;
+    const std::string& loss = chosen.names.emplace_back(
+        !name.empty()    ? name
+        : !noted.empty() ? noted
+                         : usual_loss(graph, labels, are_classes(sample, labels, task)));
+    chosen.losses.push_back({output, loss == "cross-entropy" ? ClassLoss{}
+                                     : loss == noted ? internal::noted_loss(graph, output)
+                                                     : internal::named_loss(graph, output, loss)});
+  }
+  return chosen;
+}
+
+}  // namespace weft::tasks

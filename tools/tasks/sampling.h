@@ -1,0 +1,16 @@
+// A sample of some data, and the Rescale that suits it.
+#pragma once
+
+#include "weft/graph/training/data.h"
+#include "weft/graph/vertices/rescale.h"
+
+namespace weft::tasks {
+
+/// What gives standardised numbers the mean and the deviation of the first labels, or with `part`
+/// of the first input: per column for rows of numbers, else of all. It reads a sample.
+internal::Rescale fit_rescale(const DataSource& data, NamedTensors Batch::* part = &Batch::labels);
+
+/// Up to `most` examples, spread evenly over the data.
+Batch read_sample(const DataSource& data, int64_t most);
+
+}  // namespace weft::tasks

@@ -1,0 +1,60 @@
+#include "weft/tools/tasks/templates.h"
+
+#include "weft/graph/vertices/convolution.h"
+#include "weft/graph/vertices/dense.h"
+#include "weft/graph/vertices/element_wise.h"
+#include "weft/graph/vertices/normalization.h"
+#include "weft/graph/vertices/pooling.h"
+
+namespace weft::tasks {
+namespace {
+
+std::string normed_convolution(GraphBuilder& g, const std::string& x, Conv2d conv,
+                               Activation activation) {
+  conv.bias = false;
+  return g.add("norm", BatchNorm{.activation = activation}, g.add("conv", conv, x));
+}
+
+std::string residual_block(GraphBuilder& g, const std::string& x, int64_t channels,
+                           int64_t stride) {
+  const Conv2d same = {.channels = channels, .kernel = 3, .padding = 1};
+  Conv2d strided = same;
+  strided.stride = stride;
+  std::string branch = g.block("first", normed_convolution, x, strided, Activation::Relu);
+  branch = g.block("second", normed_convolution, branch, same, Activation::Identity);
+  const Conv2d projection = {.channels = channels, .kernel = 1, .stride = stride};
+  const std::string shortcut =
+      stride == 1 ? x
+                  : g.block("shortcut", normed_convolution, x, projection, Activation::Identity);
+  const std::string sum =
+      g.add("sum", ElementWiseVertex{ElementWiseVertex::Op::Add}, branch, shortcut);
+  return g.add("relu", ActivationVertex{Activation::Relu}, sum);
+}
+
+}  // namespace
+
+std::string add_mlp(GraphBuilder& g, std::string x, const std::vector<int64_t>& widths) {
+  for (int layer = 1; const int64_t width : widths) {
+    x = g.add(join_text("hidden", layer++), Dense{.units = width, .activation = Activation::Relu},
+              x);
+  }
+  return x;
+}
+
+std::string add_resnet(GraphBuilder& g, std::string x, const std::vector<int64_t>& widths,
+                       int64_t side) {
+  // The stem brings a large picture down to at most about 56 pixels, as ResNet-18's does.
+  const int64_t kernel = side > 56 ? 5 : 3;
+  const Conv2d stem = {.channels = widths.at(0),
+                       .kernel = kernel,
+                       .stride = side > 56 ? 2 : 1,
+                       .padding = kernel / 2};
+  x = g.block("stem", normed_convolution, x, stem, Activation::Relu);
+  if (side > 112) x = g.add("stem.pool", MaxPool2d{.kernel = 3, .stride = 2, .padding = 1}, x);
+  for (size_t i = 0; i < widths.size(); ++i) {
+    x = g.block(join_text("block", i + 1), residual_block, x, widths[i], i == 0 ? 1 : 2);
+  }
+  return g.add("pool", GlobalAveragePool{}, x);
+}
+
+}  // namespace weft::tasks

@@ -1,0 +1,111 @@
+// Trains or fine-tunes a model on files, with settings that suit both.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "weft/graph/training/training_options.h"
+#include "weft/serialization/data/examples.h"
+#include "weft/tools/tasks/overrides.h"
+#include "weft/tools/tasks/report.h"
+
+namespace weft::tasks {
+
+/// The updater is AdamW. Its rate rises for a tenth of the run, and then falls to a hundredth.
+struct TrainingOptions {
+  ExampleOptions data;
+  int64_t epochs = 10;
+  /// Over all ranks. A model that fixes its batch size keeps it.
+  int64_t batch_size = 32;
+  /// The peak. By default 0.003, or 0.0001 if over a million parameters are trained; a new head
+  /// then still gets 0.003.
+  std::optional<double> learning_rate;
+  double weight_decay = 0.01;
+  /// "cross-entropy", "binary", "mse", "mae" or "huber". By default the labels decide.
+  std::string loss;
+  /// Decides the order, the split, augmentation and a new head.
+  uint64_t seed = 0;
+
+  /// Holds out this share of the data, to validate on. By default none, or 0.1 with `patience`.
+  std::optional<double> validation_share;
+  /// Validates on other data instead.
+  std::filesystem::path validation;
+  /// If positive, stops after so many epochs without a lower loss, and keeps the best weights.
+  int64_t patience = 0;
+  Augmentation augmentation;
+
+  /// As in AdaptationOptions.
+  bool new_head = false;
+  std::string features;
+  /// Freezes all but the new head.
+  bool head_only = false;
+  /// Patterns as for `ComputationGraph::freeze`. They hold for this run, and are not saved.
+  std::vector<std::string> freeze;
+  std::vector<std::string> unfreeze;
+  ColumnOptions columns;
+  Overrides overrides;
+
+  /// Is written after every epoch.
+  std::filesystem::path checkpoint;
+  /// A checkpoint of a run with the same options, to go on from.
+  std::filesystem::path resume;
+  std::vector<Listener> listeners;
+  /// Shows progress on stderr.
+  bool progress = false;
+  CompileOptions compile;
+};
+
+struct Trained {
+  /// It stores its class names and preprocessing.
+  ComputationGraph graph;
+  /// Its evaluation is of the validation data, and empty without any.
+  Report report;
+  Notes notes;
+};
+
+/// Adapts the model to `data`, which is what Examples takes, chooses a loss, and trains. After
+/// `join_cluster` the ranks share the work, and all must call it.
+Trained train(ComputationGraph model, const std::filesystem::path& data,
+              const TrainingOptions& options = {});
+
+/// `train` with a new head, for a pretrained model and classes or a target of your own.
+Trained fine_tune(ComputationGraph pretrained, const std::filesystem::path& data,
+                  TrainingOptions options = {});
+
+/// `train` step by step, for a program that shows the plan first or interrupts the run. With
+/// several ranks, use it within `work_together`. One thread at a time, except for `cancel`.
+class Training {
+ public:
+  /// Does all but the training, so that mistakes show at once.
+  Training(ComputationGraph model, const std::filesystem::path& data, TrainingOptions options = {});
+  Training(Training&&) noexcept;
+  Training& operator=(Training&&) noexcept;
+  ~Training();
+
+  FitResult run();
+  /// Makes `run` return after the current batch. Safe from any thread and from a signal handler.
+  void cancel() noexcept;
+
+  /// The notes since the last call.
+  Notes take_notes();
+  /// With a copy of the current weights.
+  ComputationGraph graph() const;
+  /// Writes what `TrainingOptions::resume` reads.
+  void save_checkpoint(const std::filesystem::path& path) const;
+
+  /// The data, the method and the losses so far, without an evaluation.
+  Report report() const;
+  bool has_validation() const;
+  /// Of the current weights, on the validation data if there is any, else on the training data.
+  Evaluation evaluate() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace weft::tasks
