@@ -1,6 +1,6 @@
 # Each .cc file here is a program. The tests run it without arguments, in a folder of the build,
-# and expect it to succeed. One that needs arguments has a test in tests/project/examples_test.cc.
-set(needs_arguments fashion_mnist onnx_fine_tuning)
+# and expect it to succeed. One that needs files has a test in tests/project/examples_test.cc.
+set(needs_files fashion_mnist onnx_fine_tuning pictures)
 
 add_custom_target(examples)
 weft_sources(sources .)
@@ -9,7 +9,7 @@ foreach(source IN LISTS sources)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE weft::weft)
   add_dependencies(examples ${name})
-  if(NOT name IN_LIST needs_arguments)
+  if(NOT name IN_LIST needs_files)
     add_test(NAME Examples.${name} COMMAND ${name})
   endif()
 endforeach()

@@ -1,4 +1,4 @@
-// The programs of docs/examples that need arguments. docs/examples/CMakeLists.txt runs the others.
+// The programs of docs/examples that need files. docs/examples/CMakeLists.txt runs the others.
 #include <gmock/gmock.h>
 
 #include "tests/support/folders.h"
@@ -70,6 +70,32 @@ TEST(Examples, OnnxFineTuningExportsAModelThatHasLearnedTheNewClasses) {
   EXPECT_EQ(tuned.metadata().class_names.at(9), "Ankle boot");
   EXPECT_FALSE(identical(tuned.weight("conv.weight"),
                          load_onnx(folder / "pretrained.onnx").weight("conv.weight")));
+}
+
+TEST(Examples, PicturesFineTunesAnOnnxClassifierAndPredictsWithIt) {
+  const ScratchFolder folder;
+  GraphBuilder g;
+  auto x = g.add("conv", Conv2d{.channels = 16, .kernel = 1}, g.input("image", {1, 3, 4, 4}));
+  save(g.build({g.add("logits", Dense{1000}, g.add("flat", Flatten{}, x))}),
+       folder / "resnet18.onnx");
+  const auto write = [&](const std::string& place, int count, int brightness) {
+    std::filesystem::create_directories(folder / place);
+    for (int i = 0; i < count; ++i) {
+      save_png(Tensor::full(DType::U8, {3, 4, 4}, brightness + i % 20),
+               folder / join_text(place, '/', i, ".png"));
+    }
+  };
+  write("photos/day", 200, 220);
+  write("photos/night", 200, 10);
+  write("new-photos", 1, 15);
+
+  const Outcome outcome = run_program({program_folder() / "pictures"}, folder.path());
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("accuracy 100.00% on 80 validation examples\n"));
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(read_file(folder / "predictions.csv"), HasSubstr("new-photos/0.png,night,"));
+  EXPECT_THAT(load(folder / "pets.onnx").metadata().class_names,
+              testing::ElementsAre("day", "night"));
 }
 
 }  // namespace
