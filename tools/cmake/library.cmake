@@ -20,6 +20,13 @@ list(FILTER sources EXCLUDE REGEX "/mpi_transport\\.cc$")  # See mpi.cmake.
 weft_join_by_folder(sources)
 add_library(weft SHARED ${sources})
 add_library(weft::weft ALIAS weft)
+target_precompile_headers(weft PRIVATE
+  <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
+  <optional> <ranges> <set> <span> <sstream> <string> <unordered_map> <variant> <vector>)
+# These folders only decide and describe, and leave the work to others.
+foreach(folder IN ITEMS serialization/dl4j/families tools/tasks tools/tasks/output)
+  set_property(SOURCE ${PROJECT_BINARY_DIR}/units/${folder}.cc PROPERTY COMPILE_OPTIONS -Og)
+endforeach()
 target_compile_features(weft PUBLIC cxx_std_20)
 target_compile_options(weft PRIVATE -fno-semantic-interposition -fno-math-errno)
 # A minor release may add a field to a struct of settings, which programs must be compiled again for.
