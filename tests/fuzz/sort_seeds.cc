@@ -32,6 +32,9 @@ void sort_seed(const fs::path& file, const fs::path& corpus) {
       return add("numpy", bytes);
     case FileKind::Idx:
       return add("idx", bytes);
+    case FileKind::Png:
+    case FileKind::Jpeg:
+      return add("picture", bytes);
     case FileKind::Unknown:
       return add("csv", bytes);
     case FileKind::Gzip:
