@@ -11,7 +11,9 @@ dependencies:
   - pip
   # conda-forge builds these against another protobuf than PyTorch's.
   - pip:
+      - huggingface_hub  # fetches one pretrained model
       - onnx==1.21.0  # holds the node tests
       - onnxruntime==1.30.*
       - onnxscript
       - safetensors
+      - tokenizers
