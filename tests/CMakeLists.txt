@@ -9,7 +9,7 @@ add_compile_options(-O0)
 weft_sources(sources support)
 add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC weft GTest::gmock_main)
+target_link_libraries(test_support PUBLIC weft GTest::gmock)
 target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 set_property(SOURCE support/folders.cc PROPERTY COMPILE_DEFINITIONS
   WEFT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
@@ -23,22 +23,22 @@ endfunction()
 # Builds FOLDER_tests from every .cc file under the folder. Further arguments are libraries.
 function(weft_test_program folder)
   weft_sources(sources ${folder})
-  if(sources)
-    add_executable(${folder}_tests ${sources})
-    target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
-    target_precompile_headers(${folder}_tests REUSE_FROM test_support)
-    weft_discover_tests(${folder}_tests)
+  if(folder MATCHES "^(core|ops|graph|serialization|tools)$")  # The large ones.
+    weft_join_by_folder(sources)
   endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
+  target_precompile_headers(${folder}_tests REUSE_FROM test_support)
+  weft_discover_tests(${folder}_tests)
 endfunction()
 
-# The same for a folder of the library. Its tests run a second time with the kernels held to AVX2.
+# The same for a folder of the library. Its tests run a second time on the kernels of older CPUs,
+# but for the two that are about the size of a file.
 function(weft_test_folder folder)
   weft_test_program(${folder} ${ARGN})
-  if(TARGET ${folder}_tests)
-    add_test(NAME ${folder}_tests_on_avx2 COMMAND ${folder}_tests --gtest_brief=1)
-    set_tests_properties(${folder}_tests_on_avx2 PROPERTIES
-      ENVIRONMENT_MODIFICATION "ONEDNN_MAX_CPU_ISA=set:AVX2;WEFT_LARGE_TESTS=unset:")
-  endif()
+  add_test(NAME ${folder}_tests_one_set_lower
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/one_set_lower.sh $<TARGET_FILE:${folder}_tests>
+                   --gtest_brief=1 --gtest_filter=-*PastTwoGi*)
 endfunction()
 
 weft_test_folder(core rapidcheck)
@@ -50,6 +50,8 @@ weft_test_folder(graph)
 weft_test_folder(serialization ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
   libzip::zip weft_xxhash ZLIB::ZLIB)
 add_dependencies(serialization_tests weft_cli)
+
+weft_test_program(tasks nlohmann_json::nlohmann_json)
 
 weft_test_program(tools nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests weft_cli)
@@ -73,6 +75,10 @@ weft_test_program(concurrency)
 add_subdirectory(fuzz)
 
 weft_test_program(project)
-add_dependencies(project_tests weft_cli examples)
+add_dependencies(project_tests weft_cli examples serialization_tests)
+set(headers ${weft_public_headers} ${weft_text_headers} ${weft_template_headers})
+list(JOIN headers " " headers)
+set_source_files_properties(project/layering_test.cc PROPERTIES
+  COMPILE_DEFINITIONS WEFT_INSTALLED_HEADERS="${headers}")
 
 add_subdirectory(conformance EXCLUDE_FROM_ALL)

@@ -13,6 +13,16 @@ PROGRAMS = Path(__file__).resolve().parents[2] / "build" / "release" / "bin"
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test that lacks what it needs skips. Where all must run, as in CI, that is a failure."""
+    report = yield
+    if report.skipped and "WEFT_FORBID_SKIPS" in os.environ:
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr}: it skipped, but WEFT_FORBID_SKIPS is set"
+    return report
+
+
 @pytest.fixture
 def weft(tmp_path):
     """weft(name, *arguments, **arrays) runs the driver `name` and returns its arrays by name.

@@ -14,7 +14,7 @@ using testing::ElementsAre;
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-Tensor matrix() { return Tensor::of<float>({2, 3}, {1, 2, 3, 4, 5, 6}); }
+Tensor small_matrix() { return Tensor::of<float>({2, 3}, {1, 2, 3, 4, 5, 6}); }
 
 TEST(DType, NamesRoundTrip) {
   for (int code = 0; code <= static_cast<int>(DType::F64); ++code) {
@@ -89,7 +89,7 @@ TEST(Tensor, CastsSaturateFloatsAndWrapIntegers) {
 TEST(Tensor, CastsBetweenEveryPairOfTypes) {
   for (int from = 1; from <= static_cast<int>(DType::F64); ++from) {
     for (int to = 1; to <= static_cast<int>(DType::F64); ++to) {
-      const Tensor source = matrix().cast(static_cast<DType>(from)).transpose({1, 0});
+      const Tensor source = small_matrix().cast(static_cast<DType>(from)).transpose({1, 0});
       EXPECT_THAT(source.cast(static_cast<DType>(to)).to_vector<int>(),
                   ElementsAre(1, 4, 2, 5, 3, 6));
     }
@@ -101,20 +101,22 @@ TEST(Tensor, ReshapeIsAViewWhereStridesAllow) {
   const Tensor split = source.reshape({2, 3, 1, 2, 2});
   EXPECT_EQ(split.data(), source.data());
   EXPECT_NE(source.reshape({24}).data(), source.data());
-  EXPECT_THAT(matrix().transpose({1, 0}).reshape({6}).to_vector<int>(),
+  EXPECT_THAT(small_matrix().transpose({1, 0}).reshape({6}).to_vector<int>(),
               ElementsAre(1, 4, 2, 5, 3, 6));
-  EXPECT_THAT([] { matrix().reshape({4}); }, refuses("[2,3] (6 elements) to [4]"));
-  EXPECT_THAT([] { matrix().transpose({0, 0}); }, refuses("[0,0]"));
+  EXPECT_THAT([] { small_matrix().reshape({4}); }, refuses("[2,3] (6 elements) to [4]"));
+  EXPECT_THAT([] { small_matrix().transpose({0, 0}); }, refuses("[0,0]"));
 }
 
 TEST(Tensor, TakesRows) {
   const std::vector<int64_t> picks = {1, 1, 0};
-  EXPECT_THAT(matrix().take_rows(picks).to_vector<int>(), ElementsAre(4, 5, 6, 4, 5, 6, 1, 2, 3));
-  EXPECT_THAT(matrix().transpose({1, 0}).take_rows(picks).to_vector<int>(),
+  EXPECT_THAT(small_matrix().take_rows(picks).to_vector<int>(),
+              ElementsAre(4, 5, 6, 4, 5, 6, 1, 2, 3));
+  EXPECT_THAT(small_matrix().transpose({1, 0}).take_rows(picks).to_vector<int>(),
               ElementsAre(2, 5, 2, 5, 1, 4));
-  EXPECT_THAT(matrix().rows(1, 2).to_vector<int>(), ElementsAre(4, 5, 6));
-  EXPECT_THAT([] { matrix().take_rows(std::vector<int64_t>{2}); }, refuses<OutOfRange>("row 2"));
-  EXPECT_THAT([] { matrix().rows(1, 3); }, refuses<OutOfRange>("1 to 3"));
+  EXPECT_THAT(small_matrix().rows(1, 2).to_vector<int>(), ElementsAre(4, 5, 6));
+  EXPECT_THAT([] { small_matrix().take_rows(std::vector<int64_t>{2}); },
+              refuses<OutOfRange>("row 2"));
+  EXPECT_THAT([] { small_matrix().rows(1, 3); }, refuses<OutOfRange>("1 to 3"));
 }
 
 TEST(Tensor, CopiesOntoItsOwnTranspose) {
@@ -124,24 +126,24 @@ TEST(Tensor, CopiesOntoItsOwnTranspose) {
 }
 
 TEST(Tensor, ViewsOfAReadOnlyTensorRefuseWrites) {
-  Tensor view = matrix().read_only().reshape({3, 2}).rows(0, 1);
+  Tensor view = small_matrix().read_only().reshape({3, 2}).rows(0, 1);
   EXPECT_THAT([&] { view.copy_from(Tensor::scalar(1)); }, refuses("read-only f32[1,2]"));
   EXPECT_FALSE(view.clone().is_read_only());
 }
 
 TEST(NamedTensors, KeepsOrderAndNamesWhatItHas) {
-  NamedTensors tensors{{"b", matrix()}, {"a", matrix()}};
+  NamedTensors tensors{{"b", small_matrix()}, {"a", small_matrix()}};
   tensors.set("b", Tensor::scalar(7));
   EXPECT_THAT(tensors.names(), ElementsAre("b", "a"));
   EXPECT_EQ(tensors.at("b").item<int>(), 7);
   EXPECT_THAT([&] { tensors.at("c"); }, refuses("[b,a]"));
-  EXPECT_THAT([] { NamedTensors({{"a", matrix()}, {"a", matrix()}}); }, refuses("'a'"));
+  EXPECT_THAT([] { NamedTensors({{"a", small_matrix()}, {"a", small_matrix()}}); }, refuses("'a'"));
 }
 
 TEST(NamedTensors, ACopyFindsAndSetsItsOwn) {
   NamedTensors first;
   for (int i = 0; i < 1000; ++i) first.set(join_text(i), Tensor::scalar(i));
-  NamedTensors second{{"old", matrix()}};
+  NamedTensors second{{"old", small_matrix()}};
   second = first;
   second.set("500", Tensor::scalar(-1));
   for (int i = 0; i < 1000; ++i) {

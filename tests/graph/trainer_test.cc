@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using testing::FloatNear;
 using testing::HasSubstr;
 
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+constexpr float kNotANumber = std::numeric_limits<float>::quiet_NaN();
 
 /// y = w . x, with w = (3, -4). Under the Upstream loss and a label of 1, its gradient is x.
 ComputationGraph dot_product() {
@@ -146,9 +146,9 @@ TEST(Trainer, StopsAtAValueThatIsNotFiniteAndSaysWhereItBegan) {
   const Tensor labels = integers({2}, {0, 1});
   trainer.step(random_floats({2, 3}), labels);
   const TrainingState before = trainer.state();
-  EXPECT_THAT(
-      refusal<NotFinite>([&] { trainer.step(floats({2, 3}, {1, 2, 3, 4, kNan, 6}), labels); }),
-      HasSubstr("the loss is NaN or infinite, since input 'x' holds nan in row 1"));
+  EXPECT_THAT(refusal<NotFinite>(
+                  [&] { trainer.step(floats({2, 3}, {1, 2, 3, 4, kNotANumber, 6}), labels); }),
+              HasSubstr("the loss is NaN or infinite, since input 'x' holds nan in row 1"));
   EXPECT_EQ(difference(trainer.graph().weights(), before.graph.weights(), 0), "");
   EXPECT_EQ(difference(trainer.state().tensors, before.tensors, 0), "");
   EXPECT_EQ(trainer.state().values, before.values);
@@ -164,7 +164,7 @@ TEST(Trainer, NamesTheVertexOrTheGradientThatIsNotFinite) {
   };
   EXPECT_THAT(failure(log, 1), HasSubstr("since vertex 'f' (test.Formula) gives such a value"));
   EXPECT_THAT(failure(sqrt, 1), HasSubstr("the gradient of 'y.weight' is NaN or infinite"));
-  EXPECT_THAT(failure(exp, kNan), HasSubstr("the set of labels 'out' holds nan in row 0"));
+  EXPECT_THAT(failure(exp, kNotANumber), HasSubstr("the set of labels 'out' holds nan in row 0"));
 }
 
 TEST(BatchNorm, MovesItsStatisticsTowardsTheBatchsUnbiasedOnes) {

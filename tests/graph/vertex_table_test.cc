@@ -47,7 +47,15 @@ TEST_P(EveryVertex, GivesTheSameResultsWithoutTheOptionalPasses) {
   const LossGradients fast = Trainer(graph_, {.loss = Upstream{}}).gradients(batch());
   const LossGradients slow =
       Trainer(graph_, {.loss = Upstream{}, .compile = plain}).gradients(batch());
-  EXPECT_EQ(difference(fast.parameters, slow.parameters, 1e-4), "");
+  ASSERT_EQ(fast.parameters.names(), slow.parameters.names());
+  for (const auto& [name, gradient] : fast.parameters) {
+    if (name.ends_with("key.bias")) {
+      // It adds the same to all scores of a query, which a softmax ignores. The rest is rounding.
+      EXPECT_THAT(gradient.to_vector<float>(), testing::Each(testing::FloatNear(0, 1e-6))) << name;
+    } else {
+      EXPECT_EQ(difference(gradient, slow.parameters.at(name), 1e-4), "") << name;
+    }
+  }
   EXPECT_EQ(difference(fast.inputs, slow.inputs, 1e-4), "");
 }
 

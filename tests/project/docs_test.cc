@@ -59,8 +59,9 @@ std::vector<std::string> unchecked_blocks(const SourceFile& page,
 
 TEST(Docs, EveryCppBlockIsAnExcerptOfCodeThatRuns) {
   const auto sources = source_files(
-      {"docs/examples", "tests", "core", "ops", "graph", "serialization"}, {".h", ".cc"});
-  for (const SourceFile& page : source_files({"README.md", "CONTRIBUTING.md", "docs"}, {".md"})) {
+      {"docs/examples", "tests", "core", "ops", "graph", "serialization", "tools"}, {".h", ".cc"});
+  for (const SourceFile& page :
+       source_files({"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "bench", "docs"}, {".md"})) {
     EXPECT_THAT(unchecked_blocks(page, sources), IsEmpty());
   }
 }

@@ -10,7 +10,7 @@ namespace {
 using Dl4jRefusal = Dl4jFile;
 
 const std::string kLayer = object("DenseLayer", "'nin': 1, 'nout': 1");
-const std::string kDense = sequence_of({kLayer});
+const std::string kPlainDense = sequence_of({kLayer});
 
 std::string graph_with(const std::string& wiring, const std::string& rest = "") {
   const std::string vertex = object("ScaleVertex", "'scaleFactor': 2");
@@ -48,9 +48,10 @@ TEST_F(Dl4jRefusal, AOneDimensionalConvolutionOfAnUnknownRelease) {
 }
 
 TEST_F(Dl4jRefusal, AParameterCountThatDisagrees) {
-  EXPECT_THAT([&] { imported(kDense, {1}); }, refuses<FormatError>("holds 1 ", "needs 2"));
-  EXPECT_THAT([&] { imported(kDense, {1, 2, 3}); }, refuses<FormatError>("holds 3 ", "needs 2"));
-  EXPECT_THAT([&] { imported(kDense, {}, {{"noParams.marker", ""}}); },
+  EXPECT_THAT([&] { imported(kPlainDense, {1}); }, refuses<FormatError>("holds 1 ", "needs 2"));
+  EXPECT_THAT([&] { imported(kPlainDense, {1, 2, 3}); },
+              refuses<FormatError>("holds 3 ", "needs 2"));
+  EXPECT_THAT([&] { imported(kPlainDense, {}, {{"noParams.marker", ""}}); },
               refuses<FormatError>("no parameters", "needs 2"));
   const std::string huge = sequence_of({object("LSTM", "'nin': 1, 'nout': 2000000000")});
   EXPECT_THAT([&] { imported(huge, {1}); }, refuses<FormatError>("'layer0'", "impossible"));
@@ -89,23 +90,23 @@ TEST_F(Dl4jRefusal, WhatPassesALimit) {
 TEST_F(Dl4jRefusal, JavaObjectsAreNeverInterpreted) {
   const std::string object = "\xAC\xED\x01\x05sr";
   EXPECT_NO_THROW(
-      imported(kDense, {1, 2}, {{"updater.bin", object}, {"preprocessor.bin", object}}));
-  EXPECT_THAT([&] { imported(kDense, {1, 2}, {{"normalizer.bin", object}}); },
+      imported(kPlainDense, {1, 2}, {{"updater.bin", object}, {"preprocessor.bin", object}}));
+  EXPECT_THAT([&] { imported(kPlainDense, {1, 2}, {{"normalizer.bin", object}}); },
               refuses<Unsupported>("normalizer.bin", "Java object", "delete the entry"));
   const std::string custom = normalizer_header("CUSTOM") + java_string("com.acme.Mine");
-  EXPECT_THAT([&] { imported(kDense, {1, 2}, {{"normalizer.bin", custom}}); },
+  EXPECT_THAT([&] { imported(kPlainDense, {1, 2}, {{"normalizer.bin", custom}}); },
               refuses<Unsupported>("com.acme.Mine"));
 }
 
 TEST_F(Dl4jRefusal, ANormalizerOfAnotherWidth) {
   const std::string two =
       normalizer_header("STANDARDIZE") + '\0' + nd4j_row({1, 2}) + nd4j_row({1, 2});
-  EXPECT_THAT([&] { imported(kDense, {1, 2}, {{"normalizer.bin", two}}); },
+  EXPECT_THAT([&] { imported(kPlainDense, {1, 2}, {{"normalizer.bin", two}}); },
               refuses<FormatError>("normalizer", "takes 2 features, but is given 1"));
 }
 
 TEST_F(Dl4jRefusal, EveryCutOfTheZipOrOfAnEntry) {
-  Entries entries = entries_of(kDense, {1, 2});
+  Entries entries = entries_of(kPlainDense, {1, 2});
   entries["normalizer.bin"] =
       normalizer_header("STANDARDIZE") + '\0' + nd4j_row({1}) + nd4j_row({2});
   expect_every_cut_refused(read_file(zip(entries)), load);
@@ -120,7 +121,7 @@ TEST_F(Dl4jRefusal, EveryCutOfTheZipOrOfAnEntry) {
 }
 
 TEST_F(Dl4jRefusal, NoFlippedBitIsMisread) {
-  expect_no_flip_misread(read_file(zip(entries_of(kDense, {3, 4}))),
+  expect_no_flip_misread(read_file(zip(entries_of(kPlainDense, {3, 4}))),
                          [](const std::filesystem::path& path) {
                            const ComputationGraph graph = load(path);
                            return graph.weight("layer0.weight").item<float>() == 3 &&

@@ -48,17 +48,17 @@ struct Png {
   }
 };
 
-Tensor load(const Png& png, const ImageOptions& options = {}) {
+Tensor load_png(const Png& png, const ImageOptions& options = {}) {
   return load_image(ScratchFolder().write("a.png", png.bytes()), options);
 }
 
 std::vector<int> samples(const Png& png, const ImageOptions& options = {}) {
-  return load(png, options).to_vector<int>();
+  return load_png(png, options).to_vector<int>();
 }
 
 TEST(Image, ChannelsComeFirst) {
   const Png png = {.width = 2, .colour = Colour::Rgb, .rows = {"\1\2\3\4\5\6"}};
-  EXPECT_TRUE(identical(load(png), Tensor::of<uint8_t>({3, 1, 2}, {1, 4, 2, 5, 3, 6})));
+  EXPECT_TRUE(identical(load_png(png), Tensor::of<uint8_t>({3, 1, 2}, {1, 4, 2, 5, 3, 6})));
 }
 
 TEST(Image, EveryDepthIsScaledToAByte) {
@@ -120,17 +120,17 @@ TEST(Image, ADamagedFileIsRefused) {
   const Png png = {.width = 2, .chunks = chunk("tRNS", "\0\1"s), .rows = {"\1\2"}};
   expect_every_cut_refused(png.bytes(), [](const auto& path) { load_image(path); });
   expect_no_flip_misread(png.bytes(), [](const auto& path) { return load_image(path).rank() < 0; });
-  EXPECT_THAT([] { load({.height = 2, .rows = {"\1"}}); }, refuses<FormatError>("damaged"));
+  EXPECT_THAT([] { load_png({.height = 2, .rows = {"\1"}}); }, refuses<FormatError>("damaged"));
 }
 
 TEST(Image, WhatCannotBeReadIsNamed) {
-  EXPECT_THAT([] { load({.width = 100000, .height = 100000}); },
+  EXPECT_THAT([] { load_png({.width = 100000, .height = 100000}); },
               refuses<Unsupported>("100000 by 100000", "limit"));
   EXPECT_THAT([] { load_image(ScratchFolder().write("photo.png", "\xff\xd8\xff\xe0")); },
               refuses<FormatError>("photo.png", "JPEG is cut short"));
   EXPECT_THAT([] { load_image(ScratchFolder().write("photo.png", "GIF89a")); },
               refuses<Unsupported>("photo.png", "other than PNG and JPEG"));
-  EXPECT_THAT([] { load({}, {.channels = 2}); }, refuses<InvalidArgument>("not 2"));
+  EXPECT_THAT([] { load_png({}, {.channels = 2}); }, refuses<InvalidArgument>("not 2"));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace weft::test {
 namespace {
 
-std::string repeated(std::string_view text, size_t count) {
+std::string copies_of(std::string_view text, size_t count) {
   std::string all;
   all.reserve(text.size() * count);
   while (count-- > 0) all += text;
@@ -48,7 +48,7 @@ class Limits : public testing::Test {
 
 TEST_F(Limits, AnOnnxModelOfCountlessEmptyNodes) {
   const std::string bytes = onnx_bytes("g (float[1] x) => (float[1] y) { y = Relu(x) }") +
-                            field(7, repeated(repeated(field(1, ""), 1000), 30'000));
+                            field(7, copies_of(copies_of(field(1, ""), 1000), 30'000));
   EXPECT_THAT([&] { import_bytes(bytes); }, refuses<FormatError>("limit of 8000000"));
   EXPECT_THAT([&] { load(folder_.write("model", bytes)); },
               refuses<FormatError>("limit of 8000000"));
@@ -68,13 +68,13 @@ TEST_F(Limits, OnnxFunctionsThatEachCallTheNextTwice) {
 
 TEST_F(Limits, AWeftFileOfCountlessEmptyVertices) {
   const auto path = folder_.write("model", "");
-  internal::ContainerWriter(path, field(3, repeated(repeated(field(2, ""), 1000), 30'000)))
+  internal::ContainerWriter(path, field(3, copies_of(copies_of(field(2, ""), 1000), 30'000)))
       .finish();
   EXPECT_THAT([&] { load(path); }, refuses<FormatError>("limit of 16000000"));
 }
 
 TEST_F(Limits, ASafetensorsHeaderOfCountlessValues) {
-  const auto path = safetensors("{\"a\":[" + repeated(repeated("0,", 1000), 45'000) + "0]}");
+  const auto path = safetensors("{\"a\":[" + copies_of(copies_of("0,", 1000), 45'000) + "0]}");
   EXPECT_THAT([&] { load_safetensors(path); }, refuses<FormatError>("limit of 4000000"));
 }
 

@@ -7,6 +7,15 @@
 #include "weft/ops/math.h"
 
 namespace weft::test {
+namespace {
+
+std::string first_unequal(const std::vector<int64_t>& got, const std::vector<int64_t>& wanted) {
+  const auto [found, expected] = std::ranges::mismatch(got, wanted);
+  if (found == got.end()) return {};
+  return join_text("element ", found - got.begin(), " is ", *found, ", not ", *expected);
+}
+
+}  // namespace
 
 LossTerms Upstream::build(Value output, Value labels) {
   // With no counts, the divisor is one.
@@ -66,15 +75,22 @@ int64_t count_steps(const PlanSummary& plan, std::string_view op) {
 }
 
 std::string difference(const Tensor& actual, const Tensor& expected, double tolerance) {
-  if (actual.shape() != expected.shape())
+  if (actual.dtype() != expected.dtype() || actual.shape() != expected.shape()) {
     return join_text(describe(actual), " is not ", describe(expected));
+  }
+  if (!is_floating(expected.dtype()))
+    return first_unequal(actual.to_vector<int64_t>(), expected.to_vector<int64_t>());
   const std::vector<double> got = actual.to_vector<double>();
   const std::vector<double> wanted = expected.to_vector<double>();
+  double least_scale = 0;
+  for (const double value : wanted) {
+    if (std::isfinite(value)) least_scale = std::clamp(std::abs(value), least_scale, 1.0);
+  }
   for (size_t i = 0; i < got.size(); ++i) {
     const bool same = got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]));
     const bool near =
         std::isfinite(wanted[i]) &&
-        std::abs(got[i] - wanted[i]) <= tolerance * std::max(1.0, std::abs(wanted[i]));
+        std::abs(got[i] - wanted[i]) <= tolerance * std::max(least_scale, std::abs(wanted[i]));
     if (!same && !near) return join_text("element ", i, " is ", got[i], ", not ", wanted[i]);
   }
   return {};

@@ -46,8 +46,10 @@ std::vector<Tensor> input_gradients(const Vertex& vertex, const std::vector<Tens
 /// How many steps of the plan have exactly this op.
 int64_t count_steps(const PlanSummary& plan, std::string_view op);
 
-/// Empty if the shapes agree and no element differs by more than `tolerance` times the larger of 1
-/// and its expected magnitude. NaN matches only NaN. Otherwise it describes the first difference.
+/// Empty if the types and shapes agree, and no element differs by more than `tolerance` times its
+/// expected magnitude. One near zero counts as the largest expected magnitude, or as 1 if that is
+/// less. Integers must be equal, and NaN matches only NaN. Otherwise it describes the first
+/// difference.
 std::string difference(const Tensor& actual, const Tensor& expected, double tolerance = 1e-5);
 std::string difference(const NamedTensors& actual, const NamedTensors& expected,
                        double tolerance = 1e-5);
