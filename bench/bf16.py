@@ -46,7 +46,7 @@ def main() -> None:
     legend = (
         "The ratio is weft's time in f32 over its time in bf16. It takes native bf16 to measure."
     )
-    report(options, Table("bf16", legend, row_target=1.6), rows(options))
+    report(options, Table("bf16", legend), rows(options))
 
 
 if __name__ == "__main__":

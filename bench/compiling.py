@@ -37,7 +37,7 @@ def main() -> None:
         "The ratio is the time per vertex of the small graph over the large one's: 1 is linear."
     )
     rows = (measure(mode, options) for mode in filter(options.selects, ("inference", "training")))
-    report(options, Table("Compiling a plan", legend, row_target=0.67), rows)
+    report(options, Table("Compiling a plan", legend), rows)
 
 
 if __name__ == "__main__":

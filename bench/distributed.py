@@ -39,9 +39,9 @@ def rows(batch: int, options: Options) -> Iterator[Row]:
             timers.append(theirs.seconds_for)
         two, one, *peers = take_turns(timers, options.rounds, options.seconds, [os.getpid()])
 
-    for rival, times, target in (("one rank", one, 1.7), ("PyTorch", min(peers, key=median), 1.0)):
+    for rival, times in (("one rank", one), ("PyTorch", min(peers, key=median))):
         figures = {"two ranks": median(two), "other": median(times)}
-        yield Row(f"batch {batch}, against {rival}", figures, ratios(times, two), target)
+        yield Row(f"batch {batch}, against {rival}", figures, ratios(times, two))
 
 
 def main() -> None:
@@ -56,7 +56,7 @@ def main() -> None:
     )
     batches = [batch for batch in (64, 128) if options.selects(f"batch {batch}")]
     found = (row for batch in batches for row in rows(batch, options))
-    report(options, Table("Training on two ranks", legend), found)
+    report(options, Table("Training on two ranks", legend, shows_mean=False), found)
 
 
 if __name__ == "__main__":

@@ -107,7 +107,7 @@ def main() -> None:
     legend = f"The ratio is the time of the faster of {peers} over weft's."
     names = filter(options.selects, CASES)
     rows = (compare("inference", workload(name, options), options) for name in names)
-    report(options, Table("Inference", legend, row_target=0.9, mean_target=1.05), rows)
+    report(options, Table("Inference", legend), rows)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from peers import onnx_runtime, pytorch
 CALLS = 2
 
 
-def measure(program: str, workload: Workload, options: Options, target: float) -> Row:
+def measure(program: str, workload: Workload, options: Options) -> Row:
     (ours,), lives = fresh.take_turns(program, workload, options.threads, 1, CALLS)
     setup = min(lives, key=lambda name: lives[name][0].growth)
     (theirs,) = lives[setup]
@@ -26,7 +26,7 @@ def measure(program: str, workload: Workload, options: Options, target: float) -
         "smallest set-up": setup,
     }
     figures: dict[str, float] = {"weft": ours.growth, "peer": theirs.growth}
-    return Row(workload.name, figures, [theirs.growth / ours.growth], target, notes)
+    return Row(workload.name, figures, [theirs.growth / ours.growth], notes)
 
 
 def rows(options: Options) -> Iterator[Row]:
@@ -39,11 +39,11 @@ def rows(options: Options) -> Iterator[Row]:
             "ONNX Runtime: arena": static,
             "ONNX Runtime: no arena": partial(static, arena=False),
         }
-        yield measure("inference", replace(workload, setups=setups), options, target=1)
+        yield measure("inference", replace(workload, setups=setups), options)
     for name in ("resnet20", "transformer"):
         if options.selects(label := f"{name} training"):
             workload = replace(training.workload(name, options), name=label)
-            yield measure("training", workload, options, target=2)
+            yield measure("training", workload, options)
 
 
 def main() -> None:
@@ -52,7 +52,7 @@ def main() -> None:
         f"The ratio is the growth of a process of {onnx_runtime.VERSION} or {pytorch.VERSION} over "
         "that of weft's."
     )
-    report(options, Table("Peak memory", legend, unit="bytes"), rows(options))
+    report(options, Table("Peak memory", legend, unit="bytes", shows_mean=False), rows(options))
 
 
 if __name__ == "__main__":

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from harness import chart
 from harness.machine import FIGURES
-from harness.table import NOT_MEASURED, Row, Table, load_tables, markdown, verdict
+from harness.table import NOT_MEASURED, Row, Table, load_tables, markdown
 
-#: The suites that have targets, and what each is measured against.
+#: The suites of the summary, and what each is measured against.
 RIVALS = {
     "training": "PyTorch",
     "inference": "the faster of ONNX Runtime and OpenVINO",
@@ -21,33 +21,33 @@ RIVALS = {
     "compiling": "linear growth",
     "distributed": "one rank or PyTorch",
 }
+#: These have many rows, which their geometric mean stands for.
+AVERAGED = ("training", "inference")
 
 
-def summary_rows(table: Table) -> list[tuple[str, str, str]]:
-    """The workload, ratio and target of each line. A table with a mean's target takes two."""
+def summary_rows(suite: str, table: Table) -> list[tuple[str, str]]:
+    """The workload and the ratio of each line."""
     if table.mean is None:
-        return [("all", NOT_MEASURED, f"{table.row_target:.2f}")]
-    lines = [(row.name, row.ratio, row.target) for row in table.rows]
-    if table.mean_target:
-        name, ratio, target = min(lines, key=lambda line: line[1])
-        missed = sum(row.misses_target for row in table.rows)
-        lowest = f"lowest: {name} ({missed} of {len(lines)} miss)"
-        lines = [("geometric mean", table.mean, table.mean_target), (lowest, ratio, target)]
-    return [(name, f"{x:.2f}", verdict(x, target) if target else "") for name, x, target in lines]
+        return [("all", NOT_MEASURED)]
+    lines = [(row.name, row.ratio) for row in table.rows]
+    if suite in AVERAGED:
+        name, ratio = min(lines, key=lambda line: line[1])
+        lines = [("geometric mean", table.mean), (f"lowest: {name}", ratio)]
+    return [(name, f"{ratio:.2f}") for name, ratio in lines]
 
 
 def summary(tables: Mapping[str, Table]) -> str:
-    lines = ["| what | against | workload | ratio | target |", "| --- | --- | --- | --- | --- |"]
+    lines = ["| what | against | workload | ratio |", "| --- | --- | --- | --- |"]
     for suite, rival in RIVALS.items():
         table = tables.get(suite)
-        for cells in summary_rows(table) if table else [("all", "not run", "")]:
+        for cells in summary_rows(suite, table) if table else [("all", "not run")]:
             lines.append(f"| {' | '.join((table.title if table else suite, rival, *cells))} |")
-    return "\n".join(["### Targets\n\nA ratio above 1 is in weft's favour.\n", *lines, ""])
+    return "\n".join(["### Summary\n\nA ratio above 1 is in weft's favour.\n", *lines, ""])
 
 
 def draw_chart(tables: Mapping[str, Table]) -> str:
     panels: dict[str, list[Row]] = {}
-    for suite in ("training", "inference"):
+    for suite in AVERAGED:
         if table := tables.get(suite):
             heading = f"{table.title} against {RIVALS[suite]}: geometric mean {table.mean:.2f}"
             panels[heading] = table.rows
@@ -70,7 +70,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/dev bench report", description=__doc__)
     parser.add_argument("--figures", type=Path, default=FIGURES, help="default: build/figures.json")
     parser.add_argument("--chart", type=Path, help="an SVG file to write, such as docs/speed.svg")
-    parser.add_argument("--summary", action="store_true", help="print only the table of targets")
+    parser.add_argument("--summary", action="store_true", help="print only the summary")
     options = parser.parse_args()
     tables = load_tables(options.figures)
     if not tables:

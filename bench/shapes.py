@@ -57,7 +57,7 @@ def main() -> None:
     names = filter(options.selects, [f"minilm, {count:,} lengths"])
     legend = f"The ratio is the total time of {onnx_runtime.VERSION} over weft's."
     rows = (measure(name, count, options) for name in names)
-    report(options, Table("Changing shapes", legend, row_target=1), rows)
+    report(options, Table("Changing shapes", legend), rows)
 
 
 if __name__ == "__main__":

@@ -16,13 +16,13 @@ from harness.suite import report
 from harness.table import Row, Table, quantity
 from peers import onnx_runtime
 
-#: The ending of the file that weft loads, and the target.
-CASES = {"resnet50 from .onnx": (".onnx", 1), "resnet50 from .weft": (".weft", 2)}
+#: The ending of the file that weft loads.
+CASES = {"resnet50 from .onnx": ".onnx", "resnet50 from .weft": ".weft"}
 DEFAULT = "ONNX Runtime: default"
 
 
 def measure(name: str, options: Options) -> Row:
-    ending, target = CASES[name]
+    ending = CASES[name]
     workload = inference.workload("resnet50 batch 1", options)
     onnx = path = workload.files["model"]
     set_up = partial(onnx_runtime.set_up, onnx, options.threads, {})
@@ -38,7 +38,6 @@ def measure(name: str, options: Options) -> Row:
         ours, theirs = fresh.take_turns("inference", workload, options.threads, options.rounds, 0)
     times = {setup: [life.set_up_seconds for life in lives] for setup, lives in theirs.items()}
     row = against_the_best(name, [life.set_up_seconds for life in ours], times)
-    row.target = target
     row.notes["its default set-up"] = quantity(median(times[DEFAULT]), "seconds")
     return row
 
@@ -47,7 +46,7 @@ def main() -> None:
     options = parse_options("start")
     legend = f"The ratio is the time of {onnx_runtime.VERSION}, from .onnx, over weft's."
     rows = (measure(name, options) for name in filter(options.selects, CASES))
-    report(options, Table("Load and first result", legend), rows)
+    report(options, Table("Load and first result", legend, shows_mean=False), rows)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ import torch
 import torch_models
 from harness import Arrays, Workload
 from harness.comparison import compare
-from harness.machine import vector_instructions
 from harness.options import Options, parse_options
 from harness.suite import report
 from harness.table import Table
@@ -90,13 +89,12 @@ def workload(name: str, options: Options, try_compiling: bool = False) -> Worklo
 def main() -> None:
     options = parse_options("training")
     pytorch.keep_freed_memory()
-    mean, least = (1.75, 1.15) if vector_instructions() == "AVX-512" else (1.4, 1.05)
     legend = f"The ratio is the time of {pytorch.VERSION} over weft's."
     rows = (
         compare("training", workload(name, options, try_compiling=not options.quick), options)
         for name in filter(options.selects, NETWORKS)
     )
-    report(options, Table("Training step", legend, row_target=least, mean_target=mean), rows)
+    report(options, Table("Training step", legend), rows)
 
 
 if __name__ == "__main__":

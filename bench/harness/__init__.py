@@ -1,4 +1,4 @@
-"""Times weft and its peers side by side. docs/performance.md describes the method.
+"""Times weft and its peers side by side. bench/README.md describes the method.
 
 A suite is a script in bench/ that lists workloads and reports a table. weft's side of a workload is
 an entry of a C++ program in bench/ (see serve.h), which gets the same arrays and thread count as

@@ -20,7 +20,7 @@ class Options:
 
 
 def parse_options(suite: str, threads: int | None = None, seconds: float = 0.2) -> Options:
-    """The arguments are defaults. The targets are set for two threads, so that is the usual one."""
+    """The arguments are defaults. The manual's figures are for two threads, the usual number."""
     parser = argparse.ArgumentParser(
         prog=f"tools/dev bench {suite}", formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )

@@ -16,7 +16,6 @@ def report(options: Options, table: Table, rows: Iterable[Row]) -> None:
     table.machine = f"{cpu_name()}, {options.threads} thread{'s' * (options.threads > 1)}"
     table.run = f"{date.today()}, `--rounds {options.rounds} --seconds {options.seconds}`"
     for index, row in enumerate(rows):
-        row.target = row.target or table.row_target
         table.rows.append(row)
         if index == 0:
             print(opening(table))
@@ -35,11 +34,10 @@ def main(
     workloads: Sequence[Workload],
     threads: int | None = None,
     seconds: float = 0.2,
-    target: float | None = None,
 ) -> None:
     """Compares bench/SUITE.cc with one peer. `threads` and `seconds` are the options' defaults."""
     options = parse_options(suite, threads, seconds)
     peer.set_threads(options.threads)
     legend = f"The ratio is the time of {peer.name} over weft's."
     rows = (compare(suite, each, options) for each in workloads if options.selects(each.name))
-    report(options, Table(suite.capitalize(), legend, row_target=target), rows)
+    report(options, Table(suite.capitalize(), legend), rows)

@@ -19,18 +19,12 @@ class Row:
     figures: dict[str, float]
     #: One for each round, and higher is better for weft. Empty if it cannot be measured here.
     ratios: list[float]
-    #: The least that the ratio should be.
-    target: float | None = None
     #: Further columns.
     notes: dict[str, str] = field(default_factory=dict)
 
     @property
     def ratio(self) -> float:
         return median(self.ratios)
-
-    @property
-    def misses_target(self) -> bool:
-        return bool(self.ratios) and self.target is not None and self.ratio < self.target
 
 
 @dataclass
@@ -39,9 +33,8 @@ class Table:
     #: Says what the ratio is, and which versions it is of.
     legend: str
     unit: Unit = "seconds"
-    #: The least for rows that have no target of their own, and for the geometric mean.
-    row_target: float | None = None
-    mean_target: float | None = None
+    #: False where the rows compare different things, so that their mean would say nothing.
+    shows_mean: bool = True
     #: The CPU and the threads; then the day and the other options.
     machine: str = ""
     run: str = ""
@@ -61,18 +54,12 @@ def quantity(value: float, unit: Unit) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f} {name}"
 
 
-def verdict(ratio: float, target: float) -> str:
-    return f"{target:.2f}: {'met' if ratio >= target else 'MISSED'}"
-
-
 def cells(row: Row, unit: Unit) -> dict[str, str]:
     """By heading."""
     found = {"workload": row.name} | {name: quantity(x, unit) for name, x in row.figures.items()}
     found["ratio"] = f"{row.ratio:.2f}" if row.ratios else NOT_MEASURED
     if len(row.ratios) > 1:
         found["range"] = f"{min(row.ratios):.2f} to {max(row.ratios):.2f}"
-    if row.target is not None:
-        found["target"] = verdict(row.ratio, row.target) if row.ratios else f"{row.target:.2f}"
     return found | row.notes
 
 
@@ -83,7 +70,7 @@ def markdown_line(texts: Iterable[str], widths: Sequence[int]) -> str:
 def row_lines(table: Table, index: int) -> list[str]:
     """The first row brings the headings and sets the widths, so rows can print as they end."""
     first = cells(table.rows[0], table.unit)
-    least = {"workload": 32, "ratio": 5, "target": 12}
+    least = {"workload": 32, "ratio": 5}
     widths = [
         max(len(heading), len(text), least.get(heading, 8)) for heading, text in first.items()
     ]
@@ -99,11 +86,9 @@ def opening(table: Table) -> str:
 
 
 def closing(table: Table) -> str:
-    """Rows with targets of their own have no common mean."""
-    if table.mean is None or len(table.rows) < 2 or len({row.target for row in table.rows}) > 1:
+    if table.mean is None or len(table.rows) < 2 or not table.shows_mean:
         return ""
-    target = f" (target {verdict(table.mean, table.mean_target)})" if table.mean_target else ""
-    return f"\nGeometric mean: {table.mean:.2f}{target}\n"
+    return f"\nGeometric mean: {table.mean:.2f}\n"
 
 
 def markdown(table: Table) -> str:

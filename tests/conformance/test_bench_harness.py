@@ -64,14 +64,16 @@ def test_weft_is_held_against_the_best_set_up_of_the_best_peer():
     assert row.notes == {"best set-up": "b: x"}
 
 
-def test_a_recorded_table_shows_its_misses(tmp_path):
-    rows = [Row("fast", {"weft": 0.5}, [2.0], 0.9), Row("slow", {"weft": 2.0}, [0.5], 0.9)]
-    save_table(tmp_path / "figures.json", "first", Table("T", "", mean_target=1.05, rows=rows))
-    save_table(tmp_path / "figures.json", "second", Table("U", ""))
-    text = markdown(load_tables(tmp_path / "figures.json")["first"])
-    assert re.search(r"fast +\| 500 ms +\| 2.00 +\| 0.90: met", text)
-    assert re.search(r"slow +\| 2.00 s +\| 0.50 +\| 0.90: MISSED", text)
-    assert "Geometric mean: 1.00 (target 1.05: MISSED)" in text
+def test_a_recorded_table_shows_wins_and_losses(tmp_path):
+    rows = [Row("fast", {"weft": 0.5}, [2.0]), Row("slow", {"weft": 2.0}, [0.5])]
+    save_table(tmp_path / "figures.json", "first", Table("T", "", rows=rows))
+    save_table(tmp_path / "figures.json", "second", Table("U", "", shows_mean=False, rows=rows))
+    tables = load_tables(tmp_path / "figures.json")
+    text = markdown(tables["first"])
+    assert re.search(r"fast +\| 500 ms +\| 2.00 +\|\n", text)
+    assert re.search(r"slow +\| 2.00 s +\| 0.50 +\|\n", text)
+    assert text.endswith("Geometric mean: 1.00\n")
+    assert "Geometric mean" not in markdown(tables["second"])
 
 
 def test_the_chart_draws_a_loss_as_long_as_a_like_win():
