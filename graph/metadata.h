@@ -1,6 +1,7 @@
 // Metadata: what a saved model says about its inputs and outputs, beyond their types.
 //
-// It is plain data. The readers in serialization/data/ apply it; docs/data.md gives the rules.
+// It is plain data. The readers in serialization/data/ apply it; docs/reference/data.md gives the
+// rules.
 #pragma once
 
 #include <cstdint>

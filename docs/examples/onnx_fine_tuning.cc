@@ -3,7 +3,7 @@
 //   onnx_fine_tuning PRETRAINED.onnx DATA_FOLDER OUTPUT.onnx
 //
 // The model must end in a dense layer, and leave its batch, height and width open.
-// docs/onnx-export.md shows how to get such a ResNet-18, and fashion_mnist.cc credits the data.
+// docs/onnx.md shows how to get such a ResNet-18, and fashion_mnist.cc credits the data.
 #include <algorithm>
 #include <filesystem>
 #include <iostream>

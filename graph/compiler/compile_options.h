@@ -26,8 +26,7 @@ struct CompileOptions {
   /// With every switch off.
   static CompileOptions unoptimized();
 
-  // The optional passes. Switching one off changes results by rounding at most. What each covers
-  // may change, and the switch of a pass that is gone stays, with no effect.
+  // The optional passes. Switching one off changes results by rounding at most.
 
   bool fold_constants = true;
   bool merge_common_code = true;

@@ -1,4 +1,5 @@
-// Training on several machines, under mpirun or Slurm. docs/distributed.md gives the rules.
+// Training on several machines, under mpirun or Slurm. docs/reference/distributed.md gives the
+// rules.
 #pragma once
 
 namespace weft {

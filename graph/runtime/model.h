@@ -67,7 +67,7 @@ class Runner {
   Tensor step(const Tensor& input);
   NamedTensors step(const NamedTensors& inputs);
 
-  /// A copy of the state, such as "lstm.hidden_0"; empty before the first step.
+  /// A copy of the state, such as "lstm.hidden_l0"; empty before the first step.
   NamedTensors state() const;
   /// Takes what `state` gave.
   void set_state(const NamedTensors& state);

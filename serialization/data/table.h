@@ -1,6 +1,7 @@
 // Tables of text, such as CSV and TSV, as spreadsheets and scripts save them.
 //
-// Neither reading nor writing depends on the process's locale. docs/data.md gives the rules.
+// Neither reading nor writing depends on the process's locale. docs/reference/data.md gives the
+// rules.
 #pragma once
 
 #include <concepts>

@@ -1,4 +1,5 @@
-// Reads the zips that Deeplearning4j's ModelSerializer writes. docs/dl4j.md says what imports.
+// Reads the zips that Deeplearning4j's ModelSerializer writes. docs/reference/dl4j.md says what
+// imports.
 #pragma once
 
 #include <filesystem>

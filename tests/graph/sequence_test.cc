@@ -96,6 +96,7 @@ TEST(Runner, PiecesGiveWhatTheWholeSequenceDoes) {
     Runner runner(model);
     EXPECT_EQ(difference(runner.step(steps(x, 0, 3)), steps(whole, 0, 3)), "");
     const NamedTensors saved = runner.state();
+    EXPECT_THAT(saved.names(), testing::Contains("rnn.hidden_l0"));
     EXPECT_EQ(difference(runner.step(steps(x, 3, 4)), steps(whole, 3, 4)), "");
     runner.reset();
     EXPECT_EQ(difference(runner.step(steps(x, 0, 1)), steps(whole, 0, 1)), "");

@@ -118,8 +118,7 @@ std::string_view objection_to_code(std::string_view file, std::string_view line)
   }
   const bool prints = has(line, "std::cout <<") || has(line, "std::cerr") || has(line, "stderr") ||
                       has(line, "printf(");
-  if (prints &&
-      !is_under(file, {"core/system/logging.cc", "core/text/progress.cc", "graph/distributed/"}))
+  if (prints && !is_under(file, {"core/system/logging.cc", "core/text/progress.cc"}))
     return "only the command prints";
   return "";
 }

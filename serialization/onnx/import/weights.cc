@@ -1,5 +1,5 @@
 // An initializer is followed through whatever is computed from it without the model's inputs, and
-// judged by the place in which it first meets them. docs/onnx.md states the rules.
+// judged by the place in which it first meets them. docs/reference/onnx.md states the rules.
 #include "weft/serialization/onnx/import/weights.h"
 
 #include <algorithm>
