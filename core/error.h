@@ -48,7 +48,8 @@ void append(std::string& text, const T& part) {
 class TextPart {
  public:
   template <typename T>
-  explicit TextPart(const T& part) : part_(&part), append_(&append_as<T>) {}
+  explicit TextPart(const T& part)
+      : part_(static_cast<const void*>(&part)), append_(&append_as<T>) {}
   /// All string literals share this one.
   explicit TextPart(const char* part) : part_(part), append_(&append_letters) {}
 

@@ -33,10 +33,7 @@ void RegressionMetrics::add(const Tensor& predictions, const Tensor& labels,
       const double error = predicted[row * width + i] - label;
       column.squared_error += error * error;
       column.absolute_error += std::abs(error);
-      // Welford's update, which a large mean cannot cancel.
-      const double distance = label - column.label_mean;
-      column.label_mean += distance / count_;
-      column.label_spread += distance * (label - column.label_mean);
+      column.labels.add(label);
     }
   }
 }
@@ -66,8 +63,8 @@ double RegressionMetrics::mean_absolute_error(std::optional<int64_t> column) con
 
 double RegressionMetrics::r_squared(std::optional<int64_t> column) const {
   return measure(column, [](const Column& sums, double) {
-    if (sums.label_spread == 0) return sums.squared_error == 0 ? 1.0 : 0.0;
-    return 1 - sums.squared_error / sums.label_spread;
+    if (sums.labels.squares() == 0) return sums.squared_error == 0 ? 1.0 : 0.0;
+    return 1 - sums.squared_error / sums.labels.squares();
   });
 }
 

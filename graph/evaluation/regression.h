@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "weft/graph/evaluation/evaluation_options.h"
+#include "weft/graph/evaluation/moments.h"
 #include "weft/graph/runtime/model.h"
 #include "weft/graph/training/data.h"
 
@@ -30,9 +31,7 @@ class RegressionMetrics {
   struct Column {
     double squared_error = 0;
     double absolute_error = 0;
-    double label_mean = 0;
-    /// The sum of the labels' squared distances from their mean.
-    double label_spread = 0;
+    internal::Moments labels;
   };
 
   double measure(std::optional<int64_t> column, double (*of)(const Column&, double count)) const;

@@ -45,8 +45,9 @@ weft_list_headers(weft_public_headers tools/tasks
 set(weft_text_headers "")
 weft_list_headers(weft_text_headers core/text escaping.h progress.h table.h wording.h)
 
-# What public templates need. Programs do not use these themselves.
+# What public templates and classes need. Programs do not use these themselves.
 set(weft_template_headers "")
 weft_list_headers(weft_template_headers core/array iterators.h kernels.h storage.h)
 weft_list_headers(weft_template_headers core/loops operations.h)
 weft_list_headers(weft_template_headers graph fields.h prefix_scope.h)
+weft_list_headers(weft_template_headers graph/evaluation moments.h)

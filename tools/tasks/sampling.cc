@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "weft/serialization/data/moments.h"
+#include "weft/graph/evaluation/moments.h"
 
 namespace weft::tasks {
 

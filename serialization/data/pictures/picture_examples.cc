@@ -3,10 +3,10 @@
 #include <unordered_map>
 
 #include "weft/core/system/log.h"
+#include "weft/graph/evaluation/moments.h"
 #include "weft/serialization/data/arrays/stored_array.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/image.h"
-#include "weft/serialization/data/moments.h"
 #include "weft/serialization/data/name_index.h"
 #include "weft/serialization/data/pictures/picture_encoder.h"
 #include "weft/serialization/data/pictures/picture_files.h"

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "weft/graph/evaluation/moments.h"
 #include "weft/graph/metadata.h"
-#include "weft/serialization/data/moments.h"
 #include "weft/serialization/data/tables/table_input.h"
 
 namespace weft::internal {

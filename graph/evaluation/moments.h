@@ -17,6 +17,8 @@ class Moments {
   }
 
   double mean() const { return mean_; }
+  /// The weighted sum of the squared distances from the mean.
+  double squares() const { return squares_; }
   /// The population's, or 1 for a constant, which then scales to zeros.
   double deviation() const { return squares_ > 0 ? std::sqrt(squares_ / weight_) : 1; }
 
