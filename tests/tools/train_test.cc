@@ -139,6 +139,7 @@ TEST_F(TrainCommand, ZerosAndOnesAreClassesWhateverTheirType) {
     learns(3, "cross-entropy");
     save_mlp("mlp.weft", {"batch", 2}, Dense{3, Activation::Sigmoid});
     EXPECT_THAT(train("mlp.weft", "d.npz"), HasSubstr("binary, AdamW"));
+    std::filesystem::remove(folder_ / "out.weft");
     notes_of({"new", "--data", "d.npz", "-o", "out.weft", "--threads", "1"});
     EXPECT_EQ(to_string(result().outputs()[0].type), "f32[batch,3]");
   }

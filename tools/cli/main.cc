@@ -6,6 +6,8 @@
 #include <new>
 
 #include <CLI/CLI.hpp>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "tools/cli/command.h"
 #include "tools/cli/messages.h"
@@ -100,6 +102,15 @@ void dispatch(int count, char** words) {
   throw UsageError("expected a subcommand (", names, ")", found);
 }
 
+/// A file would otherwise take the number of a closed stream, and get what is meant for that. The
+/// stand-ins are open the wrong way round, so that using them still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0)
+      ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 int fail(int status, std::string_view message) {
   std::cout.flush();
   complain(message);
@@ -112,6 +123,7 @@ int fail(int status, std::string_view message) {
 
 int main(int count, char** words) {
   using namespace weft::cli;
+  occupy_closed_streams();
   weft::set_log_handler(print_log);
   // A file size limit then fails the write, which removes the temporary file.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -10,6 +10,7 @@
 #include "weft/tools/tasks/measuring.h"
 #include "weft/tools/tasks/output/preprocessing.h"
 #include "weft/tools/tasks/sampling.h"
+#include "weft/tools/tasks/untrained.h"
 
 namespace weft::tasks {
 namespace {
@@ -179,6 +180,7 @@ TablePreprocessing fit_table(const ComputationGraph& graph, const Examples& exam
 Adapted adapt(ComputationGraph model, const Examples& examples, const AdaptationOptions& options) {
   Notes notes;
   Metadata metadata = model.metadata();
+  metadata.properties.erase(kUntrainedKey);
   if (const auto lost = metadata.properties.extract(internal::dl4j::kLeftBehind)) {
     notes.push_back("not carried over from Deeplearning4j: " + lost.mapped());
   }

@@ -3,20 +3,25 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "weft/graph/training/trainer.h"
 #include "weft/tools/tasks/report.h"
 
 namespace weft::tasks {
 
-// `selection` names the settings that decide which examples are trained on. A resumed run must have
-// the same.
+/// What a resumed run must share with the one that it goes on from: the data and the method. A name
+/// reads after "that run had", and is part of the checkpoint's format.
+using RunIdentity = std::vector<Fact>;
 
-void write_checkpoint(const Trainer& trainer, const std::string& selection,
+/// Of all the examples, or of a sample of pictures, which are slow to read.
+std::string data_checksum(const DataSource& data, DataKind kind);
+
+void write_checkpoint(const Trainer& trainer, const RunIdentity& run,
                       const std::filesystem::path& path);
-/// Restores the trainer, and returns the losses of the epochs behind it.
-LossCurves resume_from(Trainer& trainer, const std::string& selection,
-                       const std::filesystem::path& path);
+/// Restores the trainer, and returns the losses of the epochs behind it. Throws InvalidArgument,
+/// naming the difference, if the checkpoint is of another run.
+LossCurves resume_from(Trainer& trainer, const RunIdentity& run, const std::filesystem::path& path);
 
 /// Adds to `losses`, which must outlive it, during `epochs` epochs of `batches` batches.
 Listener loss_recorder(LossCurves& losses, int64_t epochs, int64_t batches);

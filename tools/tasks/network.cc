@@ -10,6 +10,7 @@
 #include "weft/tools/tasks/messages.h"
 #include "weft/tools/tasks/sampling.h"
 #include "weft/tools/tasks/templates.h"
+#include "weft/tools/tasks/untrained.h"
 
 namespace weft::tasks {
 namespace {
@@ -108,7 +109,7 @@ NewNetwork make_network(const std::filesystem::path& data, const NetworkOptions&
   }
   if (!design.is_classifier) design.output_scale = fit_rescale(*source);
 
-  const ComputationGraph graph = build_design(design);
+  const ComputationGraph graph = marked_untrained(build_design(design));
   const std::string result = design.is_classifier
                                  ? "the classes " + text::list_of(graph.metadata().class_names, 10)
                                  : text::counted(design.output.num_elements(), "number");

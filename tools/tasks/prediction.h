@@ -10,6 +10,7 @@
 
 #include "weft/graph/compiler/compile_options.h"
 #include "weft/serialization/data/input_reader.h"
+#include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/messages.h"
 
 namespace weft::tasks {
@@ -62,8 +63,6 @@ struct Predictions {
   NamedTensors outputs;
   Notes notes;
 };
-
-using Paths = std::vector<std::filesystem::path>;
 
 // `inputs` are what InputReader takes, and may be empty for a model without inputs. A batch size
 // that the model fixes is lifted or filled.

@@ -39,8 +39,14 @@ void check_options(const TrainingOptions& options, const fs::path& data) {
     throw UsageError("give `.validation_share` or `.validation`, not both");
   }
   // The other ranks write nothing, and their machines may lack the folder.
-  if (!options.checkpoint.empty() && world().rank() == 0) {
-    require_output(options.checkpoint, {data, options.validation, options.data.labels});
+  if (options.checkpoint.empty() || world().rank() > 0) return;
+  require_outputs({options.checkpoint}, {data, options.validation, options.data.labels});
+  std::error_code missing;
+  if (fs::exists(options.checkpoint, missing) &&
+      !fs::equivalent(options.checkpoint, options.resume, missing)) {
+    throw UsageError("'", options.checkpoint,
+                     "' exists, and may hold earlier training; go on from it with `.resume`, "
+                     "delete it, or give `.checkpoint` another file");
   }
 }
 
@@ -136,6 +142,18 @@ TrainerOptions trainer_options(const TrainingOptions& options, const Computation
   return chosen;
 }
 
+std::vector<Fact> describe_method(const TrainingOptions& options,
+                                  const std::vector<std::string>& losses,
+                                  const TrainerOptions& method) {
+  const auto& [flip, crop, shift] = options.augmentation;
+  return {{"loss", text::list_of(losses)},
+          {"rate", join_text(method.updater.learning_rate(),
+                             method.groups.empty() ? "" : " with a faster head")},
+          {"weight decay", join_text(options.weight_decay)},
+          {"batch size", join_text(options.batch_size)},
+          {"augmentation", join_text("flip ", flip, ", crop ", crop, ", shift ", shift)}};
+}
+
 }  // namespace
 
 struct Training::State {
@@ -153,8 +171,9 @@ struct Training::State {
     describe_run(path, graph, chosen.names, method.updater.learning_rate());
 
     trainer.emplace(graph, method);
+    method_facts = describe_method(options, chosen.names, method);
     require_same_method(chosen.names, options.augmentation);
-    if (!options.resume.empty()) report.losses = resume_from(*trainer, selection(), options.resume);
+    if (!options.resume.empty()) report.losses = resume_from(*trainer, identity(), options.resume);
   }
 
   void describe_run(const fs::path& path, const ComputationGraph& graph,
@@ -185,6 +204,18 @@ struct Training::State {
                      names_ranks ? join_text(", ", world().size(), " ranks") : "");
   }
 
+  /// Only a run that writes or reads a checkpoint pays for the checksums.
+  const RunIdentity& identity() {
+    if (!run_identity.empty()) return run_identity;
+    const DataKind kind = data.training.kind();
+    RunIdentity facts = {{"selection", selection()}};
+    facts.insert(facts.end(), method_facts.begin(), method_facts.end());
+    facts.push_back({"data checksum", data_checksum(*data.training.source(model.graph), kind)});
+    facts.push_back({"validation checksum",
+                     validation ? data_checksum(*validation, data.validation->kind()) : "none"});
+    return run_identity = std::move(facts);
+  }
+
   TrainingOptions options;
   Notes notes;
   TrainingData data;
@@ -195,6 +226,8 @@ struct Training::State {
   std::unique_ptr<ExampleSource> training;
   std::unique_ptr<ExampleSource> validation;
   std::optional<Trainer> trainer;
+  std::vector<Fact> method_facts;
+  RunIdentity run_identity;
   Report report;
 };
 
@@ -246,7 +279,7 @@ ComputationGraph Training::graph() const {
 }
 
 void Training::save_checkpoint(const fs::path& path) const {
-  write_checkpoint(*state_->trainer, state_->selection(), path);
+  write_checkpoint(*state_->trainer, state_->identity(), path);
 }
 
 Report Training::report() const { return state_->report; }

@@ -49,9 +49,9 @@ struct TrainingOptions {
   ColumnOptions columns;
   Overrides overrides;
 
-  /// Is written after every epoch.
+  /// Is written after every epoch. It may exist only if it is also `resume`.
   std::filesystem::path checkpoint;
-  /// A checkpoint of a run with the same options, to go on from.
+  /// A checkpoint to go on from. One of other data or another method is refused; `epochs` may grow.
   std::filesystem::path resume;
   std::vector<Listener> listeners;
   /// Shows progress on stderr.

@@ -6,6 +6,7 @@
 #include "tools/cli/options/model_options.h"
 #include "weft/serialization/model_file.h"
 #include "weft/serialization/onnx/onnx.h"
+#include "weft/tools/tasks/files.h"
 
 namespace weft::cli {
 namespace {
@@ -21,6 +22,7 @@ struct ConvertFlags {
 
 void convert(const ConvertFlags& flags) {
   require_model_name(flags.file);
+  tasks::require_outputs({flags.file}, {flags.metadata.classes()});
   const bool to_onnx = has_extension(flags.file, ".onnx");
   if (flags.opset > 0 && !to_onnx) throw UsageError("--opset is for a name that ends in .onnx");
 

@@ -33,8 +33,8 @@ void evaluate(EvalFlags& flags) {
                                      .compile = flags.compute.options()};
   options.mistakes = flags.worst.value_or(options.mistakes);
   const tasks::Overrides overrides = flags.data.reading.added_to(flags.metadata.overrides());
-  if (!flags.report.empty())
-    tasks::require_output(flags.report, {flags.model, flags.data.path, flags.data.labels});
+  tasks::require_outputs(
+      {flags.report}, {flags.model, flags.data.path, flags.data.labels, flags.metadata.classes()});
 
   const ComputationGraph graph = with_overrides(load(flags.model), overrides);
   const tasks::Evaluation evaluation = tasks::evaluate(graph, flags.data.path, options);

@@ -5,6 +5,7 @@
 #include "tools/cli/options/data_options.h"
 #include "tools/cli/options/model_options.h"
 #include "weft/serialization/model_file.h"
+#include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/network.h"
 
 namespace weft::cli {
@@ -32,6 +33,9 @@ void make_new(NewFlags& flags) {
   if (!flags.widths.empty())
     options.widths = parse_numbers<int64_t>("--widths", flags.widths, "128,64");
   require_model_name(flags.file);
+  tasks::require_outputs({flags.file},
+                         {flags.data.path, flags.data.labels, flags.metadata.classes()});
+  tasks::require_no_trained_model(flags.file);
 
   const tasks::NewNetwork network = make_network(flags.data.path, options);
   save(network.graph, flags.file);

@@ -59,7 +59,7 @@ void run(RunFlags& flags) {
   if ((flags.tolerance.absolute || flags.tolerance.relative) && flags.expect.empty()) {
     throw UsageError("--atol and --rtol go with --expect");
   }
-  if (!flags.file.empty()) tasks::require_output(flags.file, {flags.model, flags.expect});
+  tasks::require_outputs({flags.file}, {flags.model, flags.expect, flags.metadata.classes()});
   tasks::PredictionOptions& options = flags.options;
   options.input = flags.reading.options();
   options.input.batch_size = flags.batch;

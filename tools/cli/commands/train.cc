@@ -18,9 +18,6 @@ namespace weft::cli {
 namespace {
 
 struct TrainFlags {
-  /// Where the run is saved if it cannot end as it should.
-  std::string rescue_file() const { return checkpoint.empty() ? file + ".checkpoint" : checkpoint; }
-
   std::string model;
   std::string file;
   ExampleFlags data;
@@ -62,10 +59,24 @@ tasks::TrainingOptions training_options(TrainFlags& flags) {
 
 void check_outputs(const TrainFlags& flags) {
   require_model_name(flags.file);
-  for (const std::string& file : {flags.checkpoint, flags.report}) {
-    if (file.empty()) continue;
-    tasks::require_output(file,
-                          {flags.model, flags.data.path, flags.data.labels, flags.validation});
+  tasks::require_outputs(
+      {flags.file, flags.checkpoint, flags.report},
+      {flags.data.path, flags.data.labels, flags.validation, flags.metadata.classes()});
+  // Only the trained model may replace MODEL, and only a later checkpoint the one that is resumed.
+  tasks::require_outputs({flags.checkpoint, flags.report}, {flags.model});
+  tasks::require_outputs({flags.file, flags.report}, {flags.resume});
+}
+
+/// Where the run is saved if it cannot end as it should. It spares the checkpoints of other runs.
+std::string rescue_file(const TrainFlags& flags) {
+  if (!flags.checkpoint.empty()) return flags.checkpoint;
+  for (int number = 1;; ++number) {
+    std::string name =
+        join_text(flags.file, number > 1 ? join_text('.', number) : "", ".checkpoint");
+    std::error_code missing;
+    if (!std::filesystem::exists(name, missing) ||
+        std::filesystem::equivalent(name, flags.resume, missing))
+      return name;
   }
 }
 
@@ -78,11 +89,12 @@ void stop_training(int signal) {
   running_training.load()->cancel();
 }
 
-/// On SIGINT, SIGTERM or SIGUSR1 it finishes the batch, writes a checkpoint and ends the program.
-void run_until_signal(tasks::Training& training, const std::string& rescue) {
+/// On any of these signals it finishes the batch, writes a checkpoint and ends the program.
+void run_until_signal(tasks::Training& training, const TrainFlags& flags) {
   running_training = &training;
-  const SignalScope signals({SIGINT, SIGTERM, SIGUSR1}, stop_training);
+  const SignalScope signals({SIGINT, SIGTERM, SIGHUP, SIGUSR1}, stop_training);
   if (training.run().end != FitResult::End::Cancelled) return;
+  const std::string rescue = rescue_file(flags);
   training.save_checkpoint(rescue);
   note("interrupted; to go on, repeat the command with --resume " + rescue);
   // The launcher kills every rank when one ends, and the signal may have reached only some.
@@ -95,8 +107,9 @@ void save_or_rescue(const tasks::Training& training, const TrainFlags& flags) {
     save(training.graph(), flags.file);
   } catch (const Error& error) {
     complain(error.what());
-    training.save_checkpoint(flags.rescue_file());
-    throw IoError("the trained model is in ", flags.rescue_file(), " instead");
+    const std::string rescue = rescue_file(flags);
+    training.save_checkpoint(rescue);
+    throw IoError("the trained model is in ", rescue, " instead");
   }
 }
 
@@ -113,21 +126,24 @@ void train(TrainFlags& flags) {
   const bool is_first = join_cluster().rank == 0;
   if (is_first) check_outputs(flags);
 
+  // Training goes on when nobody reads its progress.
+  std::optional<SignalScope> unread(std::in_place, std::initializer_list<int>{SIGPIPE}, SIG_IGN);
   tasks::Training training(load(flags.model), flags.data.path, options);
   note_all(training.take_notes());
   if (!flags.quiet) std::cerr << to_string(report_of(training, flags).facts);
-  run_until_signal(training, flags.rescue_file());
+  run_until_signal(training, flags);
   note_all(training.take_notes());
   save_or_rescue(training, flags);
   if (!is_first) return;
 
   tasks::Report report = report_of(training, flags);
   if (training.has_validation() || !flags.report.empty()) report.evaluation = training.evaluate();
-  std::cout << headline(report.evaluation);
   if (!flags.report.empty()) {
     const SignalScope signals = tidy_on_signals();
     save_report(report, flags.report);
   }
+  unread.reset();
+  std::cout << headline(report.evaluation);
   flags.data.reading.finish();
 }
 

@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "weft/core/text/wording.h"
-#include "weft/tools/tasks/files.h"
 
 namespace weft::cli {
 namespace {
@@ -115,7 +114,6 @@ void require_model_name(const std::string& path) {
     throw UsageError("the name of the model to write must end in .weft or .onnx, unlike '", path,
                      "'");
   }
-  tasks::require_output(path);
 }
 
 }  // namespace weft::cli

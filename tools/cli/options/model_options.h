@@ -16,6 +16,8 @@ class MetadataFlags {
   void attach(Command& command);
 
   tasks::Overrides overrides() const;
+  /// What --classes was given, which may be a file.
+  const std::string& classes() const { return classes_; }
 
  private:
   std::string preset_;
@@ -35,7 +37,7 @@ tasks::Shapes parse_shapes(const std::vector<std::string>& texts);
 
 /// Whether the name ends so, in any letter case.
 bool has_extension(const std::string& path, const char* extension);
-/// Throws UsageError unless the name ends in .weft or .onnx, and IoError if it cannot be written.
+/// Throws UsageError unless the name ends in .weft or .onnx.
 void require_model_name(const std::string& path);
 
 }  // namespace weft::cli

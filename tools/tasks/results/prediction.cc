@@ -212,7 +212,7 @@ Predictions save_predictions(const ComputationGraph& model, const Paths& inputs,
     throw UsageError("an .npy file holds one array, but there are ", count,
                      " outputs; write an .npz file, or pick one with `.outputs`");
   }
-  require_output(file, inputs);
+  require_outputs({file}, inputs);
 
   Pass pass(model, inputs, options);
   Predictions predictions;
