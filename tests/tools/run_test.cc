@@ -231,5 +231,11 @@ TEST_F(RunCommand, NamesStayTextAndColumnsStayStraight) {
   expect_failure(1, {"run", "sides.weft", "\x1b[2J"}, {"\\x1b[2J"});
 }
 
+TEST_F(RunCommand, LogitsThatHappenToAddUpToOneAreStillLogits) {
+  // 1 / (1 + exp(0.1 - 0.9)) = 0.690
+  save_npy(Tensor::of<float>({1, 1, 2, 2}, {0.9, 0.1, 0, 0}), folder_ / "one.npy");
+  EXPECT_THAT(output_of({"run", "sides.weft", "one.npy"}), HasSubstr("69.0%"));
+}
+
 }  // namespace
 }  // namespace weft::test

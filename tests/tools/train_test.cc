@@ -317,5 +317,22 @@ TEST_F(TrainCommand, TheReportHasBothCurvesAndTheValidationResults) {
   }
 }
 
+TEST_F(TrainCommand, OneRowWithTwoTagsMakesThemAllSeparateWhereverItLies) {
+  save_mlp("mlp.weft", {"batch", 2}, Dense{2});
+  for (const int twice : {0, 1, 199}) {
+    int row = 0;
+    write_labelled(DType::U8, 2, [&](double a, double b) {
+      return row++ == twice ? std::vector{true, true} : std::vector{a > b, a <= b};
+    });
+    EXPECT_THAT(train("mlp.weft", "d.npz", {"--epochs", "1"}), HasSubstr("binary, AdamW"));
+  }
+  const Tensor point = floats({1, 2}, {0.5, -1});
+  save_npy(point, folder_ / "point.npy");
+  const Json best =
+      Json::parse(output_of({"run", "out.weft", "point.npy", "--top", "1", "--format", "jsonl"}));
+  const float score = std::ranges::max(Model(result()).run(point).to_vector<float>());
+  EXPECT_NEAR(best["probability"].get<double>(), 1 / (1 + std::exp(-score)), 1e-5);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -67,8 +67,8 @@ Evaluation measure(const ComputationGraph& graph, const Examples& examples,
   for (const Batch sample = read_sample(source, kSampledLabels);
        const NamedTensors::Entry& labels : sample.labels) {
     findings.push_back({.output = labels.name, .id_title = title});
-    judges.push_back(judge_for(graph, labels, are_classes(sample, labels, examples.task()),
-                               source.size(), options.mistakes));
+    judges.push_back(judge_for(graph, labels, are_classes(sample, labels, examples.task()), source,
+                               options.mistakes));
   }
 
   AnyBatchModel model(graph, options.compile);

@@ -8,6 +8,7 @@
 #include "weft/graph/evaluation/classification.h"
 #include "weft/graph/evaluation/predictions.h"
 #include "weft/graph/evaluation/regression.h"
+#include "weft/graph/output_notes.h"
 #include "weft/serialization/data/arrays/stored_array.h"
 #include "weft/tools/tasks/losses.h"
 
@@ -175,11 +176,13 @@ class NumberJudge final : public Judge {
 }  // namespace
 
 std::unique_ptr<Judge> judge_for(const ComputationGraph& graph, const NamedTensors::Entry& labels,
-                                 bool has_classes, int64_t rows, int64_t most_mistakes) {
+                                 bool has_classes, const DataSource& data, int64_t most_mistakes) {
   const Metadata metadata = labels.name == graph.outputs()[0].name ? graph.metadata() : Metadata{};
-  const std::string loss = usual_loss(graph, labels, has_classes);
+  const std::string loss = internal::notes_on(graph, labels.name).loss == "binary"
+                               ? "binary"
+                               : usual_loss(graph, data, labels, has_classes);
   if (!has_classes && loss != "cross-entropy") {
-    return std::make_unique<NumberJudge>(metadata, rows, most_mistakes);
+    return std::make_unique<NumberJudge>(metadata, data.size(), most_mistakes);
   }
   const bool is_multi_label =
       loss == "binary" && labels.tensor.rank() == 2 && labels.tensor.shape()[1] > 1;

@@ -16,8 +16,8 @@ class Judge {
   virtual void conclude(const ExampleSource& data, Findings& findings) = 0;
 };
 
-/// For an output with these labels in a sample, and `rows` examples in all.
+/// For an output with these labels in a sample of `data`.
 std::unique_ptr<Judge> judge_for(const ComputationGraph& graph, const NamedTensors::Entry& labels,
-                                 bool has_classes, int64_t rows, int64_t most_mistakes);
+                                 bool has_classes, const DataSource& data, int64_t most_mistakes);
 
 }  // namespace weft::tasks

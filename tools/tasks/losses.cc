@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "weft/graph/evaluation/predictions.h"
@@ -38,6 +39,27 @@ bool are_distributions(const std::vector<double>& values, int64_t width) {
   return true;
 }
 
+using LabelTest = std::function<bool(const std::vector<double>&)>;
+
+/// Whether `holds` is true of the output's labels in every batch.
+bool all_labels(const ComputationGraph& graph, const DataSource& data, const std::string& output,
+                const LabelTest& holds) {
+  const internal::UsualLayout usual(graph, output);
+  for (int64_t first = 0; first < data.size(); first += kSampledLabels) {
+    std::vector<int64_t> rows(std::min(kSampledLabels, data.size() - first));
+    std::iota(rows.begin(), rows.end(), first);
+    if (!holds(usual(data.read(rows, Random(0)).labels.at(output)).to_vector<double>()))
+      return false;
+  }
+  return true;
+}
+
+/// Whole numbers are meant as classes, and the loss names those that a sigmoid cannot give.
+bool are_shares_or_classes(const std::vector<double>& values) {
+  return std::ranges::all_of(values,
+                             [](double x) { return (x >= 0 && x <= 1) || x == std::floor(x); });
+}
+
 }  // namespace
 
 bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task task) {
@@ -45,18 +67,14 @@ bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task ta
   return !is_floating(labels.tensor.dtype()) || (is_first && task == Task::Classification);
 }
 
-std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels,
-                       bool has_classes) {
+std::string usual_loss(const ComputationGraph& graph, const DataSource& data,
+                       const NamedTensors::Entry& labels, bool has_classes) {
   const Activation squash = internal::final_squash(graph, labels.name);
   if (squash == Activation::Softmax || squash == Activation::LogSoftmax) return "cross-entropy";
   const Tensor usual = internal::UsualLayout(graph, labels.name)(labels.tensor);
-  const std::vector<double> values = usual.to_vector<double>();
   if (!has_classes) {
-    // Whole numbers are meant as classes, and the loss names those that a sigmoid cannot give.
-    const auto is_share_or_class = [](double x) {
-      return (x >= 0 && x <= 1) || x == std::floor(x);
-    };
-    return squash == Activation::Sigmoid && std::ranges::all_of(values, is_share_or_class)
+    return squash == Activation::Sigmoid &&
+                   all_labels(graph, data, labels.name, are_shares_or_classes)
                ? "binary"
                : "mse";
   }
@@ -66,8 +84,12 @@ std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry&
   const bool has_one_per_score =
       usual.rank() == output.rank() && output.rank() < 4 && width > 1 && usual.shape()[-1] == width;
   if (!has_one_per_score) return width == 1 ? "binary" : "cross-entropy";
-  return squash != Activation::Sigmoid && are_distributions(values, width) ? "cross-entropy"
-                                                                           : "binary";
+  const auto add_up = [width](const std::vector<double>& values) {
+    return are_distributions(values, width);
+  };
+  return squash != Activation::Sigmoid && all_labels(graph, data, labels.name, add_up)
+             ? "cross-entropy"
+             : "binary";
 }
 
 ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
@@ -80,12 +102,25 @@ ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data
     const std::string& loss = chosen.names.emplace_back(
         !name.empty()    ? name
         : !noted.empty() ? noted
-                         : usual_loss(graph, labels, are_classes(sample, labels, task)));
+                         : usual_loss(graph, data, labels, are_classes(sample, labels, task)));
     chosen.losses.push_back({output, loss == "cross-entropy" ? ClassLoss{}
                                      : loss == noted ? internal::noted_loss(graph, output)
                                                      : internal::named_loss(graph, output, loss)});
   }
   return chosen;
+}
+
+void note_losses(ComputationGraph& graph, const ChosenLosses& chosen) {
+  Metadata metadata = graph.metadata();
+  for (size_t i = 0; i < chosen.names.size(); ++i) {
+    const std::string& output = chosen.losses[i].output;
+    internal::OutputNotes notes = internal::notes_on(graph, output);
+    const bool has_tags = chosen.names[i] == "binary" && internal::width_of(graph, output) > 1;
+    if (!has_tags && notes.loss != "binary") continue;
+    notes.loss = chosen.names[i];
+    internal::set_notes(metadata, output, notes);
+  }
+  graph.set_metadata(std::move(metadata));
 }
 
 }  // namespace weft::tasks

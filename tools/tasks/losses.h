@@ -16,9 +16,10 @@ inline constexpr int64_t kSampledLabels = 64;
 /// Whether these labels of the sample stand for classes. `task` speaks for its first labels.
 bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task task);
 
-/// "cross-entropy", "binary" or "mse", for a sample of an output's labels.
-std::string usual_loss(const ComputationGraph& graph, const NamedTensors::Entry& labels,
-                       bool has_classes);
+/// "cross-entropy", "binary" or "mse", for the output that has these labels in a sample of `data`.
+/// Where the values decide, it reads them all.
+std::string usual_loss(const ComputationGraph& graph, const DataSource& data,
+                       const NamedTensors::Entry& labels, bool has_classes);
 
 struct ChosenLosses {
   std::vector<WeightedLoss> losses;
@@ -30,5 +31,9 @@ struct ChosenLosses {
 /// is empty, the loss that the model notes comes before the usual one.
 ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
                            const std::string& name);
+
+/// Notes on the graph which outputs were trained as separate tags, since their scores do not show
+/// it.
+void note_losses(ComputationGraph& graph, const ChosenLosses& chosen);
 
 }  // namespace weft::tasks

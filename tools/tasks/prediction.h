@@ -50,7 +50,7 @@ struct PredictedClass {
   /// Its number, if the model names no classes.
   std::string name;
   int64_t index = 0;
-  /// The softmax of the scores, unless they are probabilities already.
+  /// The softmax of the scores, or for tags their sigmoid, unless the model ends in either.
   float probability = 0;
 };
 

@@ -167,6 +167,7 @@ struct Training::State {
     training = data.training.source(graph, options.augmentation);
     if (data.validation) validation = data.validation->source(graph);
     const ChosenLosses chosen = choose_losses(graph, *training, data.training.task(), options.loss);
+    note_losses(model.graph, chosen);
     const TrainerOptions method = trainer_options(options, graph, model.head, chosen.losses);
     describe_run(path, graph, chosen.names, method.updater.learning_rate());
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/graph/evaluation/predictions.h"
+#include "weft/graph/output_notes.h"
 #include "weft/tools/tasks/measuring.h"
 
 namespace weft::tasks {
@@ -17,6 +18,13 @@ int64_t count_scores(const TensorType& type) {
   return type.rank() == 1 ? 1 : type[1].is_number() ? type[1].number() : 0;
 }
 
+Ranking::Scores kind_of_scores(const ComputationGraph& graph, const std::string& output) {
+  using enum Ranking::Scores;
+  const Activation squash = internal::final_squash(graph, output);
+  if (squash == Activation::Softmax || squash == Activation::Sigmoid) return Probabilities;
+  return internal::notes_on(graph, output).loss == "binary" ? SeparateLogits : Logits;
+}
+
 std::optional<Ranking> ranking_for(const ComputationGraph& graph, const NamedType& output,
                                    const PresentationOptions& options) {
   const bool is_first = output.name == graph.outputs()[0].name;
@@ -28,12 +36,10 @@ std::optional<Ranking> ranking_for(const ComputationGraph& graph, const NamedTyp
   if (options.values_only || scores == 0) return {};
   if (!is_named && (scores == 1 || (options.top == 0 && !is_likely))) return {};
 
-  const Activation squash =
-      internal::final_squash(is_first ? graph : graph.with_outputs({output.name}), output.name);
   return Ranking{
       .top = std::min(options.top > 0 ? options.top : options.default_top, classes),
       .class_names = is_named ? names : std::vector<std::string>(),
-      .scores_are_probabilities = squash == Activation::Softmax || squash == Activation::Sigmoid};
+      .kind = kind_of_scores(is_first ? graph : graph.with_outputs({output.name}), output.name)};
 }
 
 }  // namespace

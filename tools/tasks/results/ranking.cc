@@ -2,31 +2,34 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "weft/core/error.h"
 
 namespace weft::tasks {
 namespace {
 
-void score_two(float score, bool is_probability, std::span<Choice> choices) {
-  const float second = is_probability ? score : 1 / (1 + std::exp(-score));
-  const float first = is_probability ? 1 - score : 1 / (1 + std::exp(score));
-  choices[0] = {0, first, is_probability ? first : -score};
-  choices[1] = {1, second, score};
+using Scores = Ranking::Scores;
+
+float logistic(float score) { return 1 / (1 + std::exp(-score)); }
+
+void score_two(float score, Scores kind, std::span<Choice> choices) {
+  const bool is_probability = kind == Scores::Probabilities;
+  choices[0] =
+      is_probability ? Choice{0, 1 - score, 1 - score} : Choice{0, logistic(-score), -score};
+  choices[1] = {1, is_probability ? score : logistic(score), score};
 }
 
-void score_all(std::span<const float> row, bool are_probabilities, std::span<Choice> choices) {
-  const auto [least, peak] = std::ranges::minmax(row);
-  const bool as_given =
-      are_probabilities ||
-      (least >= 0 && std::abs(std::accumulate(row.begin(), row.end(), 0.0) - 1) < 1e-4);
+void score_all(std::span<const float> row, Scores kind, std::span<Choice> choices) {
+  const float peak = std::ranges::max(row);
   double total = 0;
   for (int64_t i = 0; i < std::ssize(row); ++i) {
-    choices[i] = {i, as_given ? row[i] : std::exp(row[i] - peak), row[i]};
-    total += choices[i].probability;
+    const float weight = kind == Scores::Logits           ? std::exp(row[i] - peak)
+                         : kind == Scores::SeparateLogits ? logistic(row[i])
+                                                          : row[i];
+    choices[i] = {i, weight, row[i]};
+    total += weight;
   }
-  if (as_given) return;
+  if (kind != Scores::Logits) return;
   for (Choice& choice : choices)
     choice.probability = static_cast<float>(choice.probability / total);
 }
@@ -42,9 +45,9 @@ std::vector<Choice> Ranking::rank(const Tensor& scores, std::span<const std::str
   std::vector<Choice> all(std::max<size_t>(width, 2));
   for (size_t row = 0; row < ids.size(); ++row) {
     if (width == 1) {
-      score_two(values[row], scores_are_probabilities, all);
+      score_two(values[row], kind, all);
     } else {
-      score_all(std::span(values).subspan(row * width, width), scores_are_probabilities, all);
+      score_all(std::span(values).subspan(row * width, width), kind, all);
     }
     if (std::ranges::any_of(all, [](const Choice& one) { return std::isnan(one.probability); })) {
       throw InvalidArgument("the scores for ", ids[row], " are not finite, so no class is best; ",

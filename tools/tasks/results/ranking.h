@@ -17,6 +17,15 @@ struct Choice {
 };
 
 struct Ranking {
+  /// What a model's scores are. The model says so, and never a row.
+  enum class Scores : uint8_t {
+    /// Of classes, which exclude each other.
+    Logits,
+    /// Of tags, each of which applies or not.
+    SeparateLogits,
+    Probabilities,
+  };
+
   /// `top` choices for each row of `scores`, the best first. One score per row stands for the
   /// second of two classes. Throws InvalidArgument, with the row's id, if its scores rank nothing.
   std::vector<Choice> rank(const Tensor& scores, std::span<const std::string> ids) const;
@@ -27,8 +36,7 @@ struct Ranking {
   /// At most the number of classes.
   int64_t top = 1;
   std::vector<std::string> class_names;
-  /// If not, they are logits, except in a row that is a distribution already.
-  bool scores_are_probabilities = false;
+  Scores kind = Scores::Logits;
 };
 
 }  // namespace weft::tasks
