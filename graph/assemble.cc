@@ -163,6 +163,18 @@ Tensor initialize(const std::string& name, const Declaration& declaration, uint6
       [&] { return declaration.initializer.generate(declaration.shape, Random(seed).fork(name)); });
 }
 
+/// All or none, since a trained bias means nothing beside a fresh weight.
+void drop_unfit_weights(GraphData& graph, const GraphNode& node,
+                        const std::map<std::string, Declaration>& declarations) {
+  const auto is_unfit = [&](const std::string& name) {
+    const auto found = graph.weights.find(name);
+    return found != graph.weights.end() &&
+           found->second.tensor.shape() != declarations.at(name).shape;
+  };
+  if (std::ranges::none_of(node.weights, is_unfit)) return;
+  for (const std::string& name : node.weights) graph.weights.erase(name);
+}
+
 void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& declarations,
                     std::optional<uint64_t> seed) {
   std::erase_if(graph.weights, [&](const auto& weight) {
@@ -187,7 +199,8 @@ void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& 
 
 }  // namespace
 
-ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed) {
+ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed,
+                          const std::vector<std::string>& rewired) {
   sort_nodes(data);
   std::optional<Lowering> inference;
   const auto lower_inference = [&] {
@@ -213,6 +226,10 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed) {
   }
   check_same_weights(training, *inference);
   data.deciding_inputs = find_deciding_inputs(inference->builder().function());
+  for (const GraphNode& node : data.nodes) {
+    if (std::ranges::count(rewired, node.name) > 0)
+      drop_unfit_weights(data, node, training.declarations());
+  }
   settle_weights(data, training.declarations(), seed);
   std::erase_if(data.shared,
                 [&](const auto& share) { return !training.used_shares().contains(share.first); });

@@ -67,6 +67,14 @@ std::vector<GraphNode>::iterator GraphBuilder::release(std::string_view name) {
 }
 
 void GraphBuilder::replace(std::string_view name, Vertex vertex, std::vector<std::string> inputs) {
+  const auto old = std::ranges::find(nodes_, name, &GraphNode::name);
+  if (old != nodes_.end() && !inputs.empty() && inputs != old->inputs &&
+      vertex.type() == old->vertex.type() && vertex.attributes() == old->vertex.attributes()) {
+    old->vertex = std::move(vertex);
+    old->inputs = std::move(inputs);
+    rewired_.push_back(old->name);
+    return;
+  }
   GraphNode& node = *release(name);
   node = {node.name, std::move(vertex), inputs.empty() ? node.inputs : std::move(inputs)};
 }
@@ -83,7 +91,7 @@ ComputationGraph GraphBuilder::build(const std::vector<std::string>& outputs,
   for (const auto& [name, tensor] : weights_) data.weights[name].tensor = tensor;
   internal::set_outputs(data, outputs);
   if (options.metadata) data.metadata = *options.metadata;
-  return internal::assemble(std::move(data), options.seed);
+  return internal::assemble(std::move(data), options.seed, rewired_);
 }
 
 }  // namespace weft

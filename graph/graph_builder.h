@@ -55,8 +55,9 @@ class GraphBuilder {
   void share(std::string_view name, std::string_view owner);
 
   /// Puts another vertex in the place of `name`, with fresh weights except for those that other
-  /// vertices share. It keeps the inputs unless new ones are given. This and `remove` throw
-  /// InvalidArgument for an unknown name.
+  /// vertices share. It keeps the inputs unless new ones are given. An equal vertex on other inputs
+  /// keeps its weights, if they still fit. This and `remove` throw InvalidArgument for an unknown
+  /// name.
   void replace(std::string_view name, Vertex vertex, std::vector<std::string> inputs = {});
   /// Takes out a vertex or an input. Whatever read it must be removed too, or given another one of
   /// that name.
@@ -81,6 +82,8 @@ class GraphBuilder {
   std::map<std::string, std::string> shared_;
   std::map<std::string, Tensor, std::less<>> weights_;
   Metadata metadata_;
+  /// The vertices that `replace` has only given other inputs.
+  std::vector<std::string> rewired_;
 };
 
 }  // namespace weft

@@ -35,8 +35,9 @@ struct GraphData {
 /// An output's given type only names the sizes that turn out to be unknown.
 /// With a seed, it drops what no output needs and initialises missing weights. Without, it keeps
 /// every input and vertex, and refuses a missing or unused weight. Throws InvalidArgument, naming
-/// the vertex.
-ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed = {});
+/// the vertex. The `rewired` vertices get fresh weights if theirs no longer fit.
+ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed = {},
+                          const std::vector<std::string>& rewired = {});
 
 /// Names new outputs. The class names go if the first output changes, since they were its.
 void set_outputs(GraphData& graph, const std::vector<std::string>& names);

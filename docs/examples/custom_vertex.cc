@@ -1,4 +1,5 @@
 // A vertex and a loss of your own. Neither needs a backward pass.
+#include <cmath>
 #include <iostream>
 
 #include <weft/weft.h>
@@ -20,7 +21,10 @@ struct Gated {
 };
 
 struct LogCosh {
-  static LossTerms build(Value output, Value labels) { return log(cosh(output - labels)); }
+  static LossTerms build(Value output, Value labels) {
+    const Value error = abs(output - labels_like(output, labels));
+    return error + softplus(-2 * error) - std::log(2.0);  // cosh itself would overflow.
+  }
 };
 
 }  // namespace

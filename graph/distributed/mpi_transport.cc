@@ -1,5 +1,6 @@
 // The module libweft_mpi.so, which is all of weft that links MPI. MPI's default error handler ends
 // the job, so no call's result is checked.
+#include <deque>
 #include <vector>
 
 #include <mpi.h>
@@ -51,8 +52,12 @@ class MpiTransport final : public Transport {
   }
 
   void send_notice(int64_t notice) override {
-    for (int other = 1; other < size_; ++other)
-      MPI_Send(&notice, 1, MPI_INT64_T, other, kNoticeTag, ranks_);
+    // The others may never ask for it, so rank 0 cannot wait, and MPI need not buffer it.
+    while (!notices_.empty() && notices_.front().is_sent()) notices_.pop_front();
+    for (int other = 1; other < size_; ++other) {
+      Notice& sent = notices_.emplace_back(Notice{notice});
+      MPI_Isend(&sent.value, 1, MPI_INT64_T, other, kNoticeTag, ranks_, &sent.request);
+    }
   }
 
   void start_receiving_notice(int64_t* notice) override {
@@ -66,6 +71,9 @@ class MpiTransport final : public Transport {
   }
 
   void close() override {
+    for (Notice& notice : notices_) {
+      if (!notice.is_sent()) MPI_Request_free(&notice.request);
+    }
     MPI_Comm_free(&ranks_);
     MPI_Finalize();
   }
@@ -73,6 +81,17 @@ class MpiTransport final : public Transport {
   void abort(int status) override { MPI_Abort(MPI_COMM_WORLD, status); }
 
  private:
+  struct Notice {
+    bool is_sent() {
+      int is_done = 0;
+      MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+      return is_done != 0;
+    }
+
+    int64_t value = 0;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
   static int count(const auto& elements) { return static_cast<int>(elements.size()); }
   MPI_Request* new_request() { return &requests_.emplace_back(); }
 
@@ -81,6 +100,8 @@ class MpiTransport final : public Transport {
   int rank_ = 0;
   int size_ = 1;
   std::vector<MPI_Request> requests_;
+  /// MPI reads each until it is sent.
+  std::deque<Notice> notices_;
 };
 
 }  // namespace

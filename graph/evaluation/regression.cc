@@ -23,6 +23,12 @@ void RegressionMetrics::add(const Tensor& predictions, const Tensor& labels,
   const std::vector<double> predicted = predictions.to_vector<double>();
   const std::vector<double> labelled = labels.to_vector<double>();
 
+  for (int64_t i = 0; i < std::ssize(labelled); ++i) {
+    if (present[i / width] == 0 || std::isfinite(labelled[i])) continue;
+    throw InvalidArgument("row ",
+                          labels.rank() == 0 ? 0 : i * labels.shape()[0] / std::ssize(labelled),
+                          ": the label is ", labelled[i], "; leave such rows out, or mask them");
+  }
   columns_.resize(width);
   for (int64_t row = 0; row < std::ssize(present); ++row) {
     if (present[row] == 0) continue;

@@ -16,7 +16,7 @@ namespace weft {
 class RegressionMetrics {
  public:
   /// Both have one shape, except that `labels` may leave out a last axis of size 1. Rows where
-  /// `mask` is zero are left out.
+  /// `mask` is zero are left out. Throws InvalidArgument if another has a label that is not finite.
   void add(const Tensor& predictions, const Tensor& labels, const std::optional<Tensor>& mask = {});
 
   /// The rows that were not left out.

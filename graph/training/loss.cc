@@ -19,17 +19,8 @@ Value before(std::string_view squash, Value output) {
   return logits_behind(output, squash).value_or(output);
 }
 
-/// The labels in the type and shape of the output. Broadcasting them would hide a mistake.
-Value targets_like(Value output, Value labels) {
-  if (labels.rank() + 1 == output.rank() && output.type()[-1] == 1) labels = unsqueeze(labels, -1);
-  if (labels.type().sizes != output.type().sizes) {
-    throw InvalidArgument("the labels are ", labels.type(), ", but the output is ", output.type());
-  }
-  return cast(labels, output.dtype());
-}
-
 Value targets_within(Value output, Value labels, double low, double high) {
-  const Value targets = targets_like(output, labels);
+  const Value targets = labels_like(output, labels);
   emit_all("require_within", {targets}, {{"low", low}, {"high", high}, {"noun", "label"}});
   return targets;
 }
@@ -61,6 +52,14 @@ Value weights_of(const CrossEntropy& loss, Value logits, int axis) {
 }
 
 }  // namespace
+
+Value labels_like(Value output, Value labels) {
+  if (labels.rank() + 1 == output.rank() && output.type()[-1] == 1) labels = unsqueeze(labels, -1);
+  if (labels.type().sizes != output.type().sizes) {
+    throw InvalidArgument("the labels are ", labels.type(), ", but the output is ", output.type());
+  }
+  return cast(labels, output.dtype());
+}
 
 LossTerms CrossEntropy::build(Value logits, Value labels) const {
   require_share("smoothing", smoothing);
@@ -109,16 +108,16 @@ LossTerms BinaryCrossEntropy::build(Value logits, Value labels) const {
 }
 
 LossTerms MeanSquaredError::build(Value output, Value labels) const {
-  return square(output - targets_like(output, labels));
+  return square(output - labels_like(output, labels));
 }
 
 LossTerms MeanAbsoluteError::build(Value output, Value labels) const {
-  return abs(output - targets_like(output, labels));
+  return abs(output - labels_like(output, labels));
 }
 
 LossTerms Huber::build(Value output, Value labels) const {
   require_positive("delta", delta);
-  const Value error = abs(output - targets_like(output, labels));
+  const Value error = abs(output - labels_like(output, labels));
   const Value capped = minimum(error, delta);
   return capped * (error - capped * 0.5);
 }
@@ -133,7 +132,7 @@ LossTerms KlDivergence::build(Value logits, Value labels) const {
 LossTerms CosineDistance::build(Value output, Value labels) const {
   require_rank(output.type(), 2);
   const int axis = feature_axis(output);
-  const Value y = targets_like(output, labels);
+  const Value y = labels_like(output, labels);
   const auto length = [&](Value x) { return sqrt(sum(square(x), {axis}) + 1e-12); };
   return 1 - sum(output * y, {axis}) / (length(output) * length(y));
 }

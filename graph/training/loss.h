@@ -102,4 +102,8 @@ struct Poisson {
   LossTerms build(Value log_rate, Value labels) const;
 };
 
+/// For a loss of your own: the labels in the type and shape of the output. They may lack a last
+/// axis of size 1. Throws InvalidArgument for any other shape, which broadcasting would hide.
+Value labels_like(Value output, Value labels);
+
 }  // namespace weft

@@ -216,7 +216,9 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
     function.outputs.clear();
     return function;
   }
-  Function function = lower(graph, {.training = kind != StepKind::Evaluate, .piece = data.piece});
+  const bool infers = kind == StepKind::Evaluate || kind == StepKind::InferenceGradients;
+  if (kind == StepKind::InferenceGradients) kind = StepKind::Gradients;
+  Function function = lower(graph, {.training = !infers, .piece = data.piece});
   dump(options.compile, "lower", function);
   function = with_losses(bind_data(function, graph, data), options.losses, data.labels, kind);
   if (kind == StepKind::Count || kind == StepKind::Share)

@@ -8,13 +8,14 @@ namespace weft::internal {
 
 enum class StepKind : uint8_t {
   Update,
-  Accumulate,  ///< Stores the gradients for a later Update.
-  Gradients,   ///< Gives them as Gradient outputs, those of inputs too, and stores nothing.
-  Evaluate,    ///< The loss alone, in inference mode.
-  Diagnose,    ///< The forward pass of training, with a guard on each vertex, whose name is its
-               ///< subject.
-  Count,       ///< The number of terms in each loss, in training mode. The means are given as 0.
-  Share,       ///< One rank's part of the sums in share_ports.h. It stores nothing.
+  Accumulate,          ///< Stores the gradients for a later Update.
+  Gradients,           ///< Gives them as Gradient outputs, those of inputs too, and stores nothing.
+  InferenceGradients,  ///< The same in inference mode.
+  Evaluate,            ///< The loss alone, in inference mode.
+  Diagnose,  ///< The forward pass of training, with a guard on each vertex, whose name is its
+             ///< subject.
+  Count,     ///< The number of terms in each loss, in training mode. The means are given as 0.
+  Share,     ///< One rank's part of the sums in share_ports.h. It stores nothing.
 };
 
 /// The Gradient output of an input of the graph, whose name a parameter might share.

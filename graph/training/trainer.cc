@@ -60,6 +60,20 @@ History read_history(const Attributes& values) {
   return history;
 }
 
+LossGradients find_gradients(TrainerCore& core, StepKind kind, const Batch& batch) {
+  Stepper& stepper = core.stepper;
+  const StepResults results = stepper.run(kind, stepper.conform(batch), core.settings());
+  LossGradients gradients{.loss = results.loss.mean()};
+  for (const std::string& name : trained_parameters(stepper.graph().data())) {
+    gradients.parameters.set(name, results.gradients.at(name));
+  }
+  for (const NamedType& input : stepper.graph().inputs()) {
+    if (const Tensor* found = results.gradients.find(input_gradient_port(input.name)))
+      gradients.inputs.set(input.name, *found);
+  }
+  return gradients;
+}
+
 }  // namespace
 
 Trainer::Trainer(ComputationGraph graph, TrainerOptions options)
@@ -94,18 +108,11 @@ double Trainer::evaluate(const DataSource& data, int64_t batch_size) {
 }
 
 LossGradients Trainer::gradients(const Batch& batch) {
-  Stepper& stepper = core_->stepper;
-  const StepResults results =
-      stepper.run(StepKind::Gradients, stepper.conform(batch), core_->settings());
-  LossGradients gradients{.loss = results.loss.mean()};
-  for (const std::string& name : trained_parameters(stepper.graph().data())) {
-    gradients.parameters.set(name, results.gradients.at(name));
-  }
-  for (const NamedType& input : stepper.graph().inputs()) {
-    if (const Tensor* found = results.gradients.find(input_gradient_port(input.name)))
-      gradients.inputs.set(input.name, *found);
-  }
-  return gradients;
+  return find_gradients(*core_, StepKind::Gradients, batch);
+}
+
+LossGradients Trainer::inference_gradients(const Batch& batch) {
+  return find_gradients(*core_, StepKind::InferenceGradients, batch);
 }
 
 PlanSummary Trainer::explain(const Batch& batch) {

@@ -61,6 +61,9 @@ class Trainer {
   double evaluate(const DataSource& data, int64_t batch_size = 256);
   /// The gradients that `step` would start from, before penalties and clipping. Changes nothing.
   LossGradients gradients(const Batch& batch);
+  /// The same with the graph as it runs in inference: no dropout, and the running statistics of
+  /// batch norms. This is the one for saliency maps.
+  LossGradients inference_gradients(const Batch& batch);
   /// The plan that `step` uses for a batch of these shapes.
   PlanSummary explain(const Batch& batch);
 
