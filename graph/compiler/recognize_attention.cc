@@ -184,9 +184,10 @@ std::optional<Value> recognize_attention(Value value, const Reads& reads, bool t
   }
   Values inputs = {scores->q, scores->k, v};
   if (scores->bias) inputs.push_back(*scores->bias);
-  const Value result =
-      emit("attention", inputs,
-           {{"scale", scores->scale}, {"zero_if_barred", int64_t{unguarded.has_value()}}});
+  Attributes attributes = {{"scale", scores->scale},
+                           {"zero_if_barred", int64_t{unguarded.has_value()}}};
+  if (scores->replaces) attributes.set("replaces_up_to", kSwamps / 2);
+  const Value result = emit("attention", inputs, std::move(attributes));
   return scores->reshaped ? restack(result, result, weights) : result;
 }
 

@@ -1,6 +1,7 @@
 // Rules that `simplify` applies to each value: ops that change nothing, and views that cancel.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 
 #include "weft/graph/compiler/patterns.h"
@@ -18,7 +19,11 @@ bool keeps_sizes(Value value, const Made& node) {
 Result without_neutral(Value value, const Made& node, double neutral, bool commutes) {
   for (size_t side = 0; side < (commutes ? 2 : 1); ++side) {
     const Value kept = node.inputs[side];
-    if (number_of(node.inputs[1 - side]) == neutral && kept.rank() == value.rank()) return kept;
+    const std::optional<double> number = number_of(node.inputs[1 - side]);
+    if (number != neutral || kept.rank() != value.rank()) continue;
+    // The other zero turns -0 into +0, but a sum of products never is -0.
+    const bool is_sum = made_by(kept, "matmul") || made_by(kept, "convolution");
+    if (std::signbit(*number) == std::signbit(neutral) || is_sum) return kept;
   }
   return std::nullopt;
 }
@@ -116,7 +121,7 @@ Result if_same_sizes(Value value, const Made& node) {
 }
 
 constexpr auto kRules = std::to_array<IdentityRule>({
-    {"add", [](Value value, const Made& node) { return without_neutral(value, node, 0, true); }},
+    {"add", [](Value value, const Made& node) { return without_neutral(value, node, -0.0, true); }},
     {"subtract",
      [](Value value, const Made& node) { return without_neutral(value, node, 0, false); }},
     {"multiply",

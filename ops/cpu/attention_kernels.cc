@@ -45,6 +45,9 @@ class Attention {
                 .scale = static_cast<float>(request.attributes->real("scale")),
                 .zero_if_barred = request.attributes->integer("zero_if_barred") != 0},
         has_bias_(request.inputs.size() > (is_backward ? 4 : 3)) {
+    if (request.attributes->contains("replaces_up_to")) {
+      scores_.replaces_up_to = static_cast<float>(request.attributes->real("replaces_up_to"));
+    }
     const Shape heads = request.results[0].shape.take(request.results[0].shape.rank() - 2);
     for (size_t i = 0; i < request.inputs.size(); ++i) {
       inputs_.push_back(i == 3 && has_bias_ ? arrange_bias(request.inputs[i], heads)

@@ -1,7 +1,8 @@
 // softmax(scale q k^T + bias) v, for q [..., queries, depth], k [..., keys, depth] and
 // v [..., keys, width]. The leading axes of all inputs broadcast, and the bias, which is optional,
 // broadcasts to [..., queries, keys]. With "zero_if_barred", a query whose scores are all minus
-// infinity gives zeros instead of NaN.
+// infinity gives zeros instead of NaN. With "replaces_up_to", a bias of at most that takes the
+// place of its score, whatever the score is.
 #include <algorithm>
 #include <limits>
 
@@ -45,7 +46,12 @@ Value weights_of(const Values& inputs, const Attributes& attributes) {
   const double scale = attributes.real("scale");
   const Value q = scale == 1 ? inputs[0] : inputs[0] * scale;
   Value scores = matmul(q, swap_axes(inputs[1], -1, -2));
-  if (inputs.size() > 3) scores += inputs[3];
+  if (inputs.size() > 3) {
+    const Value bias = inputs[3];
+    scores += bias;
+    if (attributes.contains("replaces_up_to"))
+      scores = where(bias <= attributes.real("replaces_up_to"), bias, scores);
+  }
   if (!is_set(attributes, "zero_if_barred") || scores.fixed_size(-1) == 0) return softmax(scores);
   const Value barred = equal(max(scores, {-1}, true), -std::numeric_limits<double>::infinity());
   return where(barred, 0, softmax(scores));

@@ -88,7 +88,7 @@ std::vector<Spelling> activations() {
                  [](V x) { return x * minimum(1, relu(x * (1.0 / 6) + 0.5)); }),
       activation("identities", "exp",
                  [](V x) {
-                   const V same = pad_axis(swap_axes(swap_axes(x * 1 + 0, 0, 1), 1, 0), 0, 0, 0);
+                   const V same = pad_axis(swap_axes(swap_axes(x * 1 - 0, 0, 1), 1, 0), 0, 0, 0);
                    return exp(reshape(reshape(same, {-1}), {9, 11}) / 1);
                  }),
   };

@@ -79,9 +79,12 @@ HWY_INLINE float scale_scores(const ScoreRows& shape, const float* bias, float* 
   Vector peak = splat(-kInfinity);
   for_each_vector(shape.columns, [&](auto lanes) HWY_ATTR {
     const WholeLanes whole{lanes.offset};
-    const Vector score = lanes.within(
-        hn::MulAdd(lanes.load(scores), scale, bias != nullptr ? lanes.load(bias) : splat(0)),
-        splat(-kInfinity));
+    Vector score = hn::Mul(lanes.load(scores), scale);
+    if (bias != nullptr) {
+      const Vector term = lanes.load(bias);
+      score = hn::IfThenElse(hn::Le(term, splat(shape.replaces_up_to)), term, hn::Add(score, term));
+    }
+    score = lanes.within(score, splat(-kInfinity));
     peak = hn::Max(score, peak);
     whole.store(score, scores);
   });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 namespace weft::internal {
 
@@ -25,6 +26,8 @@ struct ScoreRows {
   float scale = 1;
   /// A row of minus infinity gives zeros, and not NaN.
   bool zero_if_barred = false;
+  /// A bias of at most this takes the place of its score. None is at most NaN.
+  float replaces_up_to = std::numeric_limits<float>::quiet_NaN();
 };
 
 /// Replaces the scores by softmax(scale * scores + bias). The bias may be null.

@@ -66,7 +66,10 @@ Operators activation_operators() {
   return {
       {"Celu",
        [](Call& call) {
-         return activate(call.input(0) / call.real("alpha"), Elu) * call.real("alpha");
+         const Value x = call.input(0);
+         const double alpha = call.real("alpha");
+         if (alpha > 0) return activate(x / alpha, Elu) * alpha;
+         return where(x > 0, x, (exp(minimum(x, 0) / alpha) - 1) * alpha);
        }},
       {"Dropout", dropout},
       {"Elu", with_alpha(Elu)},
@@ -106,7 +109,8 @@ Operators activation_operators() {
          return call.real("alpha") == 1 ? activate(x, Swish) : x * sigmoid(x * call.real("alpha"));
        }},
       {"Tanh", plain(Tanh)},
-      {"ThresholdedRelu", with_alpha(ThresholdedRelu)},
+      {"ThresholdedRelu",
+       [](Call& call) { return where(call.input(0) > call.real("alpha"), call.input(0), 0); }},
   };
 }
 

@@ -44,11 +44,22 @@ Outputs dequantize(Call& call) {
               type_attribute(call, "output_dtype", call.dtype(1)));
 }
 
+/// ONNX's own definition divides by zero where all elements are 0. The scale is then 1.
+Outputs quantize_dynamically(Call& call) {
+  const Value x = call.input(0);
+  const Value low = minimum(min(x), 0);
+  const Value range = maximum(max(x), 0) - low;
+  const Value scale = where(equal(range, 0), 1, range / 255);
+  const Value zero = round(clip(-low / scale, 0, 255));
+  return Values{cast(clip(round(x / scale) + zero, 0, 255), DType::U8), scale,
+                cast(zero, DType::U8)};
+}
+
 }  // namespace
 
 Operators quantization_operators() {
   return {{"DequantizeLinear", dequantize},
-          {"DynamicQuantizeLinear", by_definition},
+          {"DynamicQuantizeLinear", quantize_dynamically},
           {"QuantizeLinear", quantize}};
 }
 

@@ -10,13 +10,15 @@ namespace {
 struct Tap {
   Value position;
   Value weight;
+  /// One that is not reads the first cell, which may hold anything, and counts as 0.
+  Value is_inside;
 };
 using Taps = std::vector<Tap>;
 
 /// A cell that lies outside an axis of `length` counts as 0.
 Tap tap_at(Value cell, Value weight, Value length) {
   const Value is_inside = (cell >= 0) & (cell < length);
-  return {cast(where(is_inside, cell, 0), DType::I64), where(is_inside, weight, 0)};
+  return {cast(where(is_inside, cell, 0), DType::I64), where(is_inside, weight, 0), is_inside};
 }
 
 Taps linear_taps(Value at, Value length) {
@@ -27,13 +29,14 @@ Taps linear_taps(Value at, Value length) {
 /// Every combination of one tap for each spatial axis of `x`. `along` takes the number of such an
 /// axis, from 0, and its length in the type of `x`.
 Taps combine_axes(Value x, const std::function<Taps(int axis, Value length)>& along) {
-  Taps taps = {{integer(x, 0), scalar_like(x, 1)}};
+  Taps taps = {{integer(x, 0), scalar_like(x, 1), constant(x, Tensor::scalar(true))}};
   for (int axis = 2; axis < x.rank(); ++axis) {
     const Value size = size_of(x, axis);
     const Taps outer = std::exchange(taps, {});
     for (const Tap& inner : along(axis - 2, cast(size, x.dtype()))) {
       for (const Tap& tap : outer)
-        taps.push_back({tap.position * size + inner.position, tap.weight * inner.weight});
+        taps.push_back({tap.position * size + inner.position, tap.weight * inner.weight,
+                        tap.is_inside & inner.is_inside});
     }
   }
   return taps;
@@ -45,7 +48,8 @@ Value read_taps(Value x, const Taps& taps) {
   Value total = scalar_like(x, 0);
   for (const Tap& tap : taps) {
     const SizeList sizes = sizes_of(x, 0, 2) + SizeList{size_of(tap.position, 2)};
-    total += take_along(cells, broadcast_to(tap.position, sizes), 2) * tap.weight;
+    total += where(tap.is_inside, take_along(cells, broadcast_to(tap.position, sizes), 2), 0) *
+             tap.weight;
   }
   return total;
 }
@@ -183,15 +187,17 @@ Outputs align_regions(Call& call) {
     const Value at = start + extent * reshape(shares, SizeList{bins[axis], samples} +
                                                           SizeList(axis == 0 ? 2 : 0, 1));
     Taps pair = linear_taps(minimum(maximum(at, 0), length - 1), length);
-    for (Tap& tap : pair) tap.weight = where((at >= -1) & (at <= length), tap.weight, 0);
+    for (Tap& tap : pair) tap.is_inside = tap.is_inside & (at >= -1) & (at <= length);
     return pair;
   });
   const Value area = count(x, 2, 4);
   const Value pixels = reshape(transpose(x, {0, 2, 3, 1}), {size_of(x, 0) * area, size_of(x, 1)});
   const Value firsts = reshape(call.input(2), {regions, 1, 1, 1, 1}) * area;
   Value total = scalar_like(x, 0);
-  for (const Tap& tap : taps)
-    total += take(pixels, firsts + tap.position, 0) * unsqueeze(tap.weight, 5);
+  for (const Tap& tap : taps) {
+    const Value read = take(pixels, firsts + tap.position, 0);
+    total += where(unsqueeze(tap.is_inside, 5), read, 0) * unsqueeze(tap.weight, 5);
+  }
   return transpose(mean(total, {2, 4}), {0, 3, 1, 2});
 }
 

@@ -1,0 +1,68 @@
+// ONNX's operators at the edges of their definitions. The values are the specification's.
+#include <cmath>
+
+#include <gmock/gmock.h>
+
+#include "tests/serialization/onnx_text.h"
+#include "tests/support/graphs.h"
+#include "weft/graph/runtime/model.h"
+
+namespace weft::test {
+namespace {
+
+/// Expects the same with the optional passes and without.
+void expect_result(std::string_view graph, const NamedTensors& inputs, const Tensor& expected) {
+  for (const CompileOptions& options : {CompileOptions{}, CompileOptions::unoptimized()}) {
+    const Model model(import_text(graph), {.compile = options});
+    EXPECT_EQ(difference(model.run(inputs).at("y"), expected), "") << graph;
+  }
+}
+
+TEST(OnnxEdges, CeluTakesANegativeAlpha) {
+  // -2 * (exp(-1 / -2) - 1) = -1.29744
+  expect_result("m (float[2] x) => (float[2] y) { y = Celu <alpha = -2.0> (x) }",
+                {{"x", floats({2}, {-1, 1})}}, floats({2}, {-1.2974425, 1}));
+}
+
+TEST(OnnxEdges, ThresholdedReluGivesZeroForNan) {
+  expect_result("m (float[3] x) => (float[3] y) { y = ThresholdedRelu(x) }",
+                {{"x", floats({3}, {NAN, 1, 2})}}, floats({3}, {0, 0, 2}));
+}
+
+TEST(OnnxEdges, ZerosAreQuantisedWithTheScaleOne) {
+  expect_result("m (float[2] x) => (float y) { q, y, z = DynamicQuantizeLinear(x) }",
+                {{"x", floats({2}, {0, 0})}}, Tensor::scalar(1.0F));
+}
+
+TEST(OnnxEdges, AddingZeroMakesMinusZeroPositive) {
+  expect_result(R"(m (float[1] x) => (float[1] y) <float zero = {0}> {
+      up = Ceil(x)  sum = Add(up, zero)  y = Reciprocal(sum) })",
+                {{"x", floats({1}, {-0.5})}}, floats({1}, {INFINITY}));
+}
+
+TEST(OnnxEdges, ASampleOutsideThePictureReadsNoPixel) {
+  expect_result(
+      "m (float[1, 1, 2, 2] x, float[1, 1, 2, 2] at) => (float[1, 1, 1, 2] y) { y = GridSample(x, "
+      "at) }",
+      {{"x", floats({1, 1, 2, 2}, {NAN, 1, 2, 3})}, {"at", floats({1, 1, 2, 2}, {5, 5, 1, 1})}},
+      floats({1, 1, 1, 2}, {0, 0.75}));
+}
+
+TEST(OnnxEdges, AKeyThatWhereMasksMayHoldAnything) {
+  const std::string_view graph = R"(
+      m (float[1, 2, 1] q, float[1, 1, 3] k, float[1, 3, 1] v, bool[3] keep) => (float[1, 2, 1] y)
+      <float low = {-1e30}> {
+        scores = MatMul(q, k)  kept = Where(keep, scores, low)
+        weights = Softmax(kept)  y = MatMul(weights, v) })";
+  for (const float garbage : {NAN, INFINITY, 3e38F}) {
+    const NamedTensors inputs = {{"q", floats({1, 2, 1}, {1, 1})},
+                                 {"k", floats({1, 1, 3}, {1, 1, garbage})},
+                                 {"v", floats({1, 3, 1}, {2, 4, 100})},
+                                 {"keep", integers({3}, {1, 1, 0})}};
+    ASSERT_EQ(count_steps(Model(import_text(graph)).explain(inputs), "attention"), 1);
+    expect_result(graph, inputs, floats({1, 2, 1}, {3, 3}));
+  }
+}
+
+}  // namespace
+}  // namespace weft::test
