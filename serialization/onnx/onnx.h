@@ -31,8 +31,8 @@ struct OnnxLoadOptions {
   bool ignore_training_mode = false;
 };
 
-/// Throws IoError, FormatError for a damaged or invalid model, and Unsupported with a list of every
-/// node that cannot be imported.
+/// Throws IoError, FormatError for a damaged or invalid model, and Unsupported with a list of what
+/// cannot be imported. A node that no output needs is left out instead.
 /// `load` does the same with the default options.
 ComputationGraph load_onnx(const std::filesystem::path& path, const OnnxLoadOptions& options = {});
 /// The same from memory, which need not outlive the call.

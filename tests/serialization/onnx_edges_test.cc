@@ -64,5 +64,37 @@ TEST(OnnxEdges, AKeyThatWhereMasksMayHoldAnything) {
   }
 }
 
+TEST(OnnxEdges, EinsumBroadcastsAnAxisThatItSums) {
+  expect_result(
+      R"(m (float[2, 3] a, float[2, 1] b) => (float[2] y) { y = Einsum <equation = "ij,ij->i"> (a, b) })",
+      {{"a", floats({2, 3}, {1, 2, 3, 4, 5, 6})}, {"b", floats({2, 1}, {2, 10})}},
+      floats({2}, {12, 150}));
+}
+
+TEST(OnnxEdges, NormsTakeAnEpsilonAndAStashTypeOfZero) {
+  expect_result(R"(m (float[1, 1] x) => (float[1, 1] y)
+      <float[1] scale = {3}, float[1] shift = {1}, float[1] mean = {2}, float[1] variance = {4}> {
+      y = BatchNormalization <epsilon = 0.0> (x, scale, shift, mean, variance) })",
+                {{"x", floats({1, 1}, {6})}}, floats({1, 1}, {7}));
+  expect_result(R"(m (float[1, 2] x) => (float[1, 2] y) <float[2] scale = {1, 1}> {
+      y = LayerNormalization <stash_type = 0> (x, scale) })",
+                {{"x", floats({1, 2}, {0, 200})}}, floats({1, 2}, {-1, 1}));
+}
+
+TEST(OnnxEdges, ANodeThatNoOutputNeedsBlocksNothing) {
+  expect_result(R"(m (float[2] x) => (float[2] y) <float[2] w = {1, 2}> {
+      odd = com.example.Odd(x)  more = Mul(odd, w)  found = NonZero(x)  y = Neg(x) })",
+                {{"x", floats({2}, {1, 2})}}, floats({2}, {-1, -2}));
+}
+
+TEST(OnnxEdges, ARefusalCountsTheNodesOfOneOperator) {
+  const std::string report = refusal<Unsupported>([] {
+    import_text(R"(m (float[2] x) => (float[2] y) {
+        a = com.example.Odd(x)  b = Neg(a)  c = com.example.Odd(b)  y = com.example.Odd(c) })");
+  });
+  EXPECT_THAT(report, testing::HasSubstr("(3 such nodes)"));
+  EXPECT_EQ(std::ranges::count(report, '\n'), 1);
+}
+
 }  // namespace
 }  // namespace weft::test

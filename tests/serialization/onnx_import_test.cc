@@ -60,7 +60,8 @@ TEST(OnnxImport, ResizeRoundsDownFromWhereItsModePlacesACell) {
 
 TEST(OnnxImport, OneReportListsEveryOperatorAttributeAndType) {
   const auto load_it = [] {
-    import_text(R"(m (float[2, 2] x, string[2] words) => (float[2, 2] stretch) {
+    import_text(R"(m (float[2, 2] x, string[2] words)
+        => (float[2, 2] stretch, int64[2, n] find, float[2, 2] narrow) {
         find = NonZero(x)
         fused = com.example.Fused(x)
         odd = Relu <slope = 2> (fused)

@@ -1,6 +1,7 @@
 // Makes a graph of a Source, node by node, and goes on past a refusal so that one report has them
 // all.
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "weft/core/text/wording.h"
@@ -44,6 +45,39 @@ void ignore_training_mode(Operation& operation) {
   operation.outputs.resize(1);
 }
 
+/// The tensors that the outputs are computed from.
+std::set<std::string> needed_tensors(const Source& source) {
+  std::set<std::string> needed(source.outputs.begin(), source.outputs.end());
+  for (const SourceNode& node : source.nodes | std::views::reverse) {
+    const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
+    if (std::ranges::none_of(node.operation.outputs, is_needed)) continue;
+    for (const Operand& input : node.operation.inputs) needed.insert(input.name);
+    for (const Guard& guard : node.guards) needed.insert(guard.condition);
+    needed.erase("");
+  }
+  return needed;
+}
+
+/// One line for each operator and reason, which names the first such node and counts the others.
+std::vector<std::string> counted_problems(const std::vector<std::string>& problems) {
+  std::vector<std::pair<std::string, int64_t>> firsts;
+  std::map<std::string, size_t> positions;
+  for (const std::string& problem : problems) {
+    // `describe` puts the operator in brackets after the node's name.
+    const size_t name_end = problem.find("' (");
+    const auto [place, is_new] = positions.emplace(
+        problem.substr(name_end == std::string::npos ? 0 : name_end), firsts.size());
+    if (is_new) firsts.emplace_back(problem, 0);
+    ++firsts[place->second].second;
+  }
+  std::vector<std::string> lines;
+  lines.reserve(firsts.size());
+  for (const auto& [problem, count] : firsts) {
+    lines.push_back(count == 1 ? problem : join_text(problem, " (", count, " such nodes)"));
+  }
+  return lines;
+}
+
 class Importer {
  public:
   Importer(Source source, const OnnxLoadOptions& options)
@@ -61,14 +95,22 @@ class Importer {
       refuse(join_text("input '", name, "': ", reason));
       unknown_.insert(name);
     }
-    for (const SourceNode& node : source_.nodes) visit(node);
+    const std::set<std::string> needed = needed_tensors(source_);
+    for (const SourceNode& node : source_.nodes) {
+      const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
+      std::ranges::any_of(node.operation.outputs, is_needed) ? visit(node) : visit_unneeded(node);
+    }
     for (const std::string& name : source_.outputs) add_output(name);
     if (!problems_.empty()) {
-      const std::string report =
-          join_text("the model cannot be imported:", text::indented_list(problems_));
+      const std::string report = join_text("the model cannot be imported:",
+                                           text::indented_list(counted_problems(problems_)));
       if (is_unsupported_) throw Unsupported(report);
       throw FormatError(report);
     }
+    // A node that was left out may have asked for weights.
+    std::erase_if(graph_.weights, [&](const auto& weight) {
+      return !lowering_.declarations().contains(weight.first);
+    });
     return assemble(std::move(graph_));
   }
 
@@ -100,6 +142,30 @@ class Importer {
     if (!is_added || is_guessed)
       unknown_.insert(operation.outputs.begin(), operation.outputs.end());
     unknown_.erase("");
+  }
+
+  /// No output depends on it. It is kept for `with_outputs` if it can be, and else left out.
+  void visit_unneeded(const SourceNode& node) {
+    const Operation& operation = node.operation;
+    const auto is_unknown = [&](const std::string& name) { return unknown_.contains(name); };
+    const auto has_no_value = [&] {
+      try {
+        if (passes_guards(node, [&](const std::string& name) { return find(name); }))
+          add(operation);
+        return false;
+      } catch (const Unsupported&) {
+        return true;
+      } catch (const InvalidArgument& problem) {
+        problems_.emplace_back(problem.what());
+        return true;
+      }
+    };
+    if (!node.problems.empty() ||
+        std::ranges::any_of(operation.inputs, is_unknown, &Operand::name) ||
+        std::ranges::any_of(node.guards, is_unknown, &Guard::condition) || has_no_value()) {
+      unknown_.insert(operation.outputs.begin(), operation.outputs.end());
+      unknown_.erase("");
+    }
   }
 
   /// Lets the nodes after a refused one be examined too.

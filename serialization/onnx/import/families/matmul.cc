@@ -61,6 +61,14 @@ struct Term {
     return reshape(transpose(value, order), sizes);
   }
 
+  /// Broadcasts the axis of that letter to its size in `other`, if its own is 1.
+  void stretch(char letter, const Term& other) {
+    const auto axis = static_cast<int>(letters.find(letter));
+    SizeList sizes = sizes_of(value);
+    sizes[axis] = size_of(other.value, static_cast<int64_t>(other.letters.find(letter)));
+    value = broadcast_to(value, sizes);
+  }
+
   /// Takes the diagonal where a letter is repeated, and sums over those that are not `needed`.
   void reduce(std::string_view needed) {
     for (int axis = value.rank() - 1; axis >= 0; --axis) {
@@ -110,6 +118,10 @@ Term contract(Term left, Term right, const std::string& needed) {
     return reshape(x,
                    sizes_of(x, 0, lead) + SizeList{count(x, lead, cut), count(x, cut, x.rank())});
   };
+  for (const char letter : depth) {
+    left.stretch(letter, right);
+    right.stretch(letter, left);
+  }
   const Value a = left.arranged(batch + rows + depth);
   const Value b = right.arranged(batch + depth + columns);
   const Value product = matmul(as_matrices(a, rows.size()), as_matrices(b, depth.size()));

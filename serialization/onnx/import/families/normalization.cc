@@ -63,7 +63,7 @@ Outputs batch_normalization(Call& call) {
   const bool updates = call.is_state(3) && call.is_state(4) && call.training();
   if (!updates && !is_always_training)
     return restore(batch_norm(x, vector(1), vector(2), running, epsilon));
-  if (!is_always_training && x.dtype() == DType::F32) {
+  if (!is_always_training && x.dtype() == DType::F32 && epsilon > 0) {
     const BatchNormalized trained =
         batch_norm_training(x, vector(1), vector(2), running, 1 - kept, epsilon);
     call.update(3, trained.running.mean);
@@ -89,7 +89,8 @@ Outputs layer_normalization(Call& call) {
   const std::optional<Value> shift = call.optional_input(2);
   const int axis = call.axis(x.rank());
   const double epsilon = call.real("epsilon");
-  const DType stash = dtype_from_onnx(call.integer("stash_type"));
+  const int64_t stash_type = call.integer("stash_type");  // Some exporters write 0 for none.
+  const DType stash = stash_type == 0 ? DType::F32 : dtype_from_onnx(stash_type);
   const auto is_per_feature = [&](Value vector) {
     return vector.rank() == 1 && vector.type()[0].is_number() && vector.type()[0] != 1;
   };
