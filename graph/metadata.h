@@ -55,6 +55,18 @@ struct TableColumn {
   double deviation = 1;
   /// One more feature follows, which is 1 where the cell is missing and 0 elsewhere.
   bool marks_missing = false;
+  /// It held one number in training, which taught the model nothing. Any number gives 0.
+  bool is_constant = false;
+
+  // How its numbers were written in training. Each is empty if that does not apply.
+
+  /// "." or ",". It settles cells such as "2.500", which either mark could read.
+  std::string decimal;
+  /// What stood beside each number, such as "m2" or "EUR". Another unit is refused.
+  std::string unit;
+  /// For dates and times, which count as days since 1970: "dmy" or "mdy" for the order of
+  /// "01/02/2024", or "ymd" if training had no such dates.
+  std::string dates;
 
   friend bool operator==(const TableColumn&, const TableColumn&) = default;
 };
@@ -66,6 +78,9 @@ struct TablePreprocessing {
     /// Zeros, which for a number is the mean. A warning is logged once for the column.
     Fill,
     Refuse,
+    /// Fill in labelled examples, and for a gap in a column that had gaps in training. Any other
+    /// such row is one that the model was never taught to read, and gets no prediction.
+    AsTrained,
   };
 
   std::vector<TableColumn> columns;
@@ -77,6 +92,12 @@ struct TablePreprocessing {
   /// If it holds numbers, the prediction is output * target_deviation + target_mean.
   double target_mean = 0;
   double target_deviation = 1;
+  /// As in TableColumn.
+  std::string target_decimal;
+  std::string target_unit;
+
+  /// The cells that count as missing besides an empty one, if not the usual spellings.
+  std::vector<std::string> missing_markers;
 
   /// The width of the model's input.
   int64_t num_features() const;

@@ -53,6 +53,10 @@ void metadata_fields(MaybeConst<TableColumn> auto& settings, const auto& visit) 
   WEFT_FIELD(mean);
   WEFT_FIELD(deviation);
   WEFT_FIELD(marks_missing);
+  WEFT_FIELD(is_constant);
+  WEFT_FIELD(decimal);
+  WEFT_FIELD(unit);
+  WEFT_FIELD(dates);
 }
 
 void metadata_fields(MaybeConst<TablePreprocessing> auto& settings, const auto& visit) {
@@ -62,6 +66,9 @@ void metadata_fields(MaybeConst<TablePreprocessing> auto& settings, const auto& 
   WEFT_FIELD(target);
   WEFT_FIELD(target_mean);
   WEFT_FIELD(target_deviation);
+  WEFT_FIELD(target_decimal);
+  WEFT_FIELD(target_unit);
+  WEFT_FIELD(missing_markers);
 }
 
 #undef WEFT_FIELD
@@ -74,8 +81,8 @@ constexpr std::array<std::string_view, 3> names_of(ImagePreprocessing::Fit) {
 constexpr std::array<std::string_view, 3> names_of(ImagePreprocessing::Filter) {
   return {"bilinear", "bicubic", "nearest"};
 }
-constexpr std::array<std::string_view, 2> names_of(TablePreprocessing::Gap) {
-  return {"fill", "refuse"};
+constexpr std::array<std::string_view, 3> names_of(TablePreprocessing::Gap) {
+  return {"fill", "refuse", "as_trained"};
 }
 
 template <typename Enum>

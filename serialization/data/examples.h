@@ -38,15 +38,16 @@ struct ExampleOptions {
 };
 
 /// Which columns of a table become features, and how. By default all but the target and the id do:
-/// as numbers if all their cells are, and otherwise as categories. Columns that only name the rows
-/// are left out with a warning, and one of numbers with a few stray words is refused.
+/// as numbers if all their cells are numbers, amounts of one unit or dates, and otherwise as
+/// categories. Columns that only name the rows are left out with a warning. One that counts them,
+/// or one of numbers with a few stray words, is refused.
 struct ColumnOptions {
   /// Names of columns.
   std::vector<std::string> ignored;
   std::vector<std::string> categorical;
   std::vector<std::string> numeric;
-  TablePreprocessing::Gap missing = TablePreprocessing::Gap::Fill;
-  TablePreprocessing::Gap unknown_category = TablePreprocessing::Gap::Fill;
+  TablePreprocessing::Gap missing = TablePreprocessing::Gap::AsTrained;
+  TablePreprocessing::Gap unknown_category = TablePreprocessing::Gap::AsTrained;
 };
 
 /// Random changes to pictures in training.

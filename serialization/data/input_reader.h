@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,6 +40,9 @@ struct InputOptions {
   /// The column whose text becomes each row's id.
   std::string id_column;
   SkipHandler on_skip;
+  /// A row that the model was never taught to read, such as one with an unseen category, is a bad
+  /// row. With this it stays in its place as zeros instead, and `InputBatch::reasons` says so.
+  bool gives_reasons = false;
 };
 
 /// What `InputReader::next` gives.
@@ -49,6 +53,8 @@ struct InputBatch {
   /// Lines and positions have "path:" before them if there are several paths. It is empty for
   /// whole arrays that share no first axis.
   std::vector<std::string> ids;
+  /// By position in the batch, why the result of a row must not be used.
+  std::map<int64_t, std::string> reasons;
 };
 
 /// Reads one batch at a time, in order and in bounded memory. Folders are searched to any depth,

@@ -15,7 +15,7 @@
 
 namespace weft::internal {
 
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 
 /// The checksum of each stretch of a file, seeded with that of the stretch before.
 class ChecksumChain {

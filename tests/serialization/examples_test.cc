@@ -56,7 +56,7 @@ TEST(Examples, ATableGivesScaledNumbersCategoriesAndAScaledTarget) {
   EXPECT_THAT(metadata.table->columns,
               ElementsAre(TableColumn{.name = "size", .mean = 2, .marks_missing = true},
                           TableColumn{.name = "colour", .categories = {"Red", "blue"}},
-                          TableColumn{.name = "same", .mean = 7}));
+                          TableColumn{.name = "same", .mean = 7, .is_constant = true}));
   const Batch batch = all_of(*examples.source(model_for(examples, metadata)));
   // The constant column gives zeros, not NaN.
   EXPECT_THAT(batch.inputs.at("features").to_vector<float>(),

@@ -74,7 +74,7 @@ class Schema : public testing::Test {
 TEST_F(Schema, ProtocDecodesASavedFile) {
   save(one_dense_layer(), path_);
   const std::string text = run_protoc("decode", path_);
-  EXPECT_THAT(text, testing::StartsWith("magic: \"weft\"\nformat_version: 1\ngraph {"));
+  EXPECT_THAT(text, testing::StartsWith("magic: \"weft\"\nformat_version: 2\ngraph {"));
   EXPECT_THAT(text, HasSubstr("type: \"Dense\""));
   EXPECT_THAT(text, HasSubstr(R"(blocks: "\000\000\200?\000\000\000@")"));  // 1.0f and 2.0f
   EXPECT_THAT(text, testing::EndsWith(join_text("file_bytes: ", file_size(path_), "\n")));

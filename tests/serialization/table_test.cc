@@ -150,11 +150,7 @@ TEST(Table, NumbersAreReadAsSpreadsheetsShowThem) {
   }
 }
 
-TEST(Table, AClosingRowOfTotalsIsLeftOut) {
-  EXPECT_EQ(cells_of("a,b\nx,1\ny,2\nTotal,3\n,\n").size(), 3);
-  EXPECT_EQ(cells_of("a,b\nx,1\nTotal,3\ny,2\n").size(), 4);
-  EXPECT_EQ(cells_of("a,b\nTotal,1\ny,2\nTotal,3\n").size(), 4);
-}
+TEST(Table, ARowCalledTotalIsARow) { EXPECT_EQ(cells_of("a,b\nx,1\ny,2\nTotal,3\n,\n").size(), 4); }
 
 TEST(Table, WhatIsAmbiguousNamesItsFlag) {
   EXPECT_THAT([] { numbers_of("a;b\n1.234;2\n"); }, refuses<FormatError>("line 2", "`.decimal`"));

@@ -66,6 +66,7 @@ void forget_column_scales(Metadata& metadata) {
   for (TableColumn& column : metadata.table->columns) {
     column.mean = 0;
     column.deviation = 1;
+    column.is_constant = false;  // The model may have learned from it elsewhere.
   }
 }
 
@@ -204,11 +205,20 @@ Adapted adapt(ComputationGraph model, const Examples& examples, const Adaptation
       forget_target_scale(metadata);
     }
   } else if (examples.kind() == DataKind::Table && needs_head) {
-    metadata.table->target = examples.fit_metadata(options.columns).table->target;
+    // Only the target is new, so the columns need no second guess.
+    ColumnOptions columns = options.columns;
+    for (const TableColumn& column : metadata.table->columns) {
+      (column.categories.empty() ? columns.numeric : columns.categorical).push_back(column.name);
+    }
+    const TablePreprocessing fitted = *examples.fit_metadata(columns).table;
+    metadata.table->target = fitted.target;
+    metadata.table->target_decimal = fitted.target_decimal;
+    metadata.table->target_unit = fitted.target_unit;
   }
   model.set_metadata(std::move(metadata));
+  if (lacks_table && !scales_itself && !needs_head) model = choose_scaling(model, examples, notes);
+  if (lacks_table) std::ranges::copy(describe_columns(model.metadata()), std::back_inserter(notes));
   if (needs_head) return with_new_head(model, examples, options, std::move(notes));
-  if (lacks_table && !scales_itself) model = choose_scaling(model, examples, notes);
   return {.graph = std::move(model), .notes = std::move(notes)};
 }
 

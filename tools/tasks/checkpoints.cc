@@ -10,7 +10,7 @@
 namespace weft::tasks {
 namespace {
 
-/// The first fact has a key of its own, and is the only one that format version 1 began with.
+/// The first fact has a key of its own, and is the only one in checkpoints of format version 1.
 std::string property_of(const RunIdentity& run, const Fact& fact) {
   return &fact == run.data() ? "weft.training_selection" : "weft.training." + fact.name;
 }

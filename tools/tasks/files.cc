@@ -77,17 +77,21 @@ ComputationGraph marked_untrained(ComputationGraph graph) {
   return graph;
 }
 
+bool is_untrained(const ComputationGraph& graph) {
+  const auto found = graph.metadata().properties.find(kUntrainedKey);
+  return found != graph.metadata().properties.end() && found->second == sum_of_bits(graph);
+}
+
 void require_no_trained_model(const fs::path& path) {
   if (!holds_one_of(path, {FileKind::Weft, FileKind::Onnx, FileKind::Zip})) return;
-  const auto is_untrained = [&] {
+  const auto may_go = [&] {
     try {
-      const ComputationGraph graph = load(path);
-      return marked_untrained(graph).metadata() == graph.metadata();
+      return is_untrained(load(path));
     } catch (const Error&) {
       return false;  // Another program may still read it.
     }
   };
-  if (!is_untrained()) {
+  if (!may_go()) {
     throw UsageError(
         "'", path,
         "' holds a model that may have been trained; write to another file, or delete it first");

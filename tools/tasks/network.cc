@@ -8,6 +8,7 @@
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/rearrange.h"
 #include "weft/tools/tasks/messages.h"
+#include "weft/tools/tasks/output/preprocessing.h"
 #include "weft/tools/tasks/sampling.h"
 #include "weft/tools/tasks/templates.h"
 #include "weft/tools/tasks/untrained.h"
@@ -113,9 +114,11 @@ NewNetwork make_network(const std::filesystem::path& data, const NetworkOptions&
   const std::string result = design.is_classifier
                                  ? "the classes " + text::list_of(graph.metadata().class_names, 10)
                                  : text::counted(design.output.num_elements(), "number");
-  return {graph, join_text("an untrained ", design.is_resnet ? "ResNet" : "MLP", " of ",
-                           text::counted(graph.num_parameters(), "parameter"), ", from ",
-                           design.input.type, " to ", result)};
+  return {graph,
+          join_text("an untrained ", design.is_resnet ? "ResNet" : "MLP", " of ",
+                    text::counted(graph.num_parameters(), "parameter"), ", from ",
+                    design.input.type, " to ", result),
+          describe_columns(graph.metadata())};
 }
 
 }  // namespace weft::tasks

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "weft/serialization/data/examples.h"
+#include "weft/tools/tasks/messages.h"
 #include "weft/tools/tasks/overrides.h"
 
 namespace weft::tasks {
@@ -36,6 +37,8 @@ struct NewNetwork {
   ComputationGraph graph;
   /// Such as "an untrained MLP of 9,026 parameters, from f32[batch,4] to the classes no, yes".
   std::string description;
+  /// How each column of a table is read, for the user to check.
+  Notes notes;
 };
 
 /// `data` is what Examples takes: a folder of pictures, a table, or arrays.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <iosfwd>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -61,6 +62,11 @@ struct Predictions {
   std::vector<std::vector<PredictedClass>> classes;
   /// The rows of all batches together. A table's target is in its own units.
   NamedTensors outputs;
+  /// By position, the rows that the model was never taught to read, each with the reason. Such a
+  /// row has NaN in `outputs`, no classes, and its reason in place of its result in a text.
+  std::map<int64_t, std::string> reasons;
+  /// How many such rows there were. It is set even if the results were only written.
+  int64_t unanswered = 0;
   Notes notes;
 };
 
@@ -71,8 +77,8 @@ struct Predictions {
 Predictions predict(const ComputationGraph& model, const Paths& inputs,
                     const PredictionOptions& options = {});
 
-/// Writes the results as they come, in bounded memory, and returns only notes. The formats of
-/// arrays need `save_predictions`.
+/// Writes the results as they come, in bounded memory, and returns only notes and a count. The
+/// formats of arrays need `save_predictions`.
 Predictions write_predictions(const ComputationGraph& model, const Paths& inputs, std::ostream& out,
                               ResultFormat format, const PredictionOptions& options = {});
 

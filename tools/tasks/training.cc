@@ -13,6 +13,8 @@
 #include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/losses.h"
 #include "weft/tools/tasks/measuring.h"
+#include "weft/tools/tasks/stored_table.h"
+#include "weft/tools/tasks/untrained.h"
 
 namespace weft::tasks {
 namespace {
@@ -69,6 +71,10 @@ void require_same_method(const std::vector<std::string>& losses, const Augmentat
        augmentation.crop ? "`.crop`" : "no `.crop`", join_text("`.shift` ", augmentation.shift)});
 }
 
+double held_out_share(const TrainingOptions& options) {
+  return options.validation_share.value_or(options.patience > 0 ? kUsualValidation : 0);
+}
+
 struct TrainingData {
   Examples training;
   std::optional<Examples> validation;
@@ -91,8 +97,7 @@ TrainingData open_data(const ComputationGraph& graph, const fs::path& data,
     reading.labels.clear();
     return {all, open(options.validation)};
   }
-  const double share =
-      options.validation_share.value_or(options.patience > 0 ? kUsualValidation : 0);
+  const double share = held_out_share(options);
   if (share == 0) return {all};
   const Examples::Split parts = all.split(share, options.seed);
   return {parts.training, parts.held_out};
@@ -100,6 +105,9 @@ TrainingData open_data(const ComputationGraph& graph, const fs::path& data,
 
 Adapted prepare_model(ComputationGraph graph, const Examples& examples,
                       const TrainingOptions& options, Notes& notes) {
+  // `make_network` saw the examples that are now held out.
+  if (is_untrained(graph) && options.validation.empty() && held_out_share(options) > 0)
+    graph = with_scales_of(graph, examples);
   if (options.batch_size > 1) try_lift(graph, notes);
   Adapted adapted = adapt(std::move(graph), examples,
                           {options.new_head, options.features, options.columns, options.seed});
@@ -235,7 +243,7 @@ struct Training::State {
 Training::Training(ComputationGraph model, const fs::path& data, TrainingOptions options) {
   check_options(options, data);
   require_same_model(model);
-  model = with_overrides(std::move(model), options.overrides);
+  model = reconciled(with_overrides(std::move(model), options.overrides), options);
   state_ = std::make_unique<State>(model, data, std::move(options));
 }
 

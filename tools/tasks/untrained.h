@@ -9,5 +9,6 @@ namespace weft::tasks {
 inline constexpr const char* kUntrainedKey = "weft.untrained";
 
 ComputationGraph marked_untrained(ComputationGraph graph);
+bool is_untrained(const ComputationGraph& graph);
 
 }  // namespace weft::tasks

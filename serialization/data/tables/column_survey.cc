@@ -25,12 +25,19 @@ bool is_named_as_id(const std::string& name) {
 }  // namespace
 
 ColumnSurvey::ColumnSurvey(TableSchema& schema, size_t column, Kind kind)
-    : schema_(schema), column_(column), kind_(kind) {}
+    : schema_(schema), column_(column), kind_(kind) {
+  const Notation notation = schema.notation(column);
+  has_notation_ = !notation.unit.empty() || !notation.dates.empty();
+}
 
 void ColumnSurvey::add(const Row& row) {
   const std::string_view cell = row.cells[column_];
   if (schema_.is_missing(cell)) {
-    ++missing_;
+    if (!schema_.may_be_a_word(cell)) {
+      ++missing_;
+    } else if (none_.empty()) {
+      none_ = cell;
+    }
     return;
   }
   const int64_t most = kind_ == Kind::Categorical ? kMostStatedCategories : kMostCategories;
@@ -40,15 +47,21 @@ void ColumnSurvey::add(const Row& row) {
   const char mark = schema_.layout().decimals[column_];
   std::optional<double> number = parse_number(cell, mark != 0 ? mark : '.');
   // Only the first failure is spelled out, since a column of words would throw at every row.
-  if (number ? mark == 0 && !ambiguity_ : words_ == 0) {
+  if (has_notation_ || (number ? mark == 0 && !ambiguity_ : words_ == 0)) {
     try {
       number = schema_.number(row, column_);
+      if (!number) {
+        ++missing_;
+        return;
+      }
     } catch (const BadRow& error) {
-      first_word_fault_ = error.what();
+      if (first_word_fault_.empty()) first_word_fault_ = error.what();
+      number.reset();
     } catch (const FormatError& error) {
-      ambiguity_ = error;
+      if (!ambiguity_) ambiguity_ = error;
     }
   }
+  has_marks_ |= cell.find_first_of(".,") != std::string_view::npos;
   if (!number) {
     ++words_;
     if (distinct_words_.size() <= kFewWords) distinct_words_.add(cell);
@@ -88,8 +101,9 @@ std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
   const std::string place = join_text(schema_.name(), ", column '", name, "'");
   // Digits with zeros in front are codes, such as postal ones, and not quantities.
   const bool is_code = has_leading_zero_ && !has_fraction_;
-  const bool is_numeric = kind_ == Kind::Numeric || (kind_ == Kind::Unstated && !is_code &&
-                                                     (words_ == 0 || has_stray_words()));
+  const bool is_numeric =
+      kind_ == Kind::Numeric ||
+      (kind_ == Kind::Unstated && !is_code && (words_ == 0 || has_notation_ || has_stray_words()));
   if (is_numeric && ambiguity_) throw FormatError(ambiguity_->what());
   if (is_numeric && words_ > 0 && !can_skip_rows) {
     throw FormatError(first_word_fault_,
@@ -102,6 +116,12 @@ std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
   }
   TableColumn column = {.name = name, .marks_missing = missing_ > 0};
   if (is_numeric) {
+    const Notation notation = schema_.notation(column_);
+    column.marks_missing |= !none_.empty();
+    column.is_constant = moments_.squares() == 0;
+    if (has_marks_ && notation.dates.empty()) column.decimal = notation.decimal;
+    column.unit = notation.unit;
+    column.dates = notation.dates;
     column.mean = moments_.mean();
     column.deviation = moments_.deviation();
     if (std::isfinite(column.mean) && std::isnormal(column.deviation)) return column;
@@ -115,6 +135,7 @@ std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
                 " count as one category");
   }
   column.categories = values_.values();
+  if (!none_.empty()) column.categories.push_back(none_);
   sort_names(column.categories);
   return column;
 }

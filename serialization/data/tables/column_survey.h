@@ -5,7 +5,7 @@
 
 #include "weft/graph/evaluation/moments.h"
 #include "weft/graph/metadata.h"
-#include "weft/serialization/data/tables/table_input.h"
+#include "weft/serialization/data/tables/table_schema.h"
 
 namespace weft::internal {
 
@@ -15,6 +15,9 @@ class ColumnSurvey {
 
   /// `schema` must outlive this.
   ColumnSurvey(TableSchema& schema, size_t column, Kind kind);
+
+  size_t column() const { return column_; }
+  Kind kind() const { return kind_; }
 
   void add(const Row& row);
   /// Nothing, after a warning, if the column is of no use. A few words among numbers are refused
@@ -29,10 +32,15 @@ class ColumnSurvey {
   TableSchema& schema_;
   size_t column_;
   Kind kind_;
+  /// Whether its numbers are amounts or dates.
+  bool has_notation_ = false;
   int64_t missing_ = 0;
   int64_t numbers_ = 0;
   int64_t words_ = 0;
   bool has_fraction_ = false;
+  bool has_marks_ = false;
+  /// The first "None", if there is any.
+  std::string none_;
   bool has_leading_zero_ = false;
   Moments moments_;
   /// Each stops growing once it is too large to be of use.

@@ -105,6 +105,31 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
                            : parse_formatted(cell, decimal);
 }
 
+Amount::Amount(std::string_view cell) : number(cell) {
+  constexpr size_t kLongestUnit = 12;
+  const auto accept = [&](std::string_view digits, std::string_view name) {
+    take_prefix(digits, kSpaces);
+    take_suffix(digits, kSpaces);
+    const bool is_name =
+        name.size() <= kLongestUnit && name.find_first_of(" :") == std::string_view::npos;
+    if (!is_name || digits.empty() || !Readings(digits).is_number() || Readings(cell).is_number())
+      return;
+    number = digits;
+    unit = name;
+  };
+  // A currency's code may come first.
+  if (cell.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 3 && cell[3] == ' ') {
+    accept(cell.substr(3), cell.substr(0, 3));
+    return;
+  }
+  std::string_view rest = cell;
+  while (!take_digits(rest).empty() ||
+         !take_prefix(rest, {"-", "+", ".", ",", "'", " ", kNoBreakSpace, kNarrowSpace}).empty()) {
+  }
+  const bool starts_with_letter = !rest.empty() && static_cast<unsigned char>(rest[0]) >= 'A';
+  if (starts_with_letter) accept(cell.substr(0, cell.size() - rest.size()), rest);
+}
+
 bool spells(std::string_view text, std::string_view lower_case) {
   return std::ranges::equal(text, lower_case, [](char given, char lower) {
     return (given >= 'A' && given <= 'Z' ? given + ('a' - 'A') : given) == lower;

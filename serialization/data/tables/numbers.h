@@ -53,6 +53,14 @@ struct Readings {
   std::optional<double> with_comma;
 };
 
+/// A cell such as "120 m2", "3,5kg" or "EUR 12" in two parts. Any other is all `number`.
+struct Amount {
+  explicit Amount(std::string_view cell);
+
+  std::string_view number;
+  std::string_view unit;
+};
+
 /// Whether there are digits and nothing else.
 inline bool is_digits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;

@@ -12,8 +12,8 @@ namespace weft::internal {
 using Gap = TablePreprocessing::Gap;
 
 RowEncoder::RowEncoder(const ComputationGraph& graph, TableSchema& schema,
-                       std::span<const size_t> reserved)
-    : schema_(schema) {
+                       std::span<const size_t> reserved, Use use)
+    : schema_(schema), use_(use) {
   if (graph.inputs().size() != 1) {
     throw InvalidArgument(schema.name(), ": a table fills one input, but the model has ",
                           graph.inputs().size(), "; give them all as arrays in an .npz file");
@@ -29,6 +29,7 @@ RowEncoder::RowEncoder(const ComputationGraph& graph, TableSchema& schema,
       columns_.push_back(
           {{.name = schema.columns()[position]}, position, NameIndex({}, value_key)});
     }
+    for (const Column& column : columns_) schema.set_notation(column.position, {});
     num_features_ = std::ssize(columns_);
   }
   find_row_shape(table.has_value());
@@ -43,6 +44,10 @@ void RowEncoder::find_columns(const TablePreprocessing& table) {
                             "' has the mean ", column.mean, " and the deviation ",
                             column.deviation);
     }
+    if (!column.decimal.empty() && column.decimal != "." && column.decimal != ",") {
+      throw InvalidArgument("the model's decimal mark for the column '", column.name, "' is ",
+                            text::excerpt(column.decimal));
+    }
     const std::optional<size_t> position = schema_.find(column.name);
     // Two names that differ only in case or spacing must not fall on one column.
     if (!position || (users[*position] != nullptr && users[*position]->name != column.name)) {
@@ -50,6 +55,7 @@ void RowEncoder::find_columns(const TablePreprocessing& table) {
       continue;
     }
     users[*position] = &column;
+    schema_.set_notation(*position, {column.decimal, column.unit, column.dates});
     columns_.push_back({column, *position, NameIndex(column.categories, value_key)});
   }
   if (!absent.empty()) {
@@ -57,6 +63,7 @@ void RowEncoder::find_columns(const TablePreprocessing& table) {
                       absent.size() > 1 ? "s " : " ", listed(absent), ", but ",
                       schema_.describe_columns());
   }
+  schema_.add_markers(table.missing_markers);
   missing_ = table.missing;
   unknown_category_ = table.unknown_category;
   num_features_ = table.num_features();
@@ -113,6 +120,7 @@ bool RowEncoder::write_number(const Row& row, const Column& column, double* out)
     if (!unusual) return false;
     number = *unusual;
   }
+  if (column.settings.is_constant) return true;
   *out = (number - column.settings.mean) / column.settings.deviation;
   if (std::abs(*out) > std::numeric_limits<float>::max() ||
       (takes_integers_ && *out != std::floor(*out))) {
@@ -131,12 +139,14 @@ bool RowEncoder::write_category(const Row& row, Column& column, double* out) {
   }
   if (schema_.is_missing(cell)) return false;
   const auto fault = [&] {
-    return join_text(schema_.place(row, column.position), ": ", text::excerpt(cell),
+    return join_text("column '", schema_.columns()[column.position], "': ", text::excerpt(cell),
                      " is none of the model's categories, ", listed(column.settings.categories));
   };
-  if (unknown_category_ == Gap::Refuse) throw BadRow(fault());
+  if (unknown_category_ == Gap::Refuse) throw BadRow(schema_.place(row.line), ", ", fault());
+  if (predicts_as_trained(unknown_category_)) throw UntaughtRow(schema_.place(row.line), fault());
   if (!std::exchange(column.has_warned_of_unknown, true)) {
-    log_message(LogLevel::Warning, fault(), "; such cells of this column count as no category");
+    log_message(LogLevel::Warning, schema_.place(row.line), ", ", fault(),
+                "; such cells of this column count as no category");
   }
   return true;
 }
@@ -146,6 +156,11 @@ void RowEncoder::report_missing(const Row& row, Column& column) {
     throw BadRow(schema_.place(row, column.position), ": the value is missing (",
                  text::excerpt(row.cells[column.position]),
                  "), and the model has no rule to fill it in");
+  }
+  if (predicts_as_trained(missing_) && !column.settings.marks_missing) {
+    throw UntaughtRow(schema_.place(row.line),
+                      join_text("column '", schema_.columns()[column.position],
+                                "': the value is missing, which it never was in training"));
   }
   if (std::exchange(column.has_warned_of_missing, true)) return;
   log_message(LogLevel::Warning, schema_.place(row, column.position),

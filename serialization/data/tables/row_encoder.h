@@ -5,15 +5,29 @@
 #include <vector>
 
 #include "weft/graph/computation_graph.h"
-#include "weft/serialization/data/tables/table_input.h"
+#include "weft/serialization/data/tables/table_schema.h"
 
 namespace weft::internal {
 
+/// A row that is well formed, but that the model was never taught to read.
+class UntaughtRow : public BadRow {
+ public:
+  UntaughtRow(const std::string& place, std::string why)
+      : BadRow(place, ", ", why), reason(std::move(why)) {}
+
+  /// Without the file and the line.
+  std::string reason;
+};
+
 class RowEncoder {
  public:
+  /// It decides what Gap::AsTrained means.
+  enum class Use : uint8_t { Examples, Prediction };
+
   /// Finds the model's columns in the table, which must outlive this. A model without table
   /// preprocessing takes all but the `reserved` ones. Throws if the two do not fit.
-  RowEncoder(const ComputationGraph& graph, TableSchema& schema, std::span<const size_t> reserved);
+  RowEncoder(const ComputationGraph& graph, TableSchema& schema, std::span<const size_t> reserved,
+             Use use);
 
   const NamedType& input() const { return input_; }
   int64_t num_features() const { return num_features_; }
@@ -37,9 +51,13 @@ class RowEncoder {
   /// Each writes into zeros, and returns false if the cell is missing.
   bool write_number(const Row& row, const Column& column, double* out);
   bool write_category(const Row& row, Column& column, double* out);
+  bool predicts_as_trained(TablePreprocessing::Gap gap) const {
+    return use_ == Use::Prediction && gap == TablePreprocessing::Gap::AsTrained;
+  }
   void report_missing(const Row& row, Column& column);
 
   TableSchema& schema_;
+  Use use_;
   NamedType input_;
   std::vector<Column> columns_;
   TablePreprocessing::Gap missing_ = TablePreprocessing::Gap::Refuse;

@@ -2,6 +2,7 @@
 
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/tables/row_encoder.h"
+#include "weft/serialization/data/tables/table_input.h"
 
 namespace weft::internal {
 namespace {
@@ -15,8 +16,10 @@ struct OpenTable {
   OpenTable(const ReadRequest& request, size_t index)
       : input(request.paths[index], request.options.table),
         id_column(find_id(input.schema(), request.options.id_column)),
-        encoder(request.graph, input.schema(), id_column),
-        id_prefix(request.id_prefix(index)) {}
+        encoder(request.graph, input.schema(), id_column, RowEncoder::Use::Prediction),
+        id_prefix(request.id_prefix(index)) {
+    input.keep_empty_rows();
+  }
 
   static std::vector<size_t> find_id(const TableSchema& schema, const std::string& name) {
     if (name.empty()) return {};
@@ -44,7 +47,7 @@ class TableBatches final : public BatchReader {
   std::optional<InputBatch> next() override {
     while (table_) {
       InputBatch batch;
-      fill(batch.ids);
+      fill(batch);
       if (!batch.ids.empty()) {
         batch.inputs.set(table_->encoder.input().name, table_->encoder.to_input(features_));
         return batch;
@@ -64,18 +67,27 @@ class TableBatches final : public BatchReader {
     }
   }
 
-  void fill(std::vector<std::string>& ids) {
+  void add_row(InputBatch& batch) {
+    try {
+      table_->encoder.append(table_->input.row(), features_);
+    } catch (const UntaughtRow& error) {
+      if (!request_.options.gives_reasons) throw;
+      features_.resize(features_.size() + table_->encoder.num_features());
+      batch.reasons[std::ssize(batch.ids)] = error.reason;
+    }
+    batch.ids.push_back(table_->id());
+  }
+
+  void fill(InputBatch& batch) {
     const int64_t most = request_.batch_size(
         std::clamp<int64_t>(kUsualFeatures / table_->encoder.num_features(), 1, kUsualBatch));
     features_.clear();
-    ids.reserve(std::min(most, kUsualBatch));
+    batch.ids.reserve(std::min(most, kUsualBatch));
     bool has_more = true;
-    while (has_more && std::ssize(ids) < most) {
+    while (has_more && std::ssize(batch.ids) < most) {
       run_or_skip<BadRow>(request_.options.on_skip, [&] {
         has_more = table_->input.next();
-        if (!has_more) return;
-        table_->encoder.append(table_->input.row(), features_);
-        ids.push_back(table_->id());
+        if (has_more) add_row(batch);
       });
     }
   }

@@ -9,6 +9,8 @@
 #include "weft/serialization/data/tables/numbers.h"
 #include "weft/serialization/data/tables/row_encoder.h"
 #include "weft/serialization/data/tables/stored_rows.h"
+#include "weft/serialization/data/tables/table_input.h"
+#include "weft/serialization/data/tables/whole_table.h"
 
 namespace weft::internal {
 namespace {
@@ -31,11 +33,16 @@ class TableExamples final : public ExampleStore {
     target_ = options.target.empty() ? schema_.require(trained->target, "the model's target")
                                      : schema_.require(options.target, "`.target`");
     if (!options.id_column.empty()) id_ = schema_.require(options.id_column, "`.id_column`");
+    if (trained != nullptr) schema_.add_markers(trained->missing_markers);
+    const bool is_trained_target =
+        trained != nullptr && column_key(trained->target) == column_key(target_name());
     read_rows(input);
+    if (is_trained_target)
+      schema_.set_notation(target_, {trained->target_decimal, trained->target_unit});
 
     if (options.task) {
       task = *options.task;
-    } else if (trained != nullptr && column_key(trained->target) == column_key(target_name())) {
+    } else if (is_trained_target) {
       task = graph->metadata().class_names.empty() ? Task::Regression : Task::Classification;
     } else {
       task = evident_task(graph != nullptr ? count_outputs(*graph) : 0);
@@ -69,12 +76,24 @@ class TableExamples final : public ExampleStore {
                                 .unknown_category = options.unknown_category,
                                 .target = target_name(),
                                 .target_mean = target.mean(),
-                                .target_deviation = target.deviation()};
+                                .target_deviation = target.deviation(),
+                                .missing_markers = schema_.markers()};
+    if (task == Task::Regression) {
+      table.target_decimal = schema_.notation(target_).decimal;
+      table.target_unit = schema_.notation(target_).unit;
+    }
+    std::optional<std::string> counter;
     for (const ColumnSurvey& survey : surveys) {
       if (auto column = survey.conclude(on_skip != nullptr)) {
         schema.require(column->name, "the model");  // Two of one name could not be told apart.
+        if (is_row_number(survey)) counter = column->name;
         table.columns.push_back(std::move(*column));
       }
+    }
+    if (counter && table.columns.size() > 1) {
+      throw FormatError(name, ", column '", *counter,
+                        "': it counts the rows, so a model would learn their order; give it to "
+                        "`.ignored`, or to `.numeric` if it is a quantity");
     }
     if (table.columns.empty()) throw FormatError(name, ": no column is left to learn from");
     return {.table = std::move(table)};
@@ -91,7 +110,8 @@ class TableExamples final : public ExampleStore {
     const TablePreprocessing table = graph.metadata().table.value_or(TablePreprocessing{});
     require_suits(graph, table);
     const auto schema = std::make_shared<TableSchema>(schema_);
-    const auto encoder = std::make_shared<RowEncoder>(graph, *schema, reserved());
+    const auto encoder =
+        std::make_shared<RowEncoder>(graph, *schema, reserved(), RowEncoder::Use::Examples);
     const ClassLabels labels(*this, graph);
     Feed feed = {.examples = {examples.begin(), examples.end()},
                  .is_in_memory = rows_.is_in_memory()};
@@ -124,23 +144,54 @@ class TableExamples final : public ExampleStore {
     return {target_};
   }
 
+  /// Quantities in order are common in a regression, but seldom start at 0 or 1.
+  bool is_row_number(const ColumnSurvey& survey) const {
+    const std::optional<double>& first = counters_[survey.column()];
+    return survey.kind() == ColumnSurvey::Kind::Unstated && first &&
+           (task == Task::Classification || *first == 0 || *first == 1);
+  }
+
   void read_rows(TableInput& input) {
     for (bool has_more = true; has_more;) {
       run_or_skip<BadRow>(on_skip, [&] {
         has_more = input.next();
-        if (!has_more) return;
-        const Row& row = input.row();
-        if (schema_.is_missing(row.cells[target_])) {
-          throw BadRow(schema_.place(row, target_), ": the label is missing (",
-                       text::excerpt(row.cells[target_]),
-                       "); `.on_skip` leaves such rows out, and ",
-                       "`.missing` says which cells are missing");
-        }
-        for (size_t column = 0; column < row.cells.size(); ++column)
-          schema_.learn_decimal(row, column);
-        rows_.append(row);
+        if (has_more) rows_.append(input.row());
       });
     }
+    const int64_t count = count_rows_above_summary(rows_, schema_);
+    if (count < rows_.size()) {
+      log_message(LogLevel::Warning, schema_.place(StoredRows::Cursor(rows_).at(count).line),
+                  ": the table ends in sums or means from here, which are left out");
+    }
+    learn_notations(rows_, count, schema_);
+    // The model could only give a date as a number.
+    schema_.set_notation(target_, {.unit = schema_.notation(target_).unit});
+    counters_ = find_counters(rows_, count);
+    find_labelled_rows(count);
+  }
+
+  void find_labelled_rows(int64_t count) {
+    StoredRows::Cursor cursor(rows_);
+    int64_t words = 0;
+    for (int64_t index = 0; index < count; ++index) {
+      const std::string_view label = cursor.at(index).cells[target_];
+      if (!schema_.is_missing(label)) words += Readings(Amount(label).number).is_number() ? -1 : 1;
+    }
+    for (int64_t index = 0; index < count; ++index) {
+      run_or_skip<BadRow>(on_skip, [&] {
+        const Row& row = cursor.at(index);
+        const std::string_view label = row.cells[target_];
+        if (schema_.is_missing(label) && (words <= 0 || !schema_.may_be_a_word(label)))
+          refuse_missing_label(row);
+        usable_.push_back(index);
+      });
+    }
+  }
+
+  [[noreturn]] void refuse_missing_label(const Row& row) const {
+    throw BadRow(schema_.place(row, target_), ": the label is missing (",
+                 text::excerpt(row.cells[target_]),
+                 "); `.on_skip` leaves such rows out, and `.missing` says which cells are missing");
   }
 
   Task evident_task(int64_t outputs) const {
@@ -149,16 +200,17 @@ class TableExamples final : public ExampleStore {
     bool has_fraction = false;
     bool are_positions = outputs > 1;
     StoredRows::Cursor cursor(rows_);
-    for (int64_t index = 0; index < rows_.size(); ++index) {
+    const bool has_unit = !schema_.notation(target_).unit.empty();
+    for (const int64_t index : usable_) {
       const std::string_view cell = cursor.at(index).cells[target_];
-      const Readings readings(cell);
+      const Readings readings(has_unit ? Amount(cell).number : cell);
       const double number = readings.with_point.value_or(readings.with_comma.value_or(0));
       words += readings.is_number() ? 0 : 1;
       has_fraction |= number != std::floor(number);
       are_positions &= number >= 0 && number < static_cast<double>(outputs);
       if (readings.is_number() && values.size() <= kMostNumberedClasses) values.add(cell);
     }
-    const int64_t numbers = rows_.size() - words;
+    const int64_t numbers = size() - words;
     const bool are_few = values.size() <= kMostNumberedClasses && values.size() * 2 <= numbers;
     // A few words among quantities are mistakes, to be reported as such.
     return words >= numbers || ((are_few || are_positions) && !has_fraction) ? Task::Classification
@@ -168,9 +220,8 @@ class TableExamples final : public ExampleStore {
   void read_classes() {
     Vocabulary values;
     StoredRows::Cursor cursor(rows_);
-    for (int64_t index = 0; index < rows_.size(); ++index) {
+    for (const int64_t index : usable_) {
       classes.push_back(values.add(cursor.at(index).cells[target_]));
-      usable_.push_back(index);
       if (values.size() > kMostClasses) {
         throw Unsupported(schema_.name(), ", column '", target_name(),
                           "': it has more classes than the limit of ", kMostClasses);
@@ -185,10 +236,12 @@ class TableExamples final : public ExampleStore {
 
   void read_targets() {
     StoredRows::Cursor cursor(rows_);
-    for (int64_t index = 0; index < rows_.size(); ++index) {
+    for (const int64_t index : std::exchange(usable_, {})) {
       run_or_skip<BadRow>(on_skip, [&] {
-        // Rows without a label were not stored.
-        targets_.push_back(schema_.number(cursor.at(index), target_).value_or(NAN));
+        const Row& row = cursor.at(index);
+        const std::optional<double> target = schema_.number(row, target_);
+        if (!target) refuse_missing_label(row);
+        targets_.push_back(*target);
         usable_.push_back(index);
       });
     }
@@ -244,6 +297,8 @@ class TableExamples final : public ExampleStore {
   size_t target_ = 0;
   std::optional<size_t> id_;
   StoredRows rows_;
+  /// By column, as `find_counters` gives them.
+  std::vector<std::optional<double>> counters_;
   /// For each example, its row and a regression's target.
   std::vector<int64_t> usable_;
   std::vector<double> targets_;

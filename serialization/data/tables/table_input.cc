@@ -2,10 +2,6 @@
 
 #include <algorithm>
 
-#include "weft/core/system/log.h"
-#include "weft/core/text/escaping.h"
-#include "weft/serialization/data/tables/numbers.h"
-
 namespace weft::internal {
 namespace {
 
@@ -17,95 +13,11 @@ std::string name_of(const std::filesystem::path& path) {
   return path == "-" ? "standard input" : path.empty() ? "\"\"" : path.string();
 }
 
-TableLayout with_names(TableLayout layout) {
-  for (size_t column = 0; column < layout.columns.size(); ++column) {
-    if (layout.columns[column].empty()) layout.columns[column] = join_text("column ", column + 1);
-  }
-  return layout;
-}
-
 int64_t count_lines(std::string_view text) {
   return std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
 }
 
 }  // namespace
-
-TableSchema::TableSchema(std::string name, TableFormat format, TableLayout layout)
-    : name_(std::move(name)),
-      format_(std::move(format)),
-      layout_(with_names(std::move(layout))),
-      index_(layout_.columns, column_key) {}
-
-std::optional<size_t> TableSchema::find(std::string_view column) const {
-  const int64_t position = index_.find(column);
-  if (position == NameIndex::kAmbiguous) {
-    throw FormatError(place(layout_.first_line), ": two columns are named '", column,
-                      "'; rename or remove one");
-  }
-  if (position == NameIndex::kAbsent) return std::nullopt;
-  return position;
-}
-
-size_t TableSchema::require(std::string_view column, std::string_view asker) const {
-  if (const std::optional<size_t> position = find(column)) return *position;
-  throw FormatError(name_, ": there is no column '", column, "', which ", asker, " names; ",
-                    describe_columns());
-}
-
-std::string TableSchema::describe_columns() const {
-  if (layout_.has_header) {
-    return join_text("the header on line ", layout_.first_line, " has ", listed(columns()));
-  }
-  return join_text("the table seems to have no header, so its columns are ", listed(columns()),
-                   " (`.header_line` gives the line that names them)");
-}
-
-std::optional<double> TableSchema::number(const Row& row, size_t column) {
-  const std::string_view cell = row.cells[column];
-  // The usual spellings are no numbers, so they can wait. A user's own may be, as "-999" is.
-  if (format_.missing && is_missing(cell)) return std::nullopt;
-  const char mark = layout_.decimals[column];
-  const std::optional<double> value =
-      mark != 0 ? parse_number(cell, mark) : parse_without_mark(row, column);
-  if (value || is_missing(cell)) return value;
-  std::string hint;
-  if (Readings(cell).is_number()) {
-    hint = join_text(" where the decimal mark is '", mark, "' (`.decimal` sets it)");
-  }
-  throw BadRow(place(row, column), ": ", text::excerpt(cell), " is not a number", hint);
-}
-
-void TableSchema::learn_decimal(const Row& row, size_t column) {
-  const std::string_view cell = row.cells[column];
-  if (layout_.decimals[column] == 0 && cell.find_first_of(".,") != std::string_view::npos) {
-    layout_.decimals[column] = Readings(cell).proven_mark();
-  }
-}
-
-std::optional<double> TableSchema::parse_without_mark(const Row& row, size_t column) {
-  const std::string_view cell = row.cells[column];
-  if (std::ranges::none_of(cell, [](char letter) { return letter == '.' || letter == ','; })) {
-    return parse_number(cell, '.');
-  }
-  const Readings readings(cell);
-  if (!readings.is_number()) return std::nullopt;
-  char mark = readings.proven_mark();
-  // Semicolons are what spreadsheets use where the point separates thousands.
-  if (mark == 0 && layout_.separator != ';' && cell.find(',') == std::string_view::npos) mark = '.';
-  if (mark == 0) {
-    throw FormatError(place(row, column), ": ", text::excerpt(cell), " could be ",
-                      readings.with_point.value_or(0), " or ", readings.with_comma.value_or(0),
-                      "; set `.decimal` to '.' or ','");
-  }
-  layout_.decimals[column] = mark;
-  return mark == '.' ? readings.with_point : readings.with_comma;
-}
-
-std::string TableSchema::place(int64_t line) const { return join_text(name_, ", line ", line); }
-
-std::string TableSchema::place(const Row& row, size_t column) const {
-  return join_text(place(row.line), ", column '", columns()[column], "'");
-}
 
 TableInput::TableInput(const std::filesystem::path& path, const TableFormat& format)
     : stream_(with_context([&] { return name_of(path); },
@@ -153,32 +65,35 @@ bool TableInput::next() {
                    ", but none closes it");
     }
     // Old DOS programs end a file with Ctrl-Z.
-    if (row_.extent() == 0 || (row_.cells.size() == 1 && row_.cells[0] == "\x1a")) continue;
+    if (row_.cells.size() == 1 && row_.cells[0] == "\x1a") continue;
+    if (row_.extent() == 0) {
+      const bool has_cells = row_.cells.size() > 1 || rest.starts_with('"');
+      if (!keeps_empty_rows_ || !has_cells || !has_more_cells()) continue;
+      row_.cells.assign(schema_.columns().size(), "");
+      return true;
+    }
+    sees_more_cells_ = false;
     if (row_.cells.size() != schema_.columns().size()) fit_row_to_columns();
-    if (!is_closing_total()) return true;
-    log_message(LogLevel::Warning, schema_.place(row_.line),
-                ": the last row holds totals, and is left out");
+    return true;
   }
   row_.cells.clear();
   return false;
 }
 
-/// A spreadsheet's row of sums would otherwise be one more example, and an extreme one.
-bool TableInput::is_closing_total() {
-  std::string_view label = row_.cells[0];
-  if (label.ends_with(':')) label.remove_suffix(1);
-  constexpr std::string_view kLabels[] = {"total", "totals", "grand total",
-                                          "sum",   "summe",  "gesamt"};
-  if (std::ranges::none_of(kLabels, [&](auto known) { return spells(label, known); })) return false;
-  // A word that also starts an earlier row is an ordinary value.
-  if (std::exchange(has_seen_total_, true) || row_.extent() == 1) return false;
-  const auto is_sum = [](std::string_view cell) {
-    return cell.empty() || Readings(cell).is_number();
-  };
-  if (!std::all_of(row_.cells.begin() + 1, row_.cells.end(), is_sum)) return false;
-  const std::string blanks = join_text(" \t\r\n", schema_.layout().separator);
-  if (text_.find_first_not_of(blanks, offset_) != std::string::npos) return false;
-  return with_context([&] { return schema_.name(); }, [&] { return stream_.is_at_end(); });
+/// Spreadsheets leave rows of empty cells below a table, so it passes over all of those.
+bool TableInput::has_more_cells() {
+  const std::string blanks = join_text(" \t\r\n\"\x1a", schema_.layout().separator);
+  for (size_t seen = 0; !sees_more_cells_;) {
+    sees_more_cells_ = text_.find_first_not_of(blanks, offset_ + seen) != std::string::npos;
+    seen = text_.size() - offset_;
+    if (sees_more_cells_) break;
+    if (is_all_) {
+      offset_ = text_.size();
+      return false;
+    }
+    read_more(schema_.name());
+  }
+  return true;
 }
 
 void TableInput::fit_row_to_columns() {

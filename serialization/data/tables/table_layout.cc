@@ -193,7 +193,7 @@ bool is_one_column_of_commas(Samples rows) {
   });
 }
 
-/// A column's own cells decide its mark. Failing that the other columns do, if they agree.
+/// The mark that each column's own cells show.
 std::vector<char> find_decimals(Samples rows, size_t width) {
   std::vector<char> marks(width);
   for (size_t column = 0; column < width; ++column) {
@@ -209,9 +209,6 @@ std::vector<char> find_decimals(Samples rows, size_t width) {
     }
     if (words <= 0 && points + commas > 0) marks[column] = points >= commas ? '.' : ',';
   }
-  const bool has_points = std::ranges::count(marks, '.') > 0;
-  const bool has_commas = std::ranges::count(marks, ',') > 0;
-  if (has_points != has_commas) std::ranges::fill(marks, has_points ? '.' : ',');
   return marks;
 }
 
@@ -280,6 +277,9 @@ TableLayout find_layout(std::string_view start, bool is_all, const TableFormat& 
   layout.decimals = format.decimal != 0
                         ? std::vector<char>(width, format.decimal)
                         : find_decimals(rows.subspan(layout.has_header ? 1 : 0), width);
+  const bool has_points = std::ranges::count(layout.decimals, '.') > 0;
+  const bool has_commas = std::ranges::count(layout.decimals, ',') > 0;
+  if (has_points != has_commas) layout.usual_decimal = has_points ? '.' : ',';
   return layout;
 }
 

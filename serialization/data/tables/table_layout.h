@@ -20,8 +20,10 @@ struct TableLayout {
   int64_t data_line = 1;
   /// Empty texts where the header gives no name.
   std::vector<std::string> columns;
-  /// For each column '.', ',' or 0 if nothing tells yet.
+  /// For each column '.', ',' or 0 if neither its own cells nor the format tell yet.
   std::vector<char> decimals;
+  /// The mark of the columns that show one, if they agree, and else 0.
+  char usual_decimal = 0;
 };
 
 /// `start` is the beginning of the text, or with `is_all` the whole. Throws FormatError if it holds

@@ -22,10 +22,10 @@ class TextStream {
   /// Appends some more to `text`, or returns false at the end. All the text before a byte that
   /// cannot be decoded is given before FormatError is thrown.
   bool append_to(std::string& text);
-  /// Whether `append_to` would return false.
-  bool is_at_end();
 
  private:
+  /// Whether `append_to` would return false.
+  bool is_at_end();
   void fetch();
   void use_encoding(std::string name);
   /// Each moves what it can from `bytes_` to `text`.

@@ -39,6 +39,7 @@ void make_new(NewFlags& flags) {
 
   const tasks::NewNetwork network = make_network(flags.data.path, options);
   save(network.graph, flags.file);
+  note_all(network.notes);
   note(join_text("wrote ", flags.file, ": ", network.description));
   flags.data.reading.finish();
 }

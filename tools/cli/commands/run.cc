@@ -87,6 +87,11 @@ void run(RunFlags& flags) {
                             flags.expect);
     }
   }
+  if (predictions.unanswered > 0) {
+    throw InvalidArgument(
+        text::counted(predictions.unanswered, "row has", "rows have"),
+        " no prediction; with --unknown fill or --missing fill, weft would guess");
+  }
   flags.reading.finish();
 }
 

@@ -135,6 +135,8 @@ std::string interface_text(const ComputationGraph& graph) {
     for (const TableColumn& column : metadata.table->columns) {
       rows.push_back({"column", in_words(column)});
     }
+    if (const auto& markers = metadata.table->missing_markers; !markers.empty())
+      rows.push_back({"missing", text::list_of(markers)});
     if (!metadata.table->target.empty()) rows.push_back({"target", metadata.table->target});
   }
   if (!metadata.class_names.empty())

@@ -1,5 +1,6 @@
 #include "weft/tools/tasks/output/preprocessing.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "weft/core/text/wording.h"
@@ -41,7 +42,24 @@ std::string in_words(const TableColumn& column) {
                            text::rounded(std::abs(column.mean), 5), ") / ",
                            text::rounded(column.deviation, 5));
   }
+  if (column.is_constant)
+    text = "always " + text::rounded(column.mean, 5) + " in training, so it is ignored";
+  if (!column.unit.empty()) text += "; in " + column.unit;
+  if (!column.dates.empty()) text += "; a date, as days since 1970";
+  if (column.decimal == ",") text += "; with a decimal comma";
   return join_text(column.name, ": ", text, column.marks_missing ? "; or missing" : "");
+}
+
+Notes describe_columns(const Metadata& metadata) {
+  constexpr size_t kMostColumns = 30;
+  Notes notes;
+  if (!metadata.table) return notes;
+  const std::vector<TableColumn>& columns = metadata.table->columns;
+  for (size_t i = 0; i < std::min(columns.size(), kMostColumns); ++i)
+    notes.push_back("column " + in_words(columns[i]));
+  if (columns.size() > kMostColumns)
+    notes.push_back("and " + text::counted(std::ssize(columns) - kMostColumns, "more column"));
+  return notes;
 }
 
 }  // namespace weft::tasks

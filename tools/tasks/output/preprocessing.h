@@ -4,6 +4,7 @@
 #include <string>
 
 #include "weft/graph/metadata.h"
+#include "weft/tools/tasks/messages.h"
 
 namespace weft::tasks {
 
@@ -12,5 +13,8 @@ std::string in_words(const ImagePreprocessing& image);
 
 /// Such as "area: (number - 80) / 12.5" or "roof: flat, tiled".
 std::string in_words(const TableColumn& column);
+
+/// A note for each of the first columns of the table, if there is one.
+Notes describe_columns(const Metadata& metadata);
 
 }  // namespace weft::tasks

@@ -1,5 +1,6 @@
 // Results as arrays, joined along their first axis.
 #include <algorithm>
+#include <cmath>
 
 #include "weft/serialization/data/arrays/npy_format.h"
 #include "weft/serialization/io/output.h"
@@ -8,6 +9,20 @@
 
 namespace weft::tasks {
 namespace {
+
+/// The output with NaN in the rows that have no result.
+Tensor with_gaps(const Tensor& output, const Results& results) {
+  if (results.reasons.empty()) return output;
+  if (!is_floating(output.dtype())) {
+    const auto& [row, reason] = *results.reasons.begin();
+    throw InvalidArgument("an array of ", output.dtype(), " cannot show that '",
+                          (*results.ids)[row], "' has no result: ", reason);
+  }
+  Tensor copy = output.clone();
+  const Tensor gap = Tensor::full(output.dtype(), output.shape().with_size(0, 1), NAN);
+  for (const auto& [row, reason] : results.reasons) copy.rows(row, row + 1).copy_from(gap);
+  return copy;
+}
 
 class NpyWriter final : public ResultWriter {
  public:
@@ -25,7 +40,7 @@ class NpyWriter final : public ResultWriter {
                    [&] { require_joinable(*first_, output.tensor); });
     }
     if (results.ids) rows_ += std::ssize(*results.ids);
-    out_ << internal::bytes_of(output.tensor.contiguous());
+    out_ << internal::bytes_of(with_gaps(output.tensor, results).contiguous());
   }
 
   void finish() override {
@@ -59,14 +74,18 @@ class Collector final : public ResultWriter {
       : predictions_(predictions), presentation_(presentation) {}
 
   void add(const Results& results) override {
-    batches_.push_back(results.outputs);
+    NamedTensors& batch = batches_.emplace_back();
+    for (const auto& [name, tensor] : results.outputs) batch.set(name, with_gaps(tensor, results));
     if (!results.ids) return;
+    for (const auto& [row, reason] : results.reasons)
+      predictions_.reasons[std::ssize(predictions_.ids) + row] = reason;
     predictions_.ids.insert(predictions_.ids.end(), results.ids->begin(), results.ids->end());
     const auto& [name, scores] = *results.outputs.begin();
     const std::optional<Ranking>& ranking = presentation_.readings.at(name).ranking;
     if (!ranking) return;
     for (int64_t position = 0; const Choice& choice : ranking->rank(scores, *results.ids)) {
-      if (position++ % ranking->top == 0) predictions_.classes.emplace_back();
+      if (position % ranking->top == 0) predictions_.classes.emplace_back();
+      if (results.reason(position++ / ranking->top) != nullptr) continue;
       predictions_.classes.back().push_back(
           {ranking->name(choice.index), choice.index, choice.probability});
     }

@@ -20,6 +20,7 @@ namespace weft::tasks {
 namespace {
 
 constexpr int64_t kReadableTop = 3;
+constexpr int64_t kMostNotedReasons = 10;
 
 /// One pass over the inputs.
 class Pass {
@@ -36,6 +37,7 @@ class Pass {
     if (options.top > 0 && options.values_only)
       throw UsageError("give `.top` or `.values_only`, not both");
     InputOptions reading = options.input;
+    reading.gives_reasons = true;
     if (reading.on_skip) {
       reading.on_skip = [this](const Error& error) {
         ++skipped_;
@@ -112,7 +114,8 @@ class Pass {
       add(no_rows());
     }
     progress.clear();
-    predictions_.notes = model_.notes();
+    predictions_.notes.insert(predictions_.notes.begin(), model_.notes().begin(),
+                              model_.notes().end());
     for (ResultWriter* writer : writers) writer->finish();
     flush();
   }
@@ -146,7 +149,14 @@ class Pass {
         results.outputs.set(first,
                             in_target_units(*values, graph_.metadata()).cast(values->dtype()));
       }
+      for (const auto& [row, reason] : batch.reasons) {
+        if (predictions_.unanswered++ >= kMostNotedReasons) continue;
+        predictions_.notes.push_back(join_text("no prediction for ",
+                                               id_title(kind(), options_.input.id_column), ' ',
+                                               batch.ids[row], ": ", reason));
+      }
       results.ids = std::move(batch.ids);
+      results.reasons = std::move(batch.reasons);
       return results;
     });
   }
@@ -222,7 +232,9 @@ Predictions save_predictions(const ComputationGraph& model, const Paths& inputs,
   }
   predictions = pass.collect(false);
   save_npz(predictions.outputs, file);
-  return options.keep_results ? predictions : Predictions{.notes = predictions.notes};
+  return options.keep_results
+             ? predictions
+             : Predictions{.unanswered = predictions.unanswered, .notes = predictions.notes};
 }
 
 }  // namespace weft::tasks

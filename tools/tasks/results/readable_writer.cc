@@ -29,9 +29,9 @@ class ReadableWriter final : public ResultWriter {
       const bool has_classes = reading.ranking && results.ids;
       if (is_first) begin(section, name, has_classes, results.ids.has_value());
       if (has_classes) {
-        add_classes(section, *reading.ranking, tensor, *results.ids);
+        add_classes(section, *reading.ranking, tensor, results);
       } else {
-        add_values(section, tensor, results.ids);
+        add_values(section, tensor, results);
       }
       if (section.table.rows.size() >= kLinesPerPart) print(section);
     }
@@ -81,17 +81,22 @@ class ReadableWriter final : public ResultWriter {
   }
 
   static void add_classes(Section& section, const Ranking& ranking, const Tensor& scores,
-                          const std::vector<std::string>& ids) {
+                          const Results& results) {
+    const std::vector<std::string>& ids = *results.ids;
     const std::vector<Choice> choices = ranking.rank(scores, ids);
     for (size_t i = 0; i < choices.size(); ++i) {
+      if (const std::string* reason = results.reason(i / ranking.top)) {
+        if (i % ranking.top == 0) section.table.rows.push_back({ids[i / ranking.top], *reason});
+        continue;
+      }
       section.table.rows.push_back(
           {i % ranking.top == 0 ? ids[i / ranking.top] : "", ranking.name(choices[i].index),
            text::percent(choices[i].probability), text::fixed(choices[i].score, 3)});
     }
   }
 
-  void add_values(Section& section, const Tensor& tensor,
-                  const std::optional<std::vector<std::string>>& ids) {
+  void add_values(Section& section, const Tensor& tensor, const Results& results) {
+    const std::optional<std::vector<std::string>>& ids = results.ids;
     if (tensor.num_elements() == 0) return;
     const Elements elements(tensor);
     if (tensor.rank() == 0) return section.table.rows.push_back({elements.text(0)});
@@ -99,6 +104,10 @@ class ReadableWriter final : public ResultWriter {
     widest_ = std::max(widest_, width);
     for (int64_t row = 0; row < tensor.shape()[0]; ++row) {
       text::Row& cells = section.table.rows.emplace_back(1, ids ? (*ids)[row] : join_text(row));
+      if (const std::string* reason = results.reason(row)) {
+        cells.push_back(*reason);
+        continue;
+      }
       for (int64_t i = 0; i < std::min(width, kMostValues); ++i) {
         cells.push_back(elements.text(row * width + i));
       }

@@ -72,7 +72,11 @@ class CsvWriter final : public ResultWriter {
     }
     for (size_t row = 0; row < count_rows(results); ++row) {
       if (results.ids) csv_.text((*results.ids)[row]);
-      for (const Part& part : parts) write_cells(part, row);
+      if (const std::string* reason = results.reason(row)) {
+        for (int64_t i = 0; i < cells_; ++i) csv_.text(i == 0 ? *reason : "");
+      } else {
+        for (const Part& part : parts) write_cells(part, row);
+      }
       csv_.end_row();
     }
   }
@@ -82,6 +86,7 @@ class CsvWriter final : public ResultWriter {
     if (has_ids) csv_.text(id_field(presentation_));
     for (const Part& part : parts) {
       first_.push_back(part.tensor);
+      cells_ += part.ranking != nullptr ? 2 * part.ranking->top : part.width;
       for (int64_t i = 0; i < (part.ranking != nullptr ? part.ranking->top : part.width); ++i) {
         if (part.ranking == nullptr) {
           csv_.text(part.width == 1 ? part.title : join_text(part.title, '_', i));
@@ -111,6 +116,8 @@ class CsvWriter final : public ResultWriter {
   const Presentation& presentation_;
   /// The outputs that the header was written for.
   std::vector<Tensor> first_;
+  /// In a row, after its id.
+  int64_t cells_ = 0;
 };
 
 class JsonLinesWriter final : public ResultWriter {
@@ -126,8 +133,13 @@ class JsonLinesWriter final : public ResultWriter {
         const std::string& id = (*results.ids)[row];
         line_ += join_text(id_key_, ':', presentation_.ids_are_numbers ? id : json_string(id));
       }
-      for (const Part& part : parts) {
-        part.ranking != nullptr ? add_classes(parts, part, row) : add_values(part, row);
+      if (const std::string* reason = results.reason(row)) {
+        add_key("error");
+        line_ += json_string(*reason);
+      } else {
+        for (const Part& part : parts) {
+          part.ranking != nullptr ? add_classes(parts, part, row) : add_values(part, row);
+        }
       }
       out_ << line_ << "}\n";
     }

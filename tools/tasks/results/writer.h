@@ -20,6 +20,14 @@ struct Results {
   /// One for each row of every output. There are none if the outputs do not follow the rows of the
   /// inputs, and then this is the only batch.
   std::optional<std::vector<std::string>> ids;
+  /// By position, the rows that have no result, whatever the outputs hold there.
+  std::map<int64_t, std::string> reasons;
+
+  /// Null for a row that has a result.
+  const std::string* reason(size_t row) const {
+    const auto found = reasons.find(static_cast<int64_t>(row));
+    return found == reasons.end() ? nullptr : &found->second;
+  }
 };
 
 /// How an output reads as text.

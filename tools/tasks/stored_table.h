@@ -1,0 +1,15 @@
+// Training a model that already stores how it reads a table.
+#pragma once
+
+#include "weft/tools/tasks/training.h"
+
+namespace weft::tasks {
+
+/// Stores further markers of missing cells. Throws UsageError for any other option that contradicts
+/// the stored columns or target, since the weights depend on those.
+ComputationGraph reconciled(ComputationGraph model, const TrainingOptions& options);
+
+/// A network from `make_network` with its scales fitted on these examples alone.
+ComputationGraph with_scales_of(ComputationGraph network, const Examples& examples);
+
+}  // namespace weft::tasks
