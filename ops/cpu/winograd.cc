@@ -89,7 +89,12 @@ class Parts {
   int64_t weight_floats_;
 };
 
-/// A constant weight, transformed once. A few output channels go at a time, to stay in cache.
+int64_t all_plane_floats(const WinogradShape& shape) {
+  return WinogradShape::kPlanes * packed_floats(shape.input.channels, shape.output.channels);
+}
+
+/// A constant weight, transformed once. A few output channels go at a time, to stay in cache. After
+/// the planes come the plain weights, and a number that is 1 if all tiles must use those.
 Layout as_planes(const Layout& weight, const WinogradShape& shape) {
   const int64_t in = shape.input.channels;
   const int64_t plane_floats = packed_floats(in, shape.output.channels);
@@ -111,8 +116,15 @@ Layout as_planes(const Layout& weight, const WinogradShape& shape) {
         }
       }
     });
+    float* const cells = packed + all_plane_floats(shape);
+    const Tensor ordered = plain.transpose({2, 3, 1, 0});
+    const Layout layout = Layout::row_major(DType::F32, ordered.shape());
+    Tensor::view(DType::F32, layout.shape, layout.strides, cells).copy_from(ordered);
+    cells[plain.num_elements()] =
+        winograd_loops(shape.kernel).has_positive_channel(shape, cells) ? 1 : 0;
   };
-  return own_packing(weight, "winograd", WinogradShape::kPlanes * plane_floats, pack);
+  return own_packing(weight, "winograd", all_plane_floats(shape) + weight.shape.num_elements() + 1,
+                     pack);
 }
 
 /// With `backward`, the weight is read flipped, and with its two channel axes swapped.
@@ -130,12 +142,20 @@ Kernel prepare_convolution(KernelRequest& request, const WinogradShape& shape, b
 
   return {"weft:winograd",
           [parts = Parts(request, shape, is_packed ? Parts::Sets::None : Parts::Sets::One),
-           backward, is_packed, finishing](const KernelArguments& arguments) {
+           backward, is_packed, finishing,
+           count = weight.shape.num_elements()](const KernelArguments& arguments) {
             auto* const scratch = static_cast<float*>(arguments.scratch);
             if (!is_packed) parts.loops.weights(parts.shape, arguments.input(1), backward, scratch);
-            const WinogradOperands operands{arguments.input(0),
-                                            is_packed ? arguments.input(1) : scratch, is_packed,
-                                            finishing->bind(arguments), arguments.result()};
+            WinogradOperands operands{arguments.input(0), is_packed ? arguments.input(1) : scratch,
+                                      is_packed, finishing->bind(arguments), arguments.result()};
+            if (!backward) {
+              const float* const plain =
+                  arguments.input(1) + (is_packed ? all_plane_floats(parts.shape) : 0);
+              operands.plain_weights = plain;
+              operands.is_all_direct = is_packed
+                                           ? plain[count] != 0
+                                           : parts.loops.has_positive_channel(parts.shape, plain);
+            }
             parts.for_each(scratch, [&](int64_t, const WinogradPart& part) {
               parts.loops.convolve(parts.shape, operands, part);
             });

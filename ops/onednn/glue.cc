@@ -1,7 +1,6 @@
 #include "weft/ops/onednn/glue.h"
 
 #include <array>
-#include <limits>
 
 #include "weft/core/system/memory.h"
 #include "weft/ops/onednn/primitives.h"
@@ -15,17 +14,6 @@ constexpr size_t kMaxArguments = 32;
 void append_activation(dnnl::post_ops& ops, PostOp::Kind kind) {
   using enum dnnl::algorithm;
   switch (kind) {
-    case PostOp::Kind::Relu:
-      // oneDNN's relu turns NaN into 0, which would hide a diverged network. Hard swish is
-      // x * clamp(alpha * x + beta, 0, 1): with a huge alpha it is a relu that keeps NaN.
-      return ops.append_eltwise(eltwise_hardswish, std::numeric_limits<float>::max(), 0);
-    case PostOp::Kind::Relu6:
-      // Its clip drops NaN as well, so this is relu(6 - relu(6 - x)).
-      for (int bound = 0; bound < 2; ++bound) {
-        ops.append_eltwise(eltwise_linear, -1, 6);
-        append_activation(ops, PostOp::Kind::Relu);
-      }
-      return;
     case PostOp::Kind::HardSwish:
       return ops.append_eltwise(eltwise_hardswish, 1.0F / 6, 0.5F);
     case PostOp::Kind::Sigmoid:
@@ -144,7 +132,10 @@ std::optional<Epilogue> prepare_epilogue(KernelRequest& request, int64_t channel
   Epilogue epilogue;
   dnnl::post_ops ops;
   for (const PostOp& op : request.epilogue) {
-    if (op.kind == PostOp::Kind::Gate) return std::nullopt;
+    // oneDNN's relu and clip turn NaN into 0, which would hide a diverged network.
+    if (op.kind == PostOp::Kind::Gate || op.kind == PostOp::Kind::Relu ||
+        op.kind == PostOp::Kind::Relu6)
+      return std::nullopt;
     if (!op.is_binary()) {
       append_activation(ops, op.kind);
       continue;

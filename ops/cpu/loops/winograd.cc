@@ -165,10 +165,42 @@ struct Planes {
   float* zeros;
 };
 
-/// Transforms the squares of `count` tiles into `planes`.
+/// Whether a patch holds a number that is not finite, or that dwarfs all those of some window.
+///
+/// Between them the planes at the four corners have a part of every cell, and every window has one
+/// of the four cells in the middle. Magnitudes are compared as integers, which puts NaN on top.
+HWY_INLINE bool is_wild(const WinogradShape& shape, const std::array<const float*, 36>& cells,
+                        const float* zeros, const float* row) {
+  constexpr int32_t kFactor512 = 9 << 23;
+  constexpr int32_t kNearOverflow = (127 + 100) << 23;
+  const hn::RebindToSigned<FloatTag> bits;
+  std::array<const float*, 4> middle = {cells[14], cells[15], cells[20], cells[21]};
+  for (const float*& cell : middle) {
+    // Past an edge, those windows that count have the cell before it.
+    for (const size_t other : {14, 13, 8, 7}) cell = cell == zeros ? cells[other] : cell;
+  }
+  const int64_t plane = shape.input.plane_floats();
+  const std::array corners = {row, row + 5 * plane, row + 30 * plane, row + 35 * plane};
+  auto peak = hn::Zero(bits);
+  std::array peaks = {peak, peak, peak, peak};
+  for (WholeLanes lanes{0}; lanes.offset < shape.input.channels; lanes.offset += kLanes) {
+    HWY_UNROLL(4)
+    for (size_t i = 0; i < 4; ++i) {
+      peak = hn::Max(peak, hn::BitCast(bits, hn::Abs(lanes.load(corners[i]))));
+      peaks[i] = hn::Max(peaks[i], hn::BitCast(bits, hn::Abs(lanes.load(middle[i]))));
+    }
+  }
+  const int32_t largest = hn::ReduceMax(bits, peak);
+  const auto least = hn::Set(bits, largest - kFactor512);
+  return largest >= kNearOverflow || std::ranges::any_of(peaks, [&](auto each) HWY_ATTR {
+           return hn::AllTrue(bits, hn::Lt(each, least));
+         });
+}
+
+/// Transforms the squares of `count` tiles into `planes`. For patches, it can set `are_wild`.
 template <size_t Side, Line<6> (*Transform)(const Line<Side>&)>
 void fill_planes(const WinogradShape& shape, const float* data, int64_t first, int64_t count,
-                 const float* zeros, float* planes) {
+                 const float* zeros, float* planes, bool* are_wild = nullptr) {
   const Image image = Side == 6 ? shape.input : shape.output;
   const int64_t plane = image.plane_floats();
   for (int64_t tile = 0; tile < count; ++tile) {
@@ -179,6 +211,10 @@ void fill_planes(const WinogradShape& shape, const float* data, int64_t first, i
       transform_square<Side, 6, Transform>(
           [&](size_t cell) HWY_ATTR { return lanes.load(cells[cell]); },
           [&](size_t cell, Vector value) HWY_ATTR { lanes.store(value, row + cell * plane); });
+    }
+    if constexpr (Side == 6) {
+      if (are_wild != nullptr)
+        are_wild[tile] = is_wild(shape, cells, zeros, planes + tile * image.channels);
     }
   }
 }
@@ -250,7 +286,30 @@ void weights(const WinogradShape& shape, const float* weight, bool flipped, floa
   }
 }
 
+/// A tile's sums for one vector of output channels, without the transforms.
 template <size_t Kernel>
+HWY_NOINLINE void sum_directly(const WinogradShape& shape, const WinogradOperands& operands,
+                               int64_t tile, const float* zeros, WholeLanes lanes,
+                               Line<(7 - Kernel) * (7 - Kernel)>& results) {
+  constexpr size_t kSide = 7 - Kernel;
+  const auto cells = locate<6>(shape, tile, operands.x, zeros);
+  const float* weight = operands.plain_weights;
+  Line<kSide * kSide> sums;
+  sums.fill(splat(0));
+  for (size_t tap = 0; tap < Kernel * Kernel; ++tap) {
+    const float* const* const corner = &cells[tap / Kernel * 6 + tap % Kernel];
+    for (int64_t in = 0; in < shape.input.channels; ++in, weight += shape.output.channels) {
+      const Vector factors = lanes.load(weight);
+      HWY_UNROLL(16)
+      for (size_t i = 0; i < kSide * kSide; ++i)
+        sums[i] = plus(sums[i], corner[i / kSide * 6 + i % kSide][in], factors);
+    }
+  }
+  results = sums;
+}
+
+/// With `Direct`, `row` is the zeros that stand for padding, and otherwise the tile's products.
+template <size_t Kernel, bool Direct>
 void write_tile(const WinogradShape& shape, const WinogradOperands& operands, int64_t tile,
                 const float* row) {
   const int64_t plane = shape.output.plane_floats();
@@ -272,8 +331,14 @@ void write_tile(const WinogradShape& shape, const WinogradOperands& operands, in
         value = hn::Add(value, lanes.load(residual + (cells[cell] - y) * follows_cells));
       lanes.store(clamp(value, low, high), cells[cell]);
     };
-    transform_square<6, 7 - Kernel, moments<7 - Kernel>>(
-        [&](size_t cell) HWY_ATTR { return lanes.load(row + cell * plane); }, store);
+    if constexpr (Direct) {
+      Line<(7 - Kernel) * (7 - Kernel)> sums;
+      sum_directly<Kernel>(shape, operands, tile, row, lanes, sums);
+      for (size_t cell = 0; cell < sums.size(); ++cell) store(cell, sums[cell]);
+    } else {
+      transform_square<6, 7 - Kernel, moments<7 - Kernel>>(
+          [&](size_t cell) HWY_ATTR { return lanes.load(row + cell * plane); }, store);
+    }
   }
   for (float* const cell : cells) {
     if (finish.num_steps > 0 && cell != nullptr)
@@ -287,6 +352,12 @@ void convolve(const WinogradShape& shape, const WinogradOperands& operands,
   const Planes planes(shape, part.scratch);
   const int64_t in = shape.input.channels;
   const int64_t out = shape.output.channels;
+  if (operands.is_all_direct) {
+    for (int64_t tile = part.begin; tile < part.end; ++tile)
+      write_tile<Kernel, true>(shape, operands, tile, planes.zeros);
+    return;
+  }
+  std::array<bool, WinogradShape::kBlockTiles> are_wild{};
   const int64_t blocks = (part.end - part.begin - 1) / WinogradShape::kBlockTiles + 1;
   const int64_t block_tiles =
       operands.in_panels ? (part.end - part.begin - 1) / blocks + 1 : WinogradShape::kBlockTiles;
@@ -294,7 +365,8 @@ void convolve(const WinogradShape& shape, const WinogradOperands& operands,
       operands.in_panels ? packed_floats(in, out) : shape.weight_plane_floats();
   for (int64_t first = part.begin; first < part.end; first += block_tiles) {
     const int64_t count = std::min(block_tiles, part.end - first);
-    fill_planes<6, from_patch>(shape, operands.x, first, count, planes.zeros, planes.patches);
+    fill_planes<6, from_patch>(shape, operands.x, first, count, planes.zeros, planes.patches,
+                               operands.plain_weights != nullptr ? are_wild.data() : nullptr);
     for (int64_t plane = 0; plane < WinogradShape::kPlanes; ++plane) {
       const float* const patches = planes.patches + plane * shape.input.plane_floats();
       const float* const weights = operands.weights + plane * weight_step;
@@ -306,8 +378,13 @@ void convolve(const WinogradShape& shape, const WinogradOperands& operands,
         multiply_planes<false, kTileRows>({patches, in, 1, weights, tiles, count, in, out});
       }
     }
-    for (int64_t tile = 0; tile < count; ++tile)
-      write_tile<Kernel>(shape, operands, first + tile, planes.tiles + tile * out);
+    for (int64_t tile = 0; tile < count; ++tile) {
+      if (are_wild[tile]) {
+        write_tile<Kernel, true>(shape, operands, first + tile, planes.zeros);
+      } else {
+        write_tile<Kernel, false>(shape, operands, first + tile, planes.tiles + tile * out);
+      }
+    }
   }
 }
 
@@ -349,9 +426,25 @@ void weight_gradient(const WinogradShape& shape, const float* shares, int64_t nu
   }
 }
 
+bool has_positive_channel(const WinogradShape& shape, const float* weight) {
+  const FloatTag tag;
+  const int64_t rows = shape.kernel * shape.kernel * shape.input.channels;
+  for (WholeLanes lanes{0}; lanes.offset < shape.output.channels; lanes.offset += kLanes) {
+    Vector least = splat(0);
+    Vector most = splat(0);
+    for (int64_t row = 0; row < rows && !hn::AllTrue(tag, hn::Lt(least, splat(0))); ++row) {
+      least = hn::Min(least, lanes.load(weight + row * shape.output.channels));
+      most = hn::Max(most, lanes.load(weight + row * shape.output.channels));
+    }
+    if (!hn::AllFalse(tag, hn::And(hn::Ge(least, splat(0)), hn::Gt(most, splat(0))))) return true;
+  }
+  return false;
+}
+
 WinogradLoops loops_for_kernel(int64_t kernel) {
-  if (kernel == 3) return {weights<3>, convolve<3>, correlate<3>, weight_gradient<3>};
-  return {weights<5>, convolve<5>, correlate<5>, weight_gradient<5>};
+  if (kernel == 3)
+    return {weights<3>, convolve<3>, correlate<3>, weight_gradient<3>, has_positive_channel};
+  return {weights<5>, convolve<5>, correlate<5>, weight_gradient<5>, has_positive_channel};
 }
 
 }  // namespace

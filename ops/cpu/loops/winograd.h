@@ -4,6 +4,9 @@
 // Each tile is computed from a patch of 6x6 inputs. Patches and weights are transformed into 36
 // planes, in which the convolution is one matrix product per plane. Images are channels-last, and
 // weights [kernel, kernel, in, out].
+//
+// Every output of a tile takes rounding errors, and NaN, from the whole patch. So a patch whose
+// numbers differ wildly in size is computed directly.
 #pragma once
 
 #include <cstdint>
@@ -63,6 +66,9 @@ struct WinogradOperands {
   bool in_panels = false;
   Finish finish;
   float* y = nullptr;
+  /// For the tiles that are computed directly. Null for gradients, whose sizes vary by nature.
+  const float* plain_weights = nullptr;
+  bool is_all_direct = false;
 };
 
 struct WinogradLoops {
@@ -75,6 +81,9 @@ struct WinogradLoops {
   /// Sums `count` such shares, which follow each other, into the gradient of the weights.
   void (*weight_gradient)(const WinogradShape&, const float* shares, int64_t count,
                           float* gradient);
+  /// Whether some output channel has positive weights and no negative one. It cannot give a
+  /// negative sum of inputs that are not negative, but the transforms' rounding could.
+  bool (*has_positive_channel)(const WinogradShape&, const float* weight);
 };
 
 WinogradLoops winograd_loops(int64_t kernel);
