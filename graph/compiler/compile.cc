@@ -2,10 +2,28 @@
 #include "weft/graph/compiler/compile.h"
 
 #include "weft/core/system/log.h"
+#include "weft/core/system/memory_limit.h"
+#include "weft/core/text/wording.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/compiler/schedule.h"
 
 namespace weft::internal {
+namespace {
+
+void require_memory(const Plan& plan, int64_t own_limit) {
+  // As a double, since the sum of a damaged model's sizes may overflow.
+  auto bytes = static_cast<double>(plan.arena_bytes) + static_cast<double>(plan.own_constant_bytes);
+  for (const Plan::External& output : plan.outputs)
+    bytes += static_cast<double>(output.shape.num_elements()) * element_bytes(output.dtype);
+  const bool is_own = own_limit > 0 && own_limit < memory_limit();
+  const int64_t limit = is_own ? own_limit : memory_limit();
+  if (bytes <= static_cast<double>(limit)) return;
+  throw Error("out of memory: these shapes need ", text::fixed(bytes / (1 << 20), 1), " MiB, but ",
+              is_own ? "`.max_memory` is " : "the process may have ",
+              text::fixed(static_cast<double>(limit) / (1 << 20), 1), " MiB");
+}
+
+}  // namespace
 
 void dump(const CompileOptions& options, std::string_view pass, const Function& function) {
   if (options.dump) options.dump(pass, to_string(function));
@@ -36,6 +54,7 @@ Plan compile(Function function, const CompileOptions& options, ConstantCache& ca
 
   Plan plan =
       plan_memory(schedule_kernels(std::move(current), options, cache), options.reuse_memory);
+  require_memory(plan, options.max_memory);
   if (log_level() <= LogLevel::Debug) log_message(LogLevel::Debug, "compiled:\n", summarize(plan));
   return plan;
 }

@@ -13,13 +13,37 @@
 namespace weft::internal {
 namespace {
 
+// A few bytes of a file can describe a huge constant. Such is left to the plan, whose memory is
+// checked. These limit the elements that folding adds, for one node and in one pass.
+constexpr double kMostFoldedAtOnce = 1 << 22;
+constexpr double kMostFoldedInAll = 1 << 25;
+
+/// How many more elements the node gives than it reads.
+double growth_of(const Node& node, const Function& source) {
+  double growth = 0;
+  const auto elements = [&](ValueId value) {
+    const TensorType& type = source.type(value);
+    return type.is_concrete() ? static_cast<double>(type.shape().num_elements()) : 0;
+  };
+  for (const ValueId result : node.results) growth += elements(result);
+  for (auto input = node.inputs.begin(); input != node.inputs.end(); ++input) {
+    if (std::find(node.inputs.begin(), input, *input) == input) growth -= elements(*input);
+  }
+  return std::max(growth, 0.0);
+}
+
 std::optional<Values> fold(FunctionBuilder& builder, const Node& node, const Values& inputs,
-                           const Function& source) {
+                           const Function& source, double& grown) {
   const auto is_concrete = [&](ValueId result) { return source.type(result).is_concrete(); };
   if (node.op->is_guard || inputs.empty() || !std::ranges::all_of(inputs, constant_of) ||
       !std::ranges::all_of(node.results, is_concrete)) {
     return std::nullopt;
   }
+  const double growth = growth_of(node, source);
+  // Sizes must fold, however much has.
+  if (growth > kMostFoldedAtOnce || (growth > 1024 && grown > kMostFoldedInAll))
+    return std::nullopt;
+  grown += growth;
   std::vector<Tensor> tensors;
   for (const Value input : inputs) tensors.push_back(*constant_of(input));
   const std::optional<std::vector<Tensor>> results = evaluate(*node.op, tensors, node.attributes);
@@ -104,7 +128,7 @@ class Simplifier {
 
   Values emit_anew(FunctionBuilder& builder, const Node& node, const Values& inputs) {
     if (options_.fold_constants) {
-      if (std::optional<Values> constants = fold(builder, node, inputs, source_))
+      if (std::optional<Values> constants = fold(builder, node, inputs, source_, grown_))
         return std::move(*constants);
     }
     Values results = builder.emit(*node.op, inputs, node.attributes);
@@ -119,6 +143,7 @@ class Simplifier {
   const Function& source_;
   const CompileOptions& options_;
   SharedSizes sizes_;
+  double grown_ = 0;
   /// Freed in one piece, since many small holes would scatter the next passes over the heap.
   std::pmr::monotonic_buffer_resource memory_;
   /// What has been emitted, to answer an equal node with the same results.
