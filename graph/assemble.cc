@@ -201,6 +201,7 @@ void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& 
 
 ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed,
                           const std::vector<std::string>& rewired) {
+  separate_origins(data.nodes);
   sort_nodes(data);
   std::optional<Lowering> inference;
   const auto lower_inference = [&] {
@@ -239,7 +240,9 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed,
 std::vector<std::string> trained_parameters(const GraphData& graph) {
   std::set<std::string> skipped;
   for (const GraphNode& node : graph.nodes) {
-    if (node.frozen) skipped.insert(node.weights.begin(), node.weights.end());
+    for (const std::string& name : node.weights) {
+      if (node.frozen != (std::ranges::count(node.exceptions, name) > 0)) skipped.insert(name);
+    }
   }
   std::vector<std::string> names;
   for (const GraphNode& node : graph.nodes) {

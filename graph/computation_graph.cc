@@ -1,6 +1,7 @@
 #include "weft/graph/computation_graph.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "weft/core/text/table.h"
@@ -51,10 +52,12 @@ int64_t count_elements(const GraphData& graph, const std::vector<std::string>& n
   return count;
 }
 
-/// A copy of `graph` in which `change` has been applied to the vertices that match.
+/// A copy of `graph` in which `change` has been applied to the vertices that match. With `frozen`,
+/// the matching parameters of the others are frozen or thawed.
 template <typename Change>
 std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view pattern,
-                                               const Change& change) {
+                                               const Change& change,
+                                               std::optional<bool> frozen = {}) {
   const auto fits = [&](const std::string& name) {
     return internal::matches(pattern, name) || internal::matches(join_text(pattern, ".*"), name);
   };
@@ -62,15 +65,39 @@ std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view
   for (GraphNode& node : graph.nodes) {
     const bool by_weights = internal::as_imported(node.vertex) != nullptr &&
                             !node.weights.empty() && std::ranges::all_of(node.weights, fits);
-    if (!by_weights && !fits(node.name)) continue;
-    change(node);
-    found = true;
+    if (by_weights || fits(node.name)) {
+      change(node);
+      if (frozen) node.exceptions.clear();
+      found = true;
+      continue;
+    }
+    for (const std::string& name : node.weights) {
+      if (!frozen || !graph.weights.at(name).is_parameter || !internal::matches(pattern, name))
+        continue;
+      std::erase(node.exceptions, name);
+      if (*frozen != node.frozen) node.exceptions.push_back(name);
+      found = true;
+    }
   }
   if (!found) {
     throw InvalidArgument("'", pattern, "' matches none of the vertices ",
                           text::quoted_list(internal::names_of(graph.nodes)));
   }
   return std::make_shared<const GraphData>(std::move(graph));
+}
+
+/// Whether the tensor `later` is computed from `earlier`.
+bool follows_from(const GraphData& graph, const std::string& later, const std::string& earlier) {
+  std::map<std::string_view, const GraphNode*> makers;
+  for (const GraphNode& node : graph.nodes) makers[node.name] = &node;
+  for (std::vector<std::string_view> pending = {later}; !pending.empty();) {
+    if (pending.back() == earlier) return true;
+    const auto maker = makers.extract(pending.back());
+    pending.pop_back();
+    if (maker)
+      pending.insert(pending.end(), maker.mapped()->inputs.begin(), maker.mapped()->inputs.end());
+  }
+  return false;
 }
 
 }  // namespace
@@ -106,9 +133,18 @@ ComputationGraph ComputationGraph::with_outputs(const std::vector<std::string>& 
   return internal::assemble(std::move(data), 0);  // No weight is new, so the seed is not used.
 }
 
+void internal::forget_target(Metadata& metadata) {
+  if (!metadata.table) return;
+  TablePreprocessing& table = *metadata.table;
+  table.target = table.target_decimal = table.target_unit = "";
+  table.target_mean = 0;
+  table.target_deviation = 1;
+}
+
 void internal::set_outputs(GraphData& graph, const std::vector<std::string>& names) {
   if (!graph.outputs.empty() && !names.empty() && names[0] != graph.outputs[0].name) {
     graph.metadata.class_names.clear();
+    if (!follows_from(graph, names[0], graph.outputs[0].name)) forget_target(graph.metadata);
   }
   const std::vector<NamedType> before = std::exchange(graph.outputs, {});
   for (const NamedType& output : before) {
@@ -159,11 +195,11 @@ void ComputationGraph::set_weights(const NamedTensors& values) {
 }
 
 void ComputationGraph::freeze(std::string_view pattern) {
-  data_ = with_matching(*data_, pattern, [](GraphNode& node) { node.frozen = true; });
+  data_ = with_matching(*data_, pattern, [](GraphNode& node) { node.frozen = true; }, true);
 }
 
 void ComputationGraph::unfreeze(std::string_view pattern) {
-  data_ = with_matching(*data_, pattern, [](GraphNode& node) { node.frozen = false; });
+  data_ = with_matching(*data_, pattern, [](GraphNode& node) { node.frozen = false; }, false);
 }
 
 void ComputationGraph::hold_statistics(std::string_view pattern, bool held) {

@@ -32,6 +32,8 @@ struct GraphNode {
   bool frozen = false;
   /// Training adjusts its parameters, but otherwise runs it as inference does.
   bool statistics_held = false;
+  /// The parameters that are trained though it is frozen, or frozen though it is not.
+  std::vector<std::string> exceptions;
 
   // Filled in when the graph is built.
 
@@ -76,7 +78,8 @@ class ComputationGraph {
   // "backbone.*". An imported vertex also matches if the names of all its weights do. A pattern
   // that matches nothing throws InvalidArgument.
 
-  /// Sets or clears `GraphNode::frozen` of the matching vertices.
+  /// Sets or clears `GraphNode::frozen` of the matching vertices. These two also take a pattern for
+  /// single parameters, such as "*.bias".
   void freeze(std::string_view pattern = "*");
   void unfreeze(std::string_view pattern = "*");
   /// Makes the matching batch norms use their running statistics in training, and keep them.

@@ -21,7 +21,8 @@ GraphBuilder::GraphBuilder(const ComputationGraph& graph)
       nodes_(graph.nodes()),
       outputs_(graph.outputs()),
       shared_(graph.data().shared),
-      metadata_(graph.metadata()) {
+      metadata_(graph.metadata()),
+      first_input_(inputs_.empty() ? "" : inputs_[0].name) {
   for (const auto& [name, weight] : graph.data().weights) weights_.emplace(name, weight.tensor);
 }
 
@@ -90,6 +91,10 @@ ComputationGraph GraphBuilder::build(const std::vector<std::string>& outputs,
   internal::GraphData data{inputs_, nodes_, outputs_, shared_, {}, metadata_};
   for (const auto& [name, tensor] : weights_) data.weights[name].tensor = tensor;
   internal::set_outputs(data, outputs);
+  if (!first_input_.empty() && std::ranges::count(inputs_, first_input_, &NamedType::name) == 0) {
+    data.metadata.image.reset();
+    data.metadata.table.reset();
+  }
   if (options.metadata) data.metadata = *options.metadata;
   return internal::assemble(std::move(data), options.seed, rewired_);
 }

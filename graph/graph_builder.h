@@ -18,7 +18,8 @@ namespace weft {
 struct BuildOptions {
   /// A parameter's first values depend only on this and on the parameter's name.
   uint64_t seed = 0;
-  /// The new graph's. By default it has that of the graph being edited, or none.
+  /// The new graph's. By default it has that of the graph being edited, less what was about an
+  /// input or an output that is gone.
   std::optional<Metadata> metadata;
 };
 
@@ -82,6 +83,8 @@ class GraphBuilder {
   std::map<std::string, std::string> shared_;
   std::map<std::string, Tensor, std::less<>> weights_;
   Metadata metadata_;
+  /// The input that the preprocessing in `metadata_` is for.
+  std::string first_input_;
   /// The vertices that `replace` has only given other inputs.
   std::vector<std::string> rewired_;
 };

@@ -39,7 +39,11 @@ struct GraphData {
 ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed = {},
                           const std::vector<std::string>& rewired = {});
 
-/// Names new outputs. The class names go if the first output changes, since they were its.
+/// Drops the name and the scale of a table's target.
+void forget_target(Metadata& metadata);
+
+/// Names new outputs. The class names go if the first output changes, since they were its. So does
+/// the target, unless the new output is computed from the old.
 void set_outputs(GraphData& graph, const std::vector<std::string>& names);
 
 /// Throws InvalidArgument unless the graph has that weight and `value` could replace it.

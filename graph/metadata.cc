@@ -1,14 +1,16 @@
 #include "weft/graph/metadata.h"
 
-#include <algorithm>
+#include <iterator>
 
 namespace weft {
 
+int64_t TableColumn::width() const {
+  return (categories.empty() || is_indexed ? 1 : std::ssize(categories)) + (marks_missing ? 1 : 0);
+}
+
 int64_t TablePreprocessing::num_features() const {
   int64_t count = 0;
-  for (const TableColumn& column : columns) {
-    count += std::max<int64_t>(std::ssize(column.categories), 1) + (column.marks_missing ? 1 : 0);
-  }
+  for (const TableColumn& column : columns) count += column.width();
   return count;
 }
 

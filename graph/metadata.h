@@ -68,6 +68,13 @@ struct TableColumn {
   /// "01/02/2024", or "ymd" if training had no such dates.
   std::string dates;
 
+  /// Its categories give one feature, for a CategoryEmbedding: the cell's position from 1, or 0 for
+  /// none.
+  bool is_indexed = false;
+
+  /// The number of its features.
+  int64_t width() const;
+
   friend bool operator==(const TableColumn&, const TableColumn&) = default;
 };
 

@@ -12,6 +12,9 @@
 
 namespace weft::internal {
 
+/// The property that names preprocessing which the model's file held, but which weft cannot apply.
+inline constexpr const char* kMissingPreprocessing = "weft.missing_preprocessing";
+
 /// A field's name, and the way to the field of that name in a protobuf message. Only a caller that
 /// uses `get`, `set` or `edit` compiles them, so this header needs no protobuf.
 template <typename Get, typename Set, typename Edit>
@@ -57,6 +60,7 @@ void metadata_fields(MaybeConst<TableColumn> auto& settings, const auto& visit) 
   WEFT_FIELD(decimal);
   WEFT_FIELD(unit);
   WEFT_FIELD(dates);
+  WEFT_FIELD(is_indexed);
 }
 
 void metadata_fields(MaybeConst<TablePreprocessing> auto& settings, const auto& visit) {

@@ -99,4 +99,7 @@ Function fuse_loops(Function function);
 Node outline(const Function& function, std::string_view op, std::span<const size_t> nodes,
              const std::vector<ValueId>& results, bool merge_inputs);
 
+/// Lets gradients pass straight through a quantisation that is converted back. No value changes.
+Function pass_through_rounding(Function function);
+
 }  // namespace weft::internal

@@ -5,6 +5,7 @@
 #include "weft/graph/distributed/digest.h"
 #include "weft/graph/distributed/launcher.h"
 #include "weft/graph/distributed/share_ports.h"
+#include "weft/graph/training/update.h"
 
 namespace weft::internal {
 namespace {
@@ -34,8 +35,8 @@ std::vector<std::string> option_lines(const TrainerCore& core) {
     lines.push_back(join_text("a loss of weight ", term.weight, " on '", term.output, '\''));
   // Updaters keep their settings to themselves, but the ops that they emit show them.
   const GraphData& graph = core.stepper.graph().data();
-  const Function update =
-      make_update_function(graph, options, StepKind::Update, summed_parts(graph));
+  const Function update = make_update_function(graph, options, StepKind::Update,
+                                               summed_parts(graph, separate_losses(options)));
   lines.push_back("an updater, groups, penalties and clipping with the checksum " +
                   Digest().add(to_string(update)).text());
   return lines;

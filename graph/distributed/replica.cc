@@ -5,6 +5,7 @@
 
 #include "weft/core/system/thread_scope.h"
 #include "weft/graph/distributed/share_ports.h"
+#include "weft/graph/training/update.h"
 
 namespace weft::internal {
 namespace {
@@ -16,7 +17,7 @@ constexpr std::string_view kStep = "a training step";
 Replica::Replica(Stepper& stepper, Ranks& ranks)
     : stepper_(stepper),
       ranks_(ranks),
-      parts_(summed_parts(stepper.graph().data())),
+      parts_(summed_parts(stepper.graph().data(), separate_losses(stepper.options()))),
       buckets_(parts_, ranks) {}
 
 StepResults Replica::run(StepKind kind, const StepData* data, const Share& share,

@@ -8,17 +8,20 @@
 
 namespace weft::internal {
 
-std::vector<NamedType> summed_parts(const GraphData& graph) {
+std::vector<NamedType> summed_parts(const GraphData& graph, size_t losses) {
   std::vector<NamedType> parts;
-  const auto add = [&](const std::string& name) {
-    parts.push_back({weight_part(name), TensorType::of(graph.weights.at(name).tensor)});
+  const auto add = [&](const std::string& name, size_t loss) {
+    parts.push_back({weight_part(name, loss), TensorType::of(graph.weights.at(name).tensor)});
   };
   const std::vector<std::string> parameters = trained_parameters(graph);
-  std::ranges::for_each(parameters | std::views::reverse, add);
-  for (const auto& [name, weight] : graph.weights) {
-    if (!weight.is_parameter) add(name);
+  for (size_t loss = 0; loss < losses; ++loss) {
+    for (const std::string& name : parameters | std::views::reverse) add(name, loss);
   }
-  parts.insert(parts.end(), {{kLossPart, {DType::F32}}, {kCountPart, {DType::F32}}});
+  for (const auto& [name, weight] : graph.weights) {
+    if (!weight.is_parameter) add(name, 0);
+  }
+  parts.push_back({kLossPart, {DType::F32}});
+  for (size_t loss = 0; loss < losses; ++loss) parts.push_back({count_part(loss), {DType::F32}});
   return parts;
 }
 

@@ -18,11 +18,13 @@ inline std::string term_share_setting(size_t loss) { return "term share " + std:
 // The parts that are summed over the ranks: Gradient outputs of a Share, and Gradient inputs of the
 // update. A weight's part is a parameter's gradient, or the change of a state.
 inline const std::string kLossPart = "loss";
-inline const std::string kCountPart = "count";
-inline std::string weight_part(const std::string& weight) { return "weight/" + weight; }
+inline std::string count_part(size_t loss) { return "count/" + std::to_string(loss); }
+inline std::string weight_part(const std::string& weight, size_t loss = 0) {
+  return "weight/" + std::to_string(loss) + '/' + weight;
+}
 
 /// All that a graph may have, in the order in which a backward pass is likely to complete them.
-std::vector<NamedType> summed_parts(const GraphData& graph);
+std::vector<NamedType> summed_parts(const GraphData& graph, size_t losses);
 
 /// Has each random op skip the numbers of the rows before this share, so that the ranks together
 /// draw what one process would. All sizes must be numbers.

@@ -12,6 +12,7 @@
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/pooling.h"
 #include "weft/graph/vertices/rescale.h"
+#include "weft/graph/vertices/sequence.h"
 #include "weft/graph/wiring.h"
 
 namespace weft {
@@ -66,6 +67,16 @@ bool is_per_pixel(const TensorType& type) {
   return type.rank() == 4 && (type[2] != 1 || type[3] != 1);
 }
 
+/// The input by which text models are told which steps are padding, or null.
+const NamedType* find_attention_mask(const ComputationGraph& graph) {
+  const auto found = std::ranges::find_if(graph.inputs(), [](const NamedType& input) {
+    const std::string& name = input.name;
+    return input.type.rank() == 2 && (name.find("attention_mask") != std::string::npos ||
+                                      name.starts_with("input_mask") || name == "mask");
+  });
+  return found == graph.inputs().end() ? nullptr : &*found;
+}
+
 /// What follows the layer, such as enlarging the result, has to stay.
 NewHead replace_in_place(const ComputationGraph& graph, const LastLayer& last,
                          const HeadOptions& options) {
@@ -96,6 +107,8 @@ NewHead replace_tail(const ComputationGraph& graph, const LastLayer& last,
   std::string x = last.features;
   const int rank = kept.at(x).type.rank();
   const bool is_per_step = replaces_output && rank == 3 && old.type.rank() == 3;
+  if (const NamedType* mask = find_attention_mask(body); mask && rank == 3 && !is_per_step)
+    x = g.add(unused(name + "_masked"), Masked{}, x, mask->name);
   if (rank > 2 && !is_per_step) x = g.add(unused(name + "_pool"), GlobalAveragePool{}, x);
   Dense dense{.units = options.units};
   if (options.is_classifier && replaces_output) dense.activation = final_activation(graph);
@@ -128,6 +141,10 @@ NewHead replace_head(const ComputationGraph& graph, const HeadOptions& options) 
       keeps_tail ? replace_in_place(graph, last, options) : replace_tail(graph, last, options);
   Metadata metadata = graph.metadata();
   metadata.class_names.clear();
+  if (metadata.table) {
+    metadata.table->target_mean = 0;
+    metadata.table->target_deviation = 1;
+  }
   internal::set_notes(metadata, old.name,
                       {.feature_axis = keeps_tail ? internal::notes_on(graph, old.name).feature_axis
                                                   : std::nullopt});

@@ -1,6 +1,7 @@
 #include "weft/graph/evaluation/classification.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -43,16 +44,29 @@ std::vector<double> class_numbers(const Tensor& labels, const Tensor& scores, co
   return numbers;
 }
 
-/// `Example::log_total`; nothing if the scores are a distribution already.
-std::optional<double> log_total(std::span<const float> row) {
-  const auto [least, peak] = std::ranges::minmax(row);
-  if (least >= 0 && std::abs(std::accumulate(row.begin(), row.end(), 0.0) - 1) < 1e-4) return {};
+bool could_be_probabilities(const std::vector<float>& values, int64_t width) {
+  for (auto row = values.begin(); row != values.end(); row += width) {
+    if (*std::min_element(row, row + width) < 0 ||
+        std::abs(std::accumulate(row, row + width, 0.0) - 1) > 1e-4)
+      return false;
+  }
+  return true;
+}
+
+/// Infinite logits would give NaN, which no sort may see.
+std::vector<double> log_probabilities(std::span<const float> scores, bool are_probabilities) {
+  std::vector<double> logs(scores.begin(), scores.end());
+  const auto top = std::ranges::max_element(scores);
   // Summing the others apart from the peak keeps confident examples distinct.
-  const auto top = std::ranges::max_element(row);
   double others = 0;
-  for (auto score = row.begin(); score != row.end(); ++score)
-    others += score == top ? 0 : std::exp(double{*score} - peak);
-  return std::log1p(others);
+  for (auto score = scores.begin(); !are_probabilities && score != scores.end(); ++score)
+    others += score == top ? 0 : std::exp(double{*score} - *top);
+  const double log_total = std::log1p(others);
+  for (double& each : logs) {
+    each = are_probabilities ? std::log(each) : (each == *top ? 0 : each - *top) - log_total;
+    if (std::isnan(each)) each = -HUGE_VAL;
+  }
+  return logs;
 }
 
 std::string percent(double share) { return text::percent(share, 2); }
@@ -90,8 +104,7 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
   const std::vector<float> values = rows.to_vector<float>();
 
   const std::optional<int64_t>& ignored = options_.ignored_label;
-  std::vector<Example> new_examples;
-  std::vector<float> new_scores;
+  std::vector<int64_t> counted;
   for (int64_t i = 0; i < std::ssize(numbers); ++i) {
     if (present[i] == 0 || (ignored && numbers[i] == *ignored)) continue;
     const int64_t row = i / (std::ssize(numbers) / examples[0]);
@@ -103,20 +116,30 @@ void ClassificationMetrics::add(const Tensor& scores, const Tensor& labels,
     }
     if (std::ranges::any_of(own, [](float score) { return std::isnan(score); }))
       throw InvalidArgument("row ", row, ": a score is NaN");
-    if (width > 1) {
-      new_scores.insert(new_scores.end(), own.begin(), own.end());
-    } else {
-      const auto margin = static_cast<float>(own[0] - options_.threshold);
-      new_scores.insert(new_scores.end(), {-margin, margin});
-    }
-    const std::span<const float> kept = std::span(new_scores).last(classes);
-    new_examples.push_back({rows_ + row, static_cast<int64_t>(numbers[i]),
-                            std::ranges::max_element(kept) - kept.begin(), log_total(kept)});
+    counted.push_back(i);
   }
+
   classes_ = classes;
+  if (!options_.are_probabilities && !counted.empty())
+    options_.are_probabilities = could_be_probabilities(values, width);
+  if (width == 1) options_.are_probabilities = false;
+  for (const int64_t i : counted) {
+    const auto margin = static_cast<float>(values[i * width] - options_.threshold);
+    const std::array pair = {-margin, margin};
+    add_example(rows_ + i / (std::ssize(numbers) / examples[0]), static_cast<int64_t>(numbers[i]),
+                width == 1 ? std::span<const float>(pair) : std::span(&values[i * width], width));
+  }
   rows_ += examples[0];
-  examples_.insert(examples_.end(), new_examples.begin(), new_examples.end());
-  scores_.insert(scores_.end(), new_scores.begin(), new_scores.end());
+}
+
+void ClassificationMetrics::add_example(int64_t row, int64_t label, std::span<const float> scores) {
+  int64_t ahead = 0;
+  for (int64_t i = 0; i < classes_; ++i)
+    ahead += scores[i] > scores[label] || (scores[i] == scores[label] && i < label) ? 1 : 0;
+  const std::vector<double> logs = log_probabilities(scores, *options_.are_probabilities);
+  examples_.push_back(
+      {row, label, std::ranges::max_element(scores) - scores.begin(), ahead, logs[label]});
+  rankings_.add(logs, label);
 }
 
 void ClassificationMetrics::check_class(int64_t number) const {
@@ -124,25 +147,11 @@ void ClassificationMetrics::check_class(int64_t number) const {
     throw OutOfRange("there is no class ", number, " among ", classes_);
 }
 
-double ClassificationMetrics::log_probability(int64_t example, int64_t of_class) const {
-  const Example& known = examples_[example];
-  const float* row = &scores_[example * classes_];
-  if (!known.log_total) return std::log(double{row[of_class]});
-  return double{row[of_class]} - row[known.predicted] - *known.log_total;
-}
-
 double ClassificationMetrics::top_k_accuracy(int64_t k) const {
   if (k < 1) throw InvalidArgument("k must be at least 1, not ", k);
-  int64_t hits = 0;
-  for (int64_t example = 0; example < count(); ++example) {
-    const float* row = &scores_[example * classes_];
-    const int64_t label = examples_[example].label;
-    int64_t ahead = 0;
-    for (int64_t i = 0; i < classes_; ++i)
-      ahead += row[i] > row[label] || (row[i] == row[label] && i < label) ? 1 : 0;
-    hits += ahead < k ? 1 : 0;
-  }
-  return ratio(hits, count());
+  return ratio(
+      std::ranges::count_if(examples_, [k](const Example& each) { return each.ahead < k; }),
+      count());
 }
 
 std::vector<ClassificationMetrics::Tally> ClassificationMetrics::tally() const {
@@ -184,40 +193,15 @@ Tensor ClassificationMetrics::confusion_matrix() const {
   return matrix;
 }
 
-ClassificationMetrics::Areas ClassificationMetrics::areas(int64_t of_class) const {
-  check_class(of_class);
-  std::vector<std::pair<double, bool>> ranked;
-  ranked.reserve(count());
-  for (int64_t example = 0; example < count(); ++example) {
-    ranked.emplace_back(log_probability(example, of_class), examples_[example].label == of_class);
-  }
-  std::ranges::sort(ranked, std::greater());
-
-  // Examples of equal rank cross the threshold together.
-  double positives = 0;
-  double negatives = 0;
-  Areas sums{};
-  for (auto tie = ranked.begin(); tie != ranked.end();) {
-    const auto end = std::find_if(tie + 1, ranked.end(),
-                                  [&](const auto& other) { return other.first != tie->first; });
-    const double hits = std::count_if(tie, end, [](const auto& example) { return example.second; });
-    const double misses = (end - tie) - hits;
-    sums.roc += misses * (positives + hits / 2);
-    positives += hits;
-    negatives += misses;
-    sums.precision_recall += hits * positives / (positives + negatives);
-    tie = end;
-  }
-  if (positives == 0 || negatives == 0) return {std::nan(""), std::nan("")};
-  return {sums.roc / (positives * negatives), sums.precision_recall / positives};
-}
-
 double ClassificationMetrics::area(std::optional<int64_t> of_class, double Areas::* measure) const {
-  if (of_class) return areas(*of_class).*measure;
+  if (of_class) {
+    check_class(*of_class);
+    return rankings_.areas(*of_class).*measure;
+  }
   double total = 0;
   double defined = 0;
   for (int64_t i = 0; i < classes_; ++i) {
-    const double value = areas(i).*measure;
+    const double value = rankings_.areas(i).*measure;
     if (std::isnan(value)) continue;
     total += value;
     ++defined;
@@ -238,10 +222,7 @@ std::vector<ClassificationMetrics::Mistake> ClassificationMetrics::worst_mistake
   std::vector<std::pair<double, int64_t>> ranked;
   for (int64_t i = 0; i < count(); ++i) {
     const Example& example = examples_[i];
-    if (example.predicted == example.label) continue;
-    // Infinite logits give NaN, which no sort may see.
-    const double likelihood = log_probability(i, example.label);
-    ranked.emplace_back(std::isnan(likelihood) ? -HUGE_VAL : likelihood, i);
+    if (example.predicted != example.label) ranked.emplace_back(example.log_probability, i);
   }
   std::vector<Mistake> mistakes(std::clamp<int64_t>(most, 0, std::ssize(ranked)));
   std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(mistakes));
@@ -271,7 +252,9 @@ ClassificationMetrics evaluate_classification(const Model& model, const DataSour
   const std::string output = internal::labelled_output(graph, data, options);
   ClassificationOptions settings{.ignored_label = options.ignored_label};
   if (output == graph.outputs()[0].name) settings.class_names = graph.metadata().class_names;
-  if (internal::final_squash(graph, output) == Activation::Sigmoid) settings.threshold = 0.5;
+  const Activation squash = internal::final_squash(graph, output);
+  if (squash == Activation::Sigmoid) settings.threshold = 0.5;
+  settings.are_probabilities = squash == Activation::Softmax;
   ClassificationMetrics metrics(std::move(settings));
   internal::for_each_prediction(model, data, options,
                                 std::bind_front(&ClassificationMetrics::add, &metrics));

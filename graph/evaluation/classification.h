@@ -3,10 +3,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "weft/graph/evaluation/evaluation_options.h"
+#include "weft/graph/evaluation/rankings.h"
 #include "weft/graph/runtime/model.h"
 #include "weft/graph/training/data.h"
 
@@ -19,11 +21,15 @@ struct ClassificationOptions {
   double threshold = 0;
   /// A class number that marks examples to leave out.
   std::optional<int64_t> ignored_label;
+  /// Whether several scores are probabilities or logits. By default they are probabilities if all
+  /// the rows of the first call to `add` could be.
+  std::optional<bool> are_probabilities;
 };
 
 /// A measure with nothing to count, such as the precision of a class that was never predicted, is
 /// 0. Without a class, a measure is the plain mean over the classes that were labelled or
-/// predicted. A class that does not exist throws OutOfRange. It keeps every score that is added.
+/// predicted. A class that does not exist throws OutOfRange. It keeps a few numbers for each
+/// example and each class, however many scores there are.
 class ClassificationMetrics {
  public:
   explicit ClassificationMetrics(ClassificationOptions options = {});
@@ -47,7 +53,8 @@ class ClassificationMetrics {
   Tensor confusion_matrix() const;
 
   // One class against the rest, ranked by its probability. They are NaN for a class that no
-  // example, or every example, has; the mean leaves such classes out.
+  // example, or every example, has; the mean leaves such classes out. Past two million scores,
+  // nearly equal probabilities count as ties.
 
   /// The area under the ROC curve.
   double roc_area(std::optional<int64_t> of_class = {}) const;
@@ -68,23 +75,20 @@ class ClassificationMetrics {
 
  private:
   struct Tally;
-  struct Areas {
-    double roc;
-    double precision_recall;
-  };
-
+  using Areas = internal::Rankings::Areas;
   struct Example {
     int64_t row = 0;
     int64_t label = 0;
     int64_t predicted = 0;
-    /// For logits, the logarithm of the sum of exp(score - best score).
-    std::optional<double> log_total;
+    /// How many classes come before its label.
+    int64_t ahead = 0;
+    /// Of its label.
+    double log_probability = 0;
   };
 
-  double log_probability(int64_t example, int64_t of_class) const;
+  void add_example(int64_t row, int64_t label, std::span<const float> scores);
   std::vector<Tally> tally() const;
   double tallied(std::optional<int64_t> of_class, double (*measure)(const Tally&)) const;
-  Areas areas(int64_t of_class) const;
   double area(std::optional<int64_t> of_class, double Areas::* measure) const;
   void check_class(int64_t number) const;
 
@@ -92,8 +96,7 @@ class ClassificationMetrics {
   int64_t classes_ = 0;
   int64_t rows_ = 0;
   std::vector<Example> examples_;
-  /// [example, class]. A single score s is kept as (-s, s), after the threshold is taken off.
-  std::vector<float> scores_;
+  internal::Rankings rankings_;
 };
 
 /// Runs `model` over `data`, and measures the output that the labels are named for, or its only

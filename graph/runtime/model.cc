@@ -11,10 +11,12 @@
 #include "weft/graph/compiler/compile.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/compiler/slice_batches.h"
+#include "weft/graph/loose_inputs.h"
 #include "weft/graph/lowering.h"
 #include "weft/graph/runtime/inputs.h"
 #include "weft/graph/runtime/plan_cache.h"
 #include "weft/graph/runtime/workspace.h"
+#include "weft/graph/wiring.h"
 
 namespace weft {
 
@@ -179,8 +181,21 @@ struct Model::Shared {
       if (const auto known = find_plan(key_of(piece, given, carried)))
         return execute(*known, given, carried);
     }
+    if (Shared* const looser = looser_for(given)) return looser->run(piece, given, carried);
     const NamedTensors inputs = internal::conform_inputs(graph.inputs(), given);
     return execute(*plan(piece, inputs, carried), inputs, carried);
+  }
+
+  /// Null unless `given` needs other inputs than the graph declares.
+  Shared* looser_for(const NamedTensors& given) {
+    std::vector<NamedType> inputs = internal::loose_inputs(graph, given);
+    if (inputs.empty()) return nullptr;
+    const std::lock_guard lock(compiling);
+    std::unique_ptr<Shared>& known = looser_models[internal::describe_all(inputs)];
+    if (!known)
+      known =
+          std::make_unique<Shared>(internal::with_loose_inputs(graph, std::move(inputs)), options);
+    return known.get();
   }
 
   MaskedOutputs execute(const Plan& plan, const NamedTensors& inputs, NamedTensors& carried) {
@@ -228,6 +243,7 @@ struct Model::Shared {
   std::array<std::optional<Function>, 3> folded_functions;
   std::map<std::pair<Piece, SmallSizes>, Function> specialized_functions;
   internal::ConstantCache constants;
+  std::map<std::string, std::unique_ptr<Shared>> looser_models;
 
   std::mutex mutex;
   internal::PlanCache plans;

@@ -15,7 +15,7 @@ namespace weft::internal {
 namespace {
 
 // Two f32 scalars that are outputs until the step is complete: the sum of the losses, and the
-// weight of this batch among accumulated ones.
+// weight of this batch among accumulated ones. With its number after them, the same for each loss.
 const std::string kLossOutput = "loss";
 const std::string kCountOutput = "count";
 const std::string kPartsOutput = "parts";
@@ -92,6 +92,7 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
   FunctionBuilder builder(std::move(forward));
   std::optional<MeanLoss> total;
   Values parts;
+  std::vector<Port> terms;
   for (const WeightedLoss& term : losses) {
     builder.set_origin(join_text("the loss of '", term.output, '\''));
     const Value output = builder.find_output(Role::Data, term.output)
@@ -108,6 +109,8 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
           loss.mean *
           builder.input(Role::Setting, term_share_setting(&term - losses.data()), {DType::F32});
     }
+    terms.push_back({Role::Data, join_text(kLossOutput, &term - losses.data()), loss.mean.id()});
+    terms.push_back({Role::Data, join_text(kCountOutput, &term - losses.data()), loss.count.id()});
     // Different losses count different things, so together they count rows.
     const auto rows = [&] {
       return scalar_like(loss.mean, output.rank() == 0 ? 1 : output.fixed_size(0));
@@ -121,6 +124,7 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
   });
   function.outputs.push_back({Role::Data, kLossOutput, total->mean.id()});
   function.outputs.push_back({Role::Data, kCountOutput, total->count.id()});
+  function.outputs.insert(function.outputs.end(), terms.begin(), terms.end());
   function.outputs.push_back({Role::Data, kPartsOutput, all_parts.id()});
   return function;
 }
@@ -159,6 +163,29 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
   return parameters;
 }
 
+/// Gives the parameters the share of each loss, at the cost of a backward pass for each.
+std::vector<TrainedParameter> differentiate_apart(FunctionBuilder& builder, const GraphData& graph,
+                                                  size_t losses) {
+  const std::vector<std::string> names = trained_parameters(graph);
+  const Values sources = parameter_values(builder, graph, names);
+  std::vector<Gradients> by_loss;
+  by_loss.reserve(losses);
+  for (size_t loss = 0; loss < losses; ++loss)
+    by_loss.push_back(
+        differentiate(*builder.find_output(Role::Data, join_text(kLossOutput, loss)), sources));
+  std::vector<TrainedParameter> parameters;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (std::ranges::none_of(by_loss, [&](const Gradients& each) { return each[i].has_value(); }))
+      continue;
+    const Value zeros = broadcast_to(scalar_like(sources[i], 0), sizes_of(sources[i]));
+    TrainedParameter& parameter =
+        parameters.emplace_back(TrainedParameter{names[i], sources[i], zeros});
+    for (const Gradients& each : by_loss)
+      parameter.gradient += parameter.shares.emplace_back(each[i].value_or(zeros));
+  }
+  return parameters;
+}
+
 void guard_step(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters) {
   Values values = {*builder.find_output(Role::Data, kLossOutput)};
   std::vector<std::string> subjects = {"the loss"};
@@ -176,26 +203,38 @@ void guard_step(FunctionBuilder& builder, const std::vector<TrainedParameter>& p
   require_finite(values, subjects);
 }
 
-void guard_and_store(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
-                     const TrainerOptions& options, StepKind kind) {
-  guard_step(builder, parameters);
-  const Value count = *builder.find_output(Role::Data, kCountOutput);
-  if (kind == StepKind::Accumulate) append_accumulation(parameters, count);
-  if (kind == StepKind::Update) append_update(parameters, count, options);
+/// The number of terms behind each of a parameter's gradients.
+Values term_counts(FunctionBuilder& builder, const TrainerOptions& options) {
+  const size_t losses = separate_losses(options);
+  Values counts;
+  for (size_t loss = 0; loss < losses; ++loss)
+    counts.push_back(*builder.find_output(
+        Role::Data, losses == 1 ? kCountOutput : join_text(kCountOutput, loss)));
+  return counts;
 }
 
-void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters) {
+void guard_and_store(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
+                     const Values& counts, const TrainerOptions& options, StepKind kind) {
+  guard_step(builder, parameters);
+  if (kind == StepKind::Accumulate) append_accumulation(parameters, counts);
+  if (kind == StepKind::Update) append_update(parameters, counts, options);
+}
+
+void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
+                  const Values& counts) {
   output_state_changes(builder);
   builder.output(Role::Gradient, kLossPart, *builder.find_output(Role::Data, kLossOutput));
-  builder.output(Role::Gradient, kCountPart, *builder.find_output(Role::Data, kCountOutput));
-  for (const TrainedParameter& parameter : parameters)
-    builder.output(Role::Gradient, weight_part(parameter.name), parameter.gradient);
+  for (size_t loss = 0; loss < counts.size(); ++loss) {
+    builder.output(Role::Gradient, count_part(loss), counts[loss]);
+    for (const TrainedParameter& parameter : parameters)
+      builder.output(Role::Gradient, weight_part(parameter.name, loss), parameter.share(loss));
+  }
 }
 
 }  // namespace
 
 void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses) {
-  FunctionBuilder builder(lower(graph, {.training = true}));
+  FunctionBuilder builder(pass_through_rounding(lower(graph, {.training = true})));
   Values outputs;
   for (const WeightedLoss& term : losses)
     outputs.push_back(*builder.find_output(Role::Data, term.output));
@@ -219,6 +258,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   const bool infers = kind == StepKind::Evaluate || kind == StepKind::InferenceGradients;
   if (kind == StepKind::InferenceGradients) kind = StepKind::Gradients;
   Function function = lower(graph, {.training = !infers, .piece = data.piece});
+  if (kind != StepKind::Evaluate) function = pass_through_rounding(std::move(function));
   dump(options.compile, "lower", function);
   function = with_losses(bind_data(function, graph, data), options.losses, data.labels, kind);
   if (kind == StepKind::Count || kind == StepKind::Share)
@@ -241,14 +281,16 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
       decompose(std::move(function), [](const Op& op) { return !op.gradient; }), options.compile));
   const auto first_backward = static_cast<ValueId>(builder.function().values.size());
   const std::vector<TrainedParameter> parameters =
-      differentiate_sources(builder, graph, kind == StepKind::Gradients);
+      kind != StepKind::Gradients && separate_losses(options) > 1
+          ? differentiate_apart(builder, graph, options.losses.size())
+          : differentiate_sources(builder, graph, kind == StepKind::Gradients);
   if (kind == StepKind::Gradients) {
     for (const TrainedParameter& parameter : parameters)
       builder.output(Role::Gradient, parameter.name, parameter.gradient);
   } else if (kind == StepKind::Share) {
-    output_parts(builder, parameters);
+    output_parts(builder, parameters, term_counts(builder, options));
   } else {
-    guard_and_store(builder, parameters, options, kind);
+    guard_and_store(builder, parameters, term_counts(builder, options), options, kind);
   }
   dump(options.compile, "differentiate", builder.function());
   function = without_totals(builder.finish());
@@ -268,7 +310,9 @@ Function make_update_function(const GraphData& graph, const TrainerOptions& opti
   FunctionBuilder builder;
   for (const NamedType& part : parts) builder.input(Role::Gradient, part.name, part.type);
   builder.output(Role::Data, kLossOutput, *builder.find_input(Role::Gradient, kLossPart));
-  builder.output(Role::Data, kCountOutput, *builder.find_input(Role::Gradient, kCountPart));
+  Values counts;
+  for (size_t loss = 0; loss < separate_losses(options); ++loss)
+    counts.push_back(*builder.find_input(Role::Gradient, count_part(loss)));
   for (const auto& [name, weight] : graph.weights) {
     const std::optional<Value> change = builder.find_input(Role::Gradient, weight_part(name));
     if (change && !weight.is_parameter)
@@ -276,11 +320,16 @@ Function make_update_function(const GraphData& graph, const TrainerOptions& opti
   }
   std::vector<TrainedParameter> parameters;
   for (const std::string& name : trained_parameters(graph)) {
-    if (const std::optional<Value> gradient = builder.find_input(Role::Gradient, weight_part(name)))
-      parameters.push_back(
-          {name, builder.input(Role::Parameter, name, gradient->type()), *gradient});
+    const std::optional<Value> first = builder.find_input(Role::Gradient, weight_part(name));
+    if (!first) continue;
+    TrainedParameter parameter = {
+        name, builder.input(Role::Parameter, name, first->type()), *first, {*first}};
+    for (size_t loss = 1; loss < counts.size(); ++loss)
+      parameter.gradient += parameter.shares.emplace_back(
+          *builder.find_input(Role::Gradient, weight_part(name, loss)));
+    parameters.push_back(parameter);
   }
-  guard_and_store(builder, parameters, options, kind);
+  guard_and_store(builder, parameters, counts, options, kind);
   return without_totals(builder.finish());
 }
 

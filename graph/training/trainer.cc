@@ -5,6 +5,7 @@
 #include "weft/graph/distributed/agreement.h"
 #include "weft/graph/settings.h"
 #include "weft/graph/training/trainer_core.h"
+#include "weft/graph/training/update.h"
 
 namespace weft {
 
@@ -146,7 +147,12 @@ TrainingState Trainer::state() const {
 void Trainer::restore(const TrainingState& state) {
   if (core_->fit_steps > 0) throw InvalidArgument("a state cannot be restored while `fit` runs");
   Stepper& stepper = core_->stepper;
-  const NamedTensors update_state = under_prefix(state.tensors, kUpdatePrefix);
+  NamedTensors update_state = under_prefix(state.tensors, kUpdatePrefix);
+  // Format version 1 held one sum for all the losses.
+  for (const auto& [name, tensor] : stepper.update_state()) {
+    if (internal::is_further_accumulator(name) && update_state.find(name) == nullptr)
+      update_state.set(name, Tensor::zeros(tensor.dtype(), tensor.shape()));
+  }
   NamedTensors best_weights = under_prefix(state.tensors, kBestPrefix);
   require_same_structure(state.graph, stepper.graph());
   require_same_updater(update_state, stepper.update_state());

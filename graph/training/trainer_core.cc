@@ -139,9 +139,10 @@ std::vector<std::string> structure_lines(const ComputationGraph& graph) {
   for (const NamedType& input : graph.inputs())
     lines.push_back(join_text("input '", input.name, "' ", input.type));
   for (const GraphNode& node : graph.nodes()) {
-    lines.push_back(join_text(describe(node), " {", node.vertex.attributes(), "} on ",
-                              text::quoted_list(node.inputs), node.frozen ? ", frozen" : "",
-                              node.statistics_held ? ", with statistics held" : ""));
+    lines.push_back(join_text(
+        describe(node), " {", node.vertex.attributes(), "} on ", text::quoted_list(node.inputs),
+        node.frozen ? ", frozen" : "", node.statistics_held ? ", with statistics held" : "",
+        node.exceptions.empty() ? "" : ", except " + text::quoted_list(node.exceptions)));
   }
   for (const auto& [name, weight] : graph.data().weights)
     lines.push_back(join_text("weight '", name, "' ", describe(weight.tensor)));

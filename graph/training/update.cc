@@ -98,6 +98,10 @@ Value accumulate(const std::string& name, Value addition, bool keep) {
   return total;
 }
 
+std::string accumulator(const std::string& parameter, size_t loss) {
+  return join_text(parameter, kAccumulatedCount, loss == 0 ? "" : join_text('/', loss));
+}
+
 void add_penalties(TrainedParameter& parameter, const TrainerOptions& options) {
   const ParameterGroup group = group_of(parameter.name, options);
   const double l1 = group.l1.value_or(options.l1);
@@ -121,24 +125,32 @@ void clip_by_norm(std::vector<TrainedParameter>& parameters, double limit) {
 
 }  // namespace
 
-void append_accumulation(const std::vector<TrainedParameter>& parameters, Value count) {
-  count.builder().set_origin("the accumulation of gradients");
-  accumulate(kAccumulatedCount, count, true);
-  for (const TrainedParameter& parameter : parameters) {
-    accumulate(parameter.name + kAccumulatedCount, parameter.gradient * count, true);
+bool is_further_accumulator(std::string_view name) {
+  return name.find(kAccumulatedCount + '/') != std::string_view::npos;
+}
+
+void append_accumulation(const std::vector<TrainedParameter>& parameters, const Values& counts) {
+  counts[0].builder().set_origin("the accumulation of gradients");
+  for (size_t loss = 0; loss < counts.size(); ++loss) {
+    accumulate(accumulator("", loss), counts[loss], true);
+    for (const TrainedParameter& parameter : parameters)
+      accumulate(accumulator(parameter.name, loss), parameter.share(loss) * counts[loss], true);
   }
 }
 
-InitialStates append_update(std::vector<TrainedParameter> parameters, Value count,
+InitialStates append_update(std::vector<TrainedParameter> parameters, const Values& counts,
                             const TrainerOptions& options) {
-  count.builder().set_origin("the preparation of gradients");
-  std::optional<Value> total_count;
-  if (options.accumulate > 1) total_count = accumulate(kAccumulatedCount, count, false);
+  counts[0].builder().set_origin("the preparation of gradients");
+  Values totals;
+  for (size_t loss = 0; options.accumulate > 1 && loss < counts.size(); ++loss)
+    totals.push_back(accumulate(accumulator("", loss), counts[loss], false));
   for (TrainedParameter& parameter : parameters) {
     Value& gradient = parameter.gradient;
-    if (total_count) {
-      gradient = accumulate(parameter.name + kAccumulatedCount, gradient * count, false) /
-                 where(*total_count > 0, *total_count, 1);
+    for (size_t loss = 0; loss < totals.size(); ++loss) {
+      const Value mean = accumulate(accumulator(parameter.name, loss),
+                                    parameter.share(loss) * counts[loss], false) /
+                         where(totals[loss] > 0, totals[loss], 1);
+      gradient = loss == 0 ? mean : gradient + mean;
     }
     add_penalties(parameter, options);
     if (options.clip_value) {
@@ -177,8 +189,9 @@ std::map<std::string, Tensor> initial_update_state(const GraphData& graph,
     parameters.push_back({name, builder.input(Role::Parameter, name, type),
                           builder.input(Role::Gradient, name, type)});
   }
+  const size_t losses = separate_losses(options);
   InitialStates initial =
-      append_update(parameters, builder.input(Role::Data, "count", {}), options);
+      append_update(parameters, Values(losses, builder.input(Role::Data, "count", {})), options);
   std::map<std::string, Tensor> states;
   for (const Port& port : builder.function().inputs) {
     if (port.role != Role::State) continue;

@@ -18,19 +18,33 @@ inline const std::string kRateSetting = "rate";
 inline const std::string kStepSetting = "step";
 
 struct TrainedParameter {
+  Value share(size_t loss) const { return shares.empty() ? gradient : shares[loss]; }
+
   std::string name;
   Value weight;
   Value gradient;
+  /// The share of each loss in it, if they are accumulated apart.
+  Values shares;
 };
 
 /// The first value of each State that the update has declared.
 using InitialStates = std::map<std::string, double>;
 
-/// Adds the gradients, which are means over `count` terms, to those accumulated so far.
-void append_accumulation(const std::vector<TrainedParameter>& parameters, Value count);
+/// How many gradients a parameter has. Several losses have a mean each, so to match one large batch
+/// they are accumulated apart.
+inline size_t separate_losses(const TrainerOptions& options) {
+  return options.accumulate > 1 ? options.losses.size() : 1;
+}
+/// Whether that state is the sum for a loss other than the first.
+bool is_further_accumulator(std::string_view name);
 
+// `counts` holds the number of terms in the mean behind each of the parameters' `shares`, or else
+// behind their gradients.
+
+/// Adds the gradients to those accumulated so far.
+void append_accumulation(const std::vector<TrainedParameter>& parameters, const Values& counts);
 /// Gives each parameter its next value, from its gradient and any accumulated ones.
-InitialStates append_update(std::vector<TrainedParameter> parameters, Value count,
+InitialStates append_update(std::vector<TrainedParameter> parameters, const Values& counts,
                             const TrainerOptions& options);
 
 /// Everything that the update keeps between steps, as it starts. Making it checks the settings.

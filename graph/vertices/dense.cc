@@ -26,6 +26,14 @@ Value Embedding::build(VertexContext& context, Value indices) const {
   return take(context.parameter("weight", {count, units}, initializer), fill_masked(indices), 0);
 }
 
+Value CategoryEmbedding::build(VertexContext& context, Value x) const {
+  require_rank(x.type(), 2, 2);
+  if (position < 0 || position >= x.fixed_size(1))
+    throw InvalidArgument("there is no feature ", position, " among ", x.fixed_size(1));
+  const Value indices = cast(squeeze(slice(x, 1, position, position + 1), 1), DType::I64);
+  return Embedding{count, units, Initializer::normal(0, 0.05)}.build(context, indices);
+}
+
 Value ActivationVertex::build(VertexContext& context, Value x) const {
   return alpha ? activate(x, activation, alpha) : apply_activation(context, x, activation);
 }

@@ -48,6 +48,22 @@ struct Embedding {
   Value build(VertexContext& context, Value indices) const;
 };
 
+/// An Embedding of the whole number that one feature holds, as a table's indexed column gives it:
+/// [batch, features] -> [batch, units]. It starts small, so that a rare category adds little noise.
+struct CategoryEmbedding {
+  static constexpr std::string_view kType = "CategoryEmbedding";
+  int64_t position = 0;
+  int64_t count = 0;
+  int64_t units = 0;
+
+  void fields(auto& visit) {
+    visit("position", position);
+    visit("count", count);
+    visit("units", units);
+  }
+  Value build(VertexContext& context, Value x) const;
+};
+
 /// Applies `activate`.
 struct ActivationVertex {
   static constexpr std::string_view kType = "Activation";

@@ -1,8 +1,11 @@
 #include "weft/graph/vertices/op_vertex.h"
 
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "weft/graph/lowering.h"
+#include "weft/ops/structure.h"
 
 namespace weft::internal {
 namespace {
@@ -48,15 +51,51 @@ std::vector<TensorType> recorded_types(const Function& body) {
   return types;
 }
 
+/// Gives open sizes the numbers that the ops were recorded with, and checks them once they are
+/// known.
+Values narrowed(const Function& body, std::span<const Value> inputs) {
+  Values results(inputs.begin(), inputs.end());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Port* port = find_port(body.inputs, Role::Data, join_text(i));
+    Value& x = results[i];
+    if (port == nullptr || x.mask() || body.type(port->value).rank() != x.rank()) continue;
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const Size& recorded = body.type(port->value)[axis];
+      if (!recorded.is_number() || x.type()[axis] != Size()) continue;
+      SizeList sizes = sizes_of(x);
+      sizes[axis] = recorded.number();
+      x = reshape(expect_sizes(x, sizes, "its input"), sizes);
+    }
+  }
+  return results;
+}
+
+bool is_weight(const Port& port) {
+  return port.role == Role::Parameter || port.role == Role::State;
+}
+
+void rename_weight(FunctionPointer& function, const std::string& from, const std::string& to) {
+  if (!function) return;
+  Function copy = *function;
+  for (auto* ports : {&copy.inputs, &copy.outputs}) {
+    for (Port& port : *ports) {
+      if (is_weight(port) && port.name == from) port.name = to;
+    }
+  }
+  function = std::make_shared<const Function>(std::move(copy));
+}
+
 }  // namespace
 
 bool OpVertex::accepts(std::span<const Value> inputs) const {
   return suits(*inference, inputs) && (!training || suits(*training, inputs));
 }
 
-VertexResults OpVertex::build(VertexContext& context, std::span<const Value> inputs) const {
+VertexResults OpVertex::build(VertexContext& context, std::span<const Value> given) const {
   // The ops do not say how the vertex treats time.
   context.require_whole_sequence();
+  const Values inputs = has_full_names && !accepts(given) ? narrowed(*inference, given)
+                                                          : Values(given.begin(), given.end());
   if (!accepts(inputs)) {
     throw InvalidArgument(
         "it was ", has_full_names ? "imported" : "saved", " for other inputs, ",
@@ -81,6 +120,34 @@ VertexResults OpVertex::build(VertexContext& context, std::span<const Value> inp
     results.push_back({port.name, outputs[i].with_mask(mask)});
   }
   return results;
+}
+
+void separate_origins(std::vector<GraphNode>& nodes) {
+  const auto fresh = std::make_shared<const int>();
+  std::map<std::string, const void*> owners;
+  std::map<std::pair<const void*, std::string>, std::string> renamed;
+  // A vertex that lists its weights was in the graph before, and keeps them.
+  for (const bool is_new : {false, true}) {
+    for (GraphNode& node : nodes) {
+      const OpVertex* const old = as_imported(node.vertex);
+      if (old == nullptr || node.weights.empty() != is_new) continue;
+      OpVertex vertex = *old;
+      for (const Port& port : old->inference->inputs) {
+        if (!is_weight(port)) continue;
+        if (!vertex.origin) vertex.origin = fresh;
+        const void* const origin = vertex.origin.get();
+        if (owners.emplace(port.name, origin).first->second == origin || !old->origin) continue;
+        const std::string& name =
+            renamed.emplace(std::pair(origin, port.name), node.name + '/' + port.name)
+                .first->second;
+        rename_weight(vertex.inference, port.name, name);
+        rename_weight(vertex.training, port.name, name);
+      }
+      if (vertex.origin != old->origin || vertex.inference != old->inference)
+        node.vertex = {node.vertex.type(), node.vertex.attributes(),
+                       detail::hold(std::move(vertex))};
+    }
+  }
 }
 
 const OpVertex* as_imported(const Vertex& vertex) {

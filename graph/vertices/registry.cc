@@ -38,7 +38,7 @@ const std::map<std::string_view, BuiltIn>& built_ins() {
       MultiHeadAttention, TransformerBlock,
       Conv1d, Conv2d, Conv3d, DepthwiseConv2d, SeparableConv2d,
       ConvTranspose1d, ConvTranspose2d, ConvTranspose3d,
-      Dense, Embedding, ActivationVertex, PRelu, Dropout,
+      Dense, Embedding, CategoryEmbedding, ActivationVertex, PRelu, Dropout,
       ElementWiseVertex, ExpressionVertex,
       BatchNorm, LayerNorm, RmsNorm, GroupNorm, LocalResponseNorm,
       MaxPool1d, MaxPool2d, MaxPool3d, GlobalMaxPool,

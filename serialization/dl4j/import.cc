@@ -5,6 +5,7 @@
 
 #include "weft/core/system/log.h"
 #include "weft/graph/evaluation/predictions.h"
+#include "weft/graph/metadata_fields.h"
 #include "weft/graph/output_notes.h"
 #include "weft/graph/vertices/sequence.h"
 #include "weft/serialization/dl4j/archive.h"
@@ -180,10 +181,8 @@ Metadata describe_origin(const Archive& archive, const Normalizer& normalizer,
   Metadata metadata = {.properties = {{kLeftBehind, lost}}};
   log_message(LogLevel::Info, "not carried over from Deeplearning4j: ", lost);
   if (!normalizer.type.empty()) metadata.properties[kNormalizer] = normalizer.type;
-  if (archive.has("preprocessor.bin")) {
-    log_message(LogLevel::Warning,
-                "the model's preprocessor.bin is a serialised Java object, which is not applied");
-  }
+  if (archive.has("preprocessor.bin"))
+    metadata.properties[kMissingPreprocessing] = "preprocessor.bin, a serialised Java object";
   return metadata;
 }
 

@@ -7,6 +7,7 @@
 
 #include "weft/graph/vertices/dense.h"
 #include "weft/ops/math.h"
+#include "weft/ops/structure.h"
 
 namespace weft::internal::dl4j {
 namespace {
@@ -52,6 +53,16 @@ Value precise_gelu(Value x) {
   return x * 0.5 * (tanh((x + square(small) * small) * std::sqrt(2 / std::numbers::pi)) + 1);
 }
 
+/// In inference, ND4J takes the mean slope for a floor.
+Nonlinearity randomized_relu(double low, double high) {
+  const auto compute = [=](VertexContext& context, std::span<const Value> inputs) {
+    const Value x = inputs[0];
+    if (!context.training()) return maximum(x, (low + high) / 2);
+    return where(x < 0, x * (context.random_uniform(sizes_of(x)) * (high - low) + low), x);
+  };
+  return {.vertex = own_vertex("RandomizedRelu", {{"l", low}, {"u", high}}, compute)};
+}
+
 Nonlinearity with_settings(Activation kind, const Setting& fields) {
   const auto with_alpha = [&](const char* key, double usual) {
     const double alpha = fields.real(key, usual);
@@ -63,11 +74,8 @@ Nonlinearity with_settings(Activation kind, const Setting& fields) {
   if (kind == ThresholdedRelu) return with_alpha("theta", 1);
   if (kind == GeluSigmoid && fields.flag("precise", false))
     return {.vertex = own_vertex("PreciseGelu", {}, precise_gelu)};
-  if (kind == RandomizedRelu) {
-    const double low = fields.real("l", 1.0 / 8);
-    const double high = fields.real("u", 1.0 / 3);
-    if (low != 1.0 / 8 || high != 1.0 / 3) return {LeakyRelu, (low + high) / 2};
-  }
+  if (kind == RandomizedRelu)
+    return randomized_relu(fields.real("l", 1.0 / 8), fields.real("u", 1.0 / 3));
   return {kind};
 }
 
@@ -81,6 +89,7 @@ Nonlinearity Nonlinearity::read(const Setting& layer, const std::string& key, Ac
   } else if (layer.find(key + "Function") != nullptr) {
     result = {activation_named(layer.text(key + "Function"))};
   }
+  if (result.kind == RandomizedRelu) result = randomized_relu(1.0 / 8, 1.0 / 3);
   if (result.kind == HardSigmoid) result.alpha = 0.2;
   return result;
 }

@@ -104,7 +104,8 @@ class Decoder {
             .vertex = restore_vertex(vertex),
             .inputs = to_vector(stored.inputs()),
             .frozen = stored.frozen(),
-            .statistics_held = stored.statistics_held()};
+            .statistics_held = stored.statistics_held(),
+            .exceptions = to_vector(stored.exceptions())};
   }
 
   TrainingRecord read_training(const proto::TrainingState& stored) const {

@@ -112,6 +112,7 @@ class Encoder {
     write_attributes(stored.attributes, out->mutable_attributes());
     if (node.frozen) out->set_frozen(true);
     if (node.statistics_held) out->set_statistics_held(true);
+    copy_all(node.exceptions, out->mutable_exceptions());
     if (stored.ops.inference) write_function(*stored.ops.inference, out->mutable_inference());
     if (stored.ops.training) write_function(*stored.ops.training, out->mutable_training());
     if (stored.ops.has_full_names) out->set_full_names(true);

@@ -67,6 +67,7 @@ class Lifter {
       }
       GraphNode& added = add(*operation);
       added.frozen = node.frozen;
+      added.exceptions = node.exceptions;
       added.statistics_held = node.statistics_held;
     }
     for (NamedType& output : lifted_.outputs) {

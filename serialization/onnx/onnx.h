@@ -38,6 +38,16 @@ ComputationGraph load_onnx(const std::filesystem::path& path, const OnnxLoadOpti
 /// The same from memory, which need not outlive the call.
 ComputationGraph load_onnx(std::span<const std::byte> bytes, const OnnxLoadOptions& options = {});
 
+/// What can be said of a model even if it cannot be imported.
+struct OnnxOutline {
+  /// Those of a type that weft holds. One without a stated shape has no sizes.
+  std::vector<NamedType> inputs;
+  std::vector<std::string> outputs;
+  /// The number of nodes of each.
+  std::map<std::string, int64_t> operators;
+};
+OnnxOutline outline_onnx(const std::filesystem::path& path);
+
 struct OnnxSaveOptions {
   /// 0 means that of the imported nodes, or 17 if there are none.
   int opset = 0;

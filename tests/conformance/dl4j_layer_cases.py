@@ -65,7 +65,7 @@ ACTIVATIONS = {
         lambda x: torch.where(x < 0.5, 0.2 * (x - 0.5), x).clamp(max=1.5),
     ),
     "ReLU6": ({}, f.relu6),
-    "RReLU": ({"l": 0.1, "u": 0.3}, lambda x: f.leaky_relu(x, 0.2)),
+    "RReLU": ({"l": 0.1, "u": 0.3}, lambda x: x.clamp(min=0.2)),
     "SELU": ({}, f.selu),
     "Softmax": ({}, lambda x: x.softmax(1)),
     "SoftPlus": ({}, f.softplus),

@@ -188,6 +188,7 @@ WITH_WEIGHTS = {
     "dense": lambda w, x: f.linear(x, w.weight, w.bias).tanh(),
     "dense_sequence": lambda w, x: f.gelu(f.linear(x, w.weight)),
     "embedding": lambda w, x: f.embedding(x, w.weight),
+    "category_embedding": lambda w, x: f.embedding(x[:, 1].long(), w.weight),
     "prelu": lambda w, x: f.prelu(x, w.weight),
     "batch_norm_rows": batch_norm,
     "batch_norm_images": lambda w, x: batch_norm(w, x).relu(),

@@ -94,7 +94,7 @@ TEST(Buckets, StartCompleteWhileTheBackwardPassRunsAndAreDrivenAfterEachKernel) 
   const Snapshots& seen = *transport;
   internal::Ranks ranks;
   ranks.connect(std::move(transport));
-  Buckets buckets(summed_parts(graph.data()), ranks);
+  Buckets buckets(summed_parts(graph.data(), 1), ranks);
   Stepper stepper(graph, {.loss = MeanSquaredError{}});
   const StepData data = stepper.conform(batch);
   const auto plan = stepper.plan(StepKind::Share, data);

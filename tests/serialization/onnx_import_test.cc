@@ -165,6 +165,8 @@ TEST(OnnxImport, NodesMayComeInAnyOrderAndInitializersMayBeInputs) {
   EXPECT_EQ(graph.inputs().size(), 1);
   EXPECT_THAT(graph.parameter_names(), ElementsAre("w"));
   EXPECT_THAT(Model(graph).run(floats({2}, {1, 2})).to_vector<float>(), ElementsAre(-1.25, -5));
+  const NamedTensors both = {{"x", floats({2}, {1, 2})}, {"w", floats({2}, {1, 1})}};
+  EXPECT_THAT(Model(graph).run(both).at("y").to_vector<float>(), ElementsAre(-2, -3));
 }
 
 constexpr std::string_view kSqueezeIfOne = R"(

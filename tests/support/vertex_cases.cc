@@ -27,6 +27,7 @@ Cases graph_vertex_cases() {
       {"merge_images", Merge{}, {kImage, {2, 3, 6, 7}}},
       {"merge_sequences", Merge{}, {kSequence, {3, 7, 2}}, kMasked},
       {"subset", Subset{1, 3}, {kImage}},
+      {"category_embedding", CategoryEmbedding{1, 3, 4}, {kRows}},
       {"stack", Stack{}, {kRows, kRows}},
       {"stack_unequal", Stack{}, {kSequence, {3, 5, 4}}},
       {"unstack", Unstack{1, 3}, {{6, 2}}},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/graph/loose_inputs.h"
 #include "weft/graph/lowering.h"
 #include "weft/serialization/onnx/export/definitions.h"
 #include "weft/serialization/onnx/export/translator.h"
@@ -40,7 +41,11 @@ class GraphExport {
       wires_[name] = out_.wire(type.dtype, {name, WireName::Source::Vertex});
       inputs.push_back({wires_[name], type.sizes});
     }
-    for (const GraphNode& node : graph_.nodes) add(node);
+    for (const GraphNode& node : graph_.nodes) {
+      const bool is_optional = is_optional_input(graph_.metadata, node.name) &&
+                               node.inputs.empty() && operation_of(node);
+      is_optional ? add_optional_input(node, inputs) : add(node);
+    }
     std::vector<DraftGraph::End> outputs;
     outputs.reserve(graph_.outputs.size());
     for (const auto& [name, type] : graph_.outputs)
@@ -49,6 +54,17 @@ class GraphExport {
   }
 
  private:
+  void add_optional_input(const GraphNode& node, std::vector<DraftGraph::End>& inputs) {
+    lowering_.add(node);
+    const TensorType& type = node.outputs[0].type;
+    const bool is_weight = !node.weights.empty();
+    wires_[node.name] = out_.stored(
+        is_weight ? graph_.weights.at(node.weights[0]).tensor
+                  : node.vertex.attributes().get<Tensor>("value"),
+        type.dtype, node.name, is_weight ? StoredTensor::Kind::Weight : StoredTensor::Kind::Fixed);
+    inputs.push_back({wires_[node.name], type.sizes});
+  }
+
   void add(const GraphNode& node) {
     out_.enter(node.name, describe(node));
     const Function& function = lowering_.builder().function();

@@ -189,7 +189,7 @@ bool passes_guards(const SourceNode& node, const std::function<Value(const std::
       throw Unsupported(
           guard.place,
           ": it is supported only where fixed sizes and constants decide the condition; "
-          "`input_sizes` can fix sizes");
+          "`.input_sizes` can fix sizes");
     }
     return condition->item<bool>() == guard.expected;
   });

@@ -5,11 +5,13 @@
 #include <set>
 
 #include "weft/core/text/wording.h"
+#include "weft/graph/loose_inputs.h"
 #include "weft/graph/lowering.h"
 #include "weft/ops/ir/evaluate.h"
 #include "weft/serialization/io/descriptor.h"
 #include "weft/serialization/onnx/import/call.h"
 #include "weft/serialization/onnx/import/external_data.h"
+#include "weft/serialization/onnx/import/looks.h"
 #include "weft/serialization/onnx/import/record.h"
 #include "weft/serialization/onnx/import/weights.h"
 
@@ -33,7 +35,8 @@ std::vector<NamedType> choose_inputs(const Source& source,
   }
   for (const std::string& name : source.shapeless_inputs) {
     if (!given.contains(name))
-      throw Unsupported("the input '", name, "' has no stated shape; give it one in `input_sizes`");
+      throw Unsupported("the input '", name,
+                        "' has no stated shape; give it one with `.input_sizes`");
   }
   return inputs;
 }
@@ -95,6 +98,7 @@ class Importer {
       refuse(join_text("input '", name, "': ", reason));
       unknown_.insert(name);
     }
+    add_optional_inputs();
     const std::set<std::string> needed = needed_tensors(source_);
     for (const SourceNode& node : source_.nodes) {
       const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
@@ -119,6 +123,36 @@ class Importer {
     // Each node of an If's branches says the same of it.
     if (problems_.empty() || problems_.back() != problem) problems_.push_back(std::move(problem));
     is_unsupported_ = true;
+  }
+
+  int usual_opset() const { return source_.nodes.empty() ? 17 : source_.nodes[0].operation.opset; }
+
+  /// Some exporters list every initializer as an input. Their weights stay weights, and their sizes
+  /// and axes constants.
+  void add_optional_inputs() {
+    const bool lists_all =
+        std::ranges::any_of(source_.defaulted_inputs, [&](const std::string& name) {
+          return weights_.contains(name) && long_axes(source_.initializers.at(name)) > 1;
+        });
+    for (const std::string& name : source_.defaulted_inputs) {
+      const auto found = source_.initializers.find(name);
+      if (found == source_.initializers.end()) continue;
+      const Tensor& value = found->second;
+      const bool is_weight = weights_.contains(name);
+      if (is_weight ? lists_all || weights_.at(name) == Kind::State
+                    : lists_all && !is_floating(value.dtype()))
+        continue;
+      Operation giver = {
+          .type = is_weight ? "Identity" : "Constant", .opset = usual_opset(), .outputs = {name}};
+      if (is_weight) {
+        classify(giver.inputs.emplace_back(Operand{Kind::Data, name}));
+      } else {
+        giver.attributes.set("value", value);
+      }
+      graph_.nodes.push_back(lowering_.add(record_node(giver, {})));
+      mark_optional_input(graph_.metadata, name);
+      source_.initializers.erase(found);
+    }
   }
 
   void visit(const SourceNode& node) {
@@ -233,9 +267,8 @@ class Importer {
 
   void add_output(const std::string& name) {
     if (source_.initializers.contains(name) && !folded_.contains(name)) {
-      const int opset = source_.nodes.empty() ? 17 : source_.nodes[0].operation.opset;
       add({.type = "Constant",
-           .opset = opset,
+           .opset = usual_opset(),
            .attributes = {{"value", source_.initializers.at(name)}},
            .outputs = {name}});
     }
@@ -270,6 +303,14 @@ ComputationGraph load_onnx(const std::filesystem::path& path, const OnnxLoadOpti
     if (options.data_folder) folders.base = *options.data_folder;
     return internal::Importer(internal::read_source(path, folders), options).run();
   });
+}
+
+OnnxOutline outline_onnx(const std::filesystem::path& path) {
+  const internal::Source source = internal::about_file(
+      path, [&] { return internal::read_source(path, internal::folders_of(path)); });
+  OnnxOutline outline = {.inputs = source.inputs, .outputs = source.outputs};
+  for (const internal::SourceNode& node : source.nodes) ++outline.operators[node.operation.type];
+  return outline;
 }
 
 ComputationGraph load_onnx(std::span<const std::byte> bytes, const OnnxLoadOptions& options) {

@@ -83,6 +83,10 @@ Source read_model(onnx::ModelProto& model, const std::optional<DataFolders>& fol
   const int opset = standard_opset(model.opset_import());
   read_initializers(*model.mutable_graph(), folders, source);
   read_ports(model.graph(), source);
+  for (const onnx::ValueInfoProto& input : model.graph().input()) {
+    if (model.ir_version() >= 4 && source.initializers.contains(input.name()))
+      source.defaulted_inputs.push_back(input.name());
+  }
   NodeReader(source, folders, model.functions()).read_graph(model.graph(), opset);
   sort_nodes(source.nodes);
   std::map<std::string, std::string> properties;

@@ -59,6 +59,43 @@ void separate_identities(Source& source) {
   });
 }
 
+/// PyTorch folds the transpose of an output layer's weight, which hides that it is an embedding's.
+void tie_transposed_tables(Source& source) {
+  std::set<std::string> tables;
+  std::map<std::string, int> factors;
+  for (const SourceNode& node : source.nodes) {
+    const Operation& operation = node.operation;
+    if (!node.problems.empty() || operation.inputs.size() != 2) continue;
+    if (operation.type == "Gather") tables.insert(operation.inputs[0].name);
+    if (operation.type == "MatMul") factors.emplace(operation.inputs[1].name, operation.opset);
+  }
+  const auto matrix = [&](const std::string& name) -> const Tensor* {
+    const auto found = source.initializers.find(name);
+    if (found == source.initializers.end() || !could_train(found->second)) return nullptr;
+    return found->second.rank() == 2 && long_axes(found->second) == 2 ? &found->second : nullptr;
+  };
+  // Most differ in their first rows, which saves reading the rest.
+  const auto is_transpose = [](const Tensor& table, const Tensor& factor) {
+    const Tensor turned = factor.transpose({1, 0});
+    return table.shape() == turned.shape() && identical(table.rows(0, 1), turned.rows(0, 1)) &&
+           !is_uniform(table) && identical(table, turned);
+  };
+  std::erase_if(tables, [&](const std::string& name) { return matrix(name) == nullptr; });
+  for (const auto& [name, opset] : factors) {
+    const Tensor* const factor = matrix(name);
+    if (factor == nullptr || tables.contains(name)) continue;
+    const auto table = std::ranges::find_if(
+        tables, [&](const std::string& each) { return is_transpose(*matrix(each), *factor); });
+    if (table == tables.end()) continue;
+    source.initializers.erase(name);
+    source.nodes.insert(source.nodes.begin(),
+                        {.operation = {.type = "Transpose",
+                                       .opset = opset,
+                                       .inputs = {{Operand::Kind::Data, *table}},
+                                       .outputs = {name}}});
+  }
+}
+
 class Copier {
  public:
   explicit Copier(Source& source) : source_(source), uses_(count_uses(source)) {}
@@ -117,6 +154,7 @@ class Copier {
 void separate_weights(Source& source) {
   adopt_constants(source);
   separate_identities(source);
+  tie_transposed_tables(source);
   Copier copier(source);
   for (SourceNode& node : source.nodes) {
     for (size_t slot = 0; slot < node.operation.inputs.size(); ++slot) {

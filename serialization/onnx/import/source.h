@@ -38,6 +38,9 @@ using Initializers = std::map<std::string, Tensor>;
 struct Source {
   /// Without those that have an initializer.
   std::vector<NamedType> inputs;
+  /// Those that have one, as their default. Old versions had to list every initializer, and have
+  /// none.
+  std::vector<std::string> defaulted_inputs;
   std::vector<std::string> outputs;
   /// The inputs whose rank the model does not state.
   std::set<std::string> shapeless_inputs;

@@ -49,7 +49,7 @@ Outputs dropout(Call& call) {
                           : call.constant(Tensor::scalar<float>(call.get_or("ratio", 0.5)));
   if (call.has_input(2)) {
     x = check(x, (!scalar(call.input(2))) | equal(ratio, 0),
-              "in training mode its result is random; set `ignore_training_mode` to train and "
+              "in training mode its result is random; set `.ignore_training_mode` to train and "
               "infer as usual");
   }
   if (!call.training() || known_number(ratio) == 0) {
