@@ -11,6 +11,12 @@ dependencies:
   - nlohmann_json=3.12.*
   - libpng=1.6.*
   - libjpeg-turbo=3.*
+  - libtiff=4.7.*
+  - libwebp-base=1.*
+  - giflib=5.2.*
+  - leptonica=1.87.*
+  - libexpat=2.*
+  - uchardet=0.0.8
   - zlib=1.3.*
   - libzip=1.12.*
   - xxhash=0.8.*

@@ -48,7 +48,7 @@ weft_test_folder(ops)
 weft_test_folder(graph)
 
 weft_test_folder(serialization ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf
-  libzip::zip weft_xxhash ZLIB::ZLIB)
+  libzip::zip weft_plain_libraries ZLIB::ZLIB)
 add_dependencies(serialization_tests weft_cli)
 
 weft_test_program(tasks nlohmann_json::nlohmann_json)

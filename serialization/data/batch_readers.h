@@ -1,6 +1,7 @@
 // The readers behind InputReader, one for each kind of data.
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "weft/serialization/data/arrays/array_stream.h"
@@ -36,13 +37,22 @@ std::unique_ptr<BatchReader> read_arrays(ReadRequest request);
 bool is_idx_file(const std::filesystem::path& path);
 
 /// Moves the arrays for the graph's inputs out of `arrays`, in the graph's order and under its
-/// names. A lone array serves a lone input whatever it is called.
+/// names. A lone array serves a lone input whatever it is called. Throws InvalidArgument for an
+/// array of numbers that is neither for an input, optional or not, nor named as labels are.
 std::vector<NamedArray> take_inputs(std::vector<NamedArray>& arrays, const ComputationGraph& graph,
                                     const std::filesystem::path& path);
 
 /// Throws InvalidArgument, naming the file, unless the graph takes them in a batch of some size.
 void require_inputs_fit(const ComputationGraph& graph, const NamedTensors& inputs,
                         const std::filesystem::path& path);
+
+/// Throws Unsupported if the model's file held preprocessing that weft could not import.
+void require_whole_preprocessing(const ComputationGraph& graph);
+/// Throws InvalidArgument if the model changes a table's numbers, which arrays would bypass.
+void require_no_table_scaling(const ComputationGraph& graph, const std::filesystem::path& path);
+
+/// The names under which an .npz file is searched for labels.
+inline constexpr std::array kUsualLabelNames = {"y", "Y", "labels", "label", "targets", "target"};
 
 /// Runs `body`, and returns false if it threw an E that `on_skip` took.
 template <typename E = Error, typename Body>

@@ -45,10 +45,12 @@ ClassLabels::ClassLabels(const ExampleStore& store, const ComputationGraph& grap
   // One output tells two classes apart.
   const int64_t count = count_outputs(graph) == 1 ? 2 : count_outputs(graph);
   const bool is_by_name = !names.empty() && !store.has_numbered_classes;
+  const bool are_signs = store.class_names == std::vector<std::string>{"-1", "1"};
   const NameIndex index(names, value_key);
   positions_.reserve(store.class_names.size());
   for (const std::string& name : store.class_names) {
-    positions_.push_back(is_by_name ? index.find(name) : as_position(name, count));
+    positions_.push_back(is_by_name ? index.find(name)
+                                    : as_position(name == "-1" && are_signs ? "0" : name, count));
   }
   if (is_by_name && count > 0 && std::ssize(names) != count && store.task == Task::Classification) {
     throw InvalidArgument("the model names ", names.size(), " classes, but its output '", output_,

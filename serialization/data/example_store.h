@@ -38,6 +38,7 @@ class ExampleStore {
   std::string name;
   DataKind kind = DataKind::Arrays;
   Task task = Task::Classification;
+  std::vector<std::string> column_names;
   std::vector<std::string> class_names;
   /// For each example its position in `class_names`, if each has one class.
   std::vector<int32_t> classes;

@@ -26,6 +26,7 @@ std::shared_ptr<internal::ExampleStore> open_pictures(const std::filesystem::pat
 
 Store open_store(const std::filesystem::path& path, const ExampleOptions& options,
                  const ComputationGraph* graph) {
+  if (graph != nullptr && !options.is_prepared) internal::require_whole_preprocessing(*graph);
   const DataKind kind = data_kind(path);
   if (kind != DataKind::Table && !options.id_column.empty()) {
     throw InvalidArgument(path, ": `.id_column` names a column, but this is not a table");
@@ -111,6 +112,8 @@ DataKind Examples::kind() const { return store_->kind; }
 Task Examples::task() const { return store_->task; }
 
 const std::vector<std::string>& Examples::class_names() const { return store_->class_names; }
+
+const std::vector<std::string>& Examples::column_names() const { return store_->column_names; }
 
 Examples::Split Examples::split(double held_out, uint64_t seed) const {
   if (!(held_out > 0 && held_out < 1)) {

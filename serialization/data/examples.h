@@ -35,6 +35,8 @@ struct ExampleOptions {
   std::string id_column;
   /// With one, every picture is decoded once at the start, so that bad ones can be left out.
   SkipHandler on_skip;
+  /// As in InputOptions.
+  bool is_prepared = false;
 };
 
 /// Which columns of a table become features, and how. By default all but the target and the id do:
@@ -48,6 +50,9 @@ struct ColumnOptions {
   std::vector<std::string> numeric;
   TablePreprocessing::Gap missing = TablePreprocessing::Gap::AsTrained;
   TablePreprocessing::Gap unknown_category = TablePreprocessing::Gap::AsTrained;
+  /// A column with more categories is `is_indexed`, so the model needs a CategoryEmbedding. Without
+  /// this, one with over 10,000 is refused. `make_network` sets it to 100, and adds the embeddings.
+  std::optional<int64_t> most_one_hot;
 };
 
 /// Random changes to pictures in training.
@@ -87,6 +92,9 @@ class Examples {
   /// The classes of the whole file or folder, sorted: by value if all are numbers. Those of an
   /// array are "0", "1"... up to its largest label. Empty for a regression.
   const std::vector<std::string>& class_names() const;
+
+  /// All the columns of a table. Empty for other data.
+  const std::vector<std::string>& column_names() const;
 
   struct Split;
   /// Holds out that share of the examples, at random: of each class if there are classes, while

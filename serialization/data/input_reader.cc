@@ -2,8 +2,10 @@
 
 #include <array>
 
+#include "weft/graph/metadata_fields.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/pictures/picture_files.h"
+#include "weft/serialization/data/workbooks/workbook.h"
 #include "weft/serialization/io/gzip_file.h"
 #include "weft/serialization/io/signatures.h"
 
@@ -64,6 +66,14 @@ std::string ReadRequest::id_prefix(size_t path) const {
   return paths.size() > 1 ? join_text(paths[path], ':') : "";
 }
 
+void require_whole_preprocessing(const ComputationGraph& graph) {
+  const auto& properties = graph.metadata().properties;
+  if (const auto missing = properties.find(kMissingPreprocessing); missing != properties.end()) {
+    throw Unsupported("weft cannot apply the model's ", missing->second,
+                      "; prepare the data as that would, and set `.is_prepared`");
+  }
+}
+
 bool is_idx_file(const fs::path& path) {
   return !is_picture(path) && content_kind(path) == FileKind::Idx;
 }
@@ -74,8 +84,10 @@ DataKind data_kind(const fs::path& path) {
   if (internal::is_folder(path)) return DataKind::Pictures;
   if (is_stream(path)) return DataKind::Table;
   const FileKind kind = content_kind(path);
-  if (kind == FileKind::Zip && (path.extension() == ".xlsx" || path.extension() == ".ods")) {
-    throw FormatError(path, ": it is a workbook, not a table of text; save it as CSV");
+  if (internal::about_file(path, [&] { return internal::is_workbook(path); }))
+    return DataKind::Table;
+  if (kind == FileKind::Zip && (path.extension() == ".xlsb" || path.extension() == ".ods")) {
+    throw FormatError(path, ": weft does not read this kind of workbook; save it as .xlsx or CSV");
   }
   if (kind == FileKind::Npy || kind == FileKind::Zip) return DataKind::Arrays;
   // A damaged picture is still a picture, to be refused as one.
@@ -98,6 +110,7 @@ struct InputReader::State {
 InputReader::InputReader(const ComputationGraph& graph, std::vector<fs::path> paths,
                          InputOptions options) {
   if (options.batch_size < 0) throw InvalidArgument("the batch size is ", options.batch_size);
+  if (!options.is_prepared) internal::require_whole_preprocessing(graph);
   const DataKind kind = common_kind(paths, options.on_skip);
   if (kind != DataKind::Table && !options.id_column.empty()) {
     throw InvalidArgument(paths[0], ": `.id_column` names a column, but this is ", describe(kind));

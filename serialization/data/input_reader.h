@@ -18,9 +18,9 @@
 namespace weft {
 
 enum class DataKind : uint8_t {
-  /// PNG and JPEG files, folders of them, and IDX files of u8 pictures.
+  /// What `load_image` reads, folders of them, and IDX files of u8 pictures.
   Pictures,
-  /// Text, gzipped or not, and "-" for standard input.
+  /// Text, gzipped or not, .xlsx workbooks, and "-" for standard input.
   Table,
   /// .npy and .npz files, and other IDX files. They reach the graph unchanged.
   Arrays,
@@ -43,6 +43,13 @@ struct InputOptions {
   /// A row that the model was never taught to read, such as one with an unseen category, is a bad
   /// row. With this it stays in its place as zeros instead, and `InputBatch::reasons` says so.
   bool gives_reasons = false;
+  /// Arrays reach the graph unchanged. So a model that scales or encodes a table's columns takes
+  /// them only if this says that they are scaled and encoded already. Any data needs it if the
+  /// model came with preprocessing that weft cannot apply.
+  bool is_prepared = false;
+  /// The arrays of an .npz file to pass over. Any other must be an input, or be named as labels
+  /// are.
+  std::vector<std::string> spare_arrays;
 };
 
 /// What `InputReader::next` gives.

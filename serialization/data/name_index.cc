@@ -51,13 +51,25 @@ int64_t NameIndex::find(std::string_view name) const {
 int32_t Vocabulary::add(std::string_view value) {
   if (const auto exact = by_name_.find(value); exact != by_name_.end()) return exact->second;
   const auto [entry, is_new] = by_key_.emplace(value_key(value), static_cast<int32_t>(size()));
-  if (is_new) {
-    values_.emplace_back(value);
-  } else if (first_merger_.empty()) {
-    first_merger_ = join_text(text::excerpt(values_[entry->second]), " and ", text::excerpt(value));
+  int32_t position = entry->second;
+  bool is_distinct = is_new;
+  if (!is_new) {
+    // In a word, case is a matter of typing. In a letter or a code such as "Aa", it may be all.
+    const std::string& key = entry->first;
+    const bool has_case = !Readings(value).is_number() && !Readings(values_[position]).is_number();
+    const bool is_short =
+        key.empty() || first_character(key).bytes == key.size() || (key.size() == 2 && key != "no");
+    is_distinct = has_case && keeps_case_.value_or(is_short);
+    std::string& example = is_distinct ? first_doubt_ : first_merger_;
+    if (example.empty() && !(is_distinct && keeps_case_))
+      example = join_text(text::excerpt(values_[position]), " and ", text::excerpt(value));
   }
-  by_name_.emplace(value, entry->second);
-  return entry->second;
+  if (is_distinct) {
+    position = static_cast<int32_t>(size());
+    values_.emplace_back(value);
+  }
+  by_name_.emplace(value, position);
+  return position;
 }
 
 void sort_names(std::vector<std::string>& names) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,14 +44,21 @@ class NameIndex {
 /// The distinct values of a column, by `value_key`, each under its first spelling.
 class Vocabulary {
  public:
+  /// As TableFormat::keeps_case.
+  explicit Vocabulary(std::optional<bool> keeps_case = {}) : keeps_case_(keeps_case) {}
+
   /// Returns the value's position.
   int32_t add(std::string_view value);
   const std::vector<std::string>& values() const { return values_; }
   int64_t size() const { return std::ssize(values_); }
   /// Such as `"Red" and "red"`, or empty if each value had one spelling.
   const std::string& first_merger() const { return first_merger_; }
+  /// Likewise for two short values that were kept apart, though they differ only in letter case.
+  const std::string& first_doubt() const { return first_doubt_; }
 
  private:
+  std::optional<bool> keeps_case_;
+  std::string first_doubt_;
   std::vector<std::string> values_;
   TextMap<int32_t> by_name_;
   TextMap<int32_t> by_key_;

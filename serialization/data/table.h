@@ -1,4 +1,4 @@
-// Tables of text, such as CSV and TSV, as spreadsheets and scripts save them.
+// Tables as spreadsheets and scripts save them: text such as CSV and TSV, and .xlsx workbooks.
 //
 // Neither reading nor writing depends on the process's locale. docs/reference/data.md gives the
 // rules.
@@ -42,6 +42,11 @@ struct TableFormat {
   std::optional<int64_t> header_line;
   /// The cells that count as missing besides an empty one, in place of the usual spellings.
   std::optional<std::vector<std::string>> missing;
+  /// A workbook's sheet, by its name or its number from 1. It is needed if several hold tables.
+  std::string sheet;
+  /// Whether classes and categories that differ only in letter case are two. By default "Red" and
+  /// "red" are one, and "a" and "A" are two categories, but are refused as classes.
+  std::optional<bool> keeps_case;
 };
 
 /// Reads a table row by row, in bounded memory. Errors are IoError or FormatError, and give the

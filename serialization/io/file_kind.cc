@@ -30,8 +30,16 @@ std::string_view to_string(FileKind kind) {
       return "a PNG picture";
     case FileKind::Jpeg:
       return "a JPEG picture";
+    case FileKind::Webp:
+      return "a WebP picture";
+    case FileKind::Gif:
+      return "a GIF picture";
+    case FileKind::Tiff:
+      return "a TIFF picture";
+    case FileKind::Bitmap:
+      return "a BMP or Netpbm picture";
     case FileKind::OtherPicture:
-      return "a picture in a format other than PNG and JPEG";
+      return "a picture in a format that weft does not read";
     case FileKind::GitLfsPointer:
       return "a Git LFS pointer (run `git lfs pull`)";
     case FileKind::Unknown:

@@ -20,10 +20,19 @@ enum class FileKind : uint8_t {
   Gzip,
   Png,
   Jpeg,
-  /// GIF, WebP, TIFF, HEIC and others that weft does not read.
+  Webp,
+  Gif,
+  Tiff,
+  /// BMP or Netpbm.
+  Bitmap,
+  /// HEIC, AVIF and others that weft does not read.
   OtherPicture,
   GitLfsPointer,
 };
+
+constexpr bool is_picture(FileKind kind) {
+  return kind >= FileKind::Png && kind <= FileKind::OtherPicture;
+}
 
 /// Throws IoError if the file cannot be read.
 FileKind file_kind(const std::filesystem::path& path);

@@ -9,12 +9,13 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::pair<std::string_view, FileKind> kSignatures[] = {
-    {kWeftMagic, FileKind::Weft},        {kNpyMagic, FileKind::Npy},
-    {"PK\x03\x04", FileKind::Zip},       {"PK\x05\x06", FileKind::Zip},
-    {"\x1f\x8b", FileKind::Gzip},        {"\x89PNG", FileKind::Png},
-    {"\xff\xd8\xff", FileKind::Jpeg},    {"GIF87a", FileKind::OtherPicture},
-    {"GIF89a", FileKind::OtherPicture},  {"II*\0"sv, FileKind::OtherPicture},
-    {"MM\0*"sv, FileKind::OtherPicture}, {"version https://git-lfs", FileKind::GitLfsPointer},
+    {kWeftMagic, FileKind::Weft},     {kNpyMagic, FileKind::Npy},
+    {"PK\x03\x04", FileKind::Zip},    {"PK\x05\x06", FileKind::Zip},
+    {"\x1f\x8b", FileKind::Gzip},     {"\x89PNG", FileKind::Png},
+    {"\xff\xd8\xff", FileKind::Jpeg}, {"GIF87a", FileKind::Gif},
+    {"GIF89a", FileKind::Gif},        {"II*\0"sv, FileKind::Tiff},
+    {"MM\0*"sv, FileKind::Tiff},      {"II+\0"sv, FileKind::Tiff},
+    {"MM\0+"sv, FileKind::Tiff},      {"version https://git-lfs", FileKind::GitLfsPointer},
 };
 
 bool holds_at(std::string_view start, size_t offset, std::string_view bytes) {
@@ -37,11 +38,22 @@ bool is_idx(std::string_view start) {
          "\x08\x09\x0b\x0c\x0d\x0e"sv.find(start[2]) != std::string_view::npos;
 }
 
-bool is_other_picture(std::string_view start) {
+/// Such as "P6", a line end, and a comment or the width. A table could start with "P1" too.
+bool is_netpbm(std::string_view start) {
+  if (start.size() < 4 || start[0] != 'P' || start[1] < '1' || start[1] > '6') return false;
+  const size_t next = std::min(start.find_first_not_of(" \r\n", 2), start.size());
+  const size_t end = std::min(start.find_first_not_of("0123456789", next), start.size());
+  return next > 2 && (holds_at(start, next, "#") || (end > next && holds_at(start, end, " ")));
+}
+
+FileKind picture_kind(std::string_view start) {
   constexpr std::string_view kBrands[] = {"ftypheic", "ftypheix", "ftypmif1", "ftypavif"};
-  return (start.starts_with("RIFF") && holds_at(start, 8, "WEBP")) ||
-         (start.starts_with("BM") && holds_at(start, 6, "\0\0\0\0"sv)) ||
-         std::ranges::any_of(kBrands, [&](auto brand) { return holds_at(start, 4, brand); });
+  if (start.starts_with("RIFF") && holds_at(start, 8, "WEBP")) return FileKind::Webp;
+  if ((start.starts_with("BM") && holds_at(start, 6, "\0\0\0\0"sv)) || is_netpbm(start))
+    return FileKind::Bitmap;
+  return std::ranges::any_of(kBrands, [&](auto brand) { return holds_at(start, 4, brand); })
+             ? FileKind::OtherPicture
+             : FileKind::Unknown;
 }
 
 }  // namespace
@@ -55,7 +67,7 @@ FileKind kind_of(std::string_view start) {
   }
   if (is_onnx(start)) return FileKind::Onnx;
   if (is_idx(start)) return FileKind::Idx;
-  return is_other_picture(start) ? FileKind::OtherPicture : FileKind::Unknown;
+  return picture_kind(start);
 }
 
 }  // namespace weft::internal

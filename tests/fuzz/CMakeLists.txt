@@ -3,7 +3,7 @@
 add_library(fuzz_support STATIC support/frames.cc support/mutation.cc support/target.cc)
 target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzz_support PUBLIC weft
-  PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json libzip::zip weft_xxhash)
+  PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json libzip::zip weft_plain_libraries)
 
 add_executable(fuzz_sort_seeds sort_seeds.cc)
 target_link_libraries(fuzz_sort_seeds PRIVATE fuzz_support)

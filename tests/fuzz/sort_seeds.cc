@@ -34,6 +34,10 @@ void sort_seed(const fs::path& file, const fs::path& corpus) {
       return add("idx", bytes);
     case FileKind::Png:
     case FileKind::Jpeg:
+    case FileKind::Webp:
+    case FileKind::Gif:
+    case FileKind::Tiff:
+    case FileKind::Bitmap:
       return add("picture", bytes);
     case FileKind::Unknown:
       return add("csv", bytes);
@@ -44,7 +48,10 @@ void sort_seed(const fs::path& file, const fs::path& corpus) {
       add("safetensors", bytes);
       return add("safetensors", parts_of_safetensors(bytes));
     case FileKind::Zip: {
-      const std::string_view target = bytes.find(".npy") != std::string::npos ? "numpy" : "dl4j";
+      const std::string_view target = bytes.find(".npy") != std::string::npos ? "numpy"
+                                      : bytes.find("xl/workbook.xml") != std::string::npos
+                                          ? "workbook"
+                                          : "dl4j";
       add(target, bytes);
       return add(target, parts_of_zip(file));
     }

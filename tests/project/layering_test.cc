@@ -117,7 +117,7 @@ std::string_view objection_to_code(std::string_view file, std::string_view line)
     return "the library names settings, and the command their flags";
   }
   const bool prints = has(line, "std::cout <<") || has(line, "std::cerr") || has(line, "stderr") ||
-                      has(line, "printf(");
+                      (has(line, "printf(") && !has(line, "snprintf("));
   if (prints && !is_under(file, {"core/system/logging.cc", "core/text/progress.cc"}))
     return "only the command prints";
   return "";

@@ -61,16 +61,16 @@ TEST(Image, ChannelsComeFirst) {
   EXPECT_TRUE(identical(load_png(png), Tensor::of<uint8_t>({3, 1, 2}, {1, 4, 2, 5, 3, 6})));
 }
 
-TEST(Image, EveryDepthIsScaledToAByte) {
+TEST(Image, EveryDepthHasTheRangeOfAByte) {
   EXPECT_THAT(samples({.width = 2, .depth = 1, .rows = {"\x80"}}), ElementsAre(255, 0));
   EXPECT_THAT(samples({.width = 2, .depth = 4, .rows = {"\x1f"}}), ElementsAre(17, 255));
-  // 32768 / 257 = 127.502 and 255 / 257 = 0.992
-  EXPECT_THAT(samples({.width = 2, .depth = 16, .rows = {"\x80\0\0\xff"s}}), ElementsAre(128, 1));
+  EXPECT_THAT(load_png({.width = 2, .depth = 16, .rows = {"\x80\0\0\xff"s}}).to_vector<float>(),
+              ElementsAre(32768.0F / 257, 255.0F / 257));
 }
 
 TEST(Image, SixteenBitGreyWithAlphaGivesThreeEqualChannels) {
   const Png png = {.depth = 16, .colour = Colour::GreyAlpha, .rows = {"\x80\0\xff\xff"s}};
-  EXPECT_THAT(samples(png, {.channels = 3}), ElementsAre(128, 128, 128));
+  EXPECT_EQ(load_png(png, {.channels = 3}).to_vector<float>(), std::vector(3, 32768.0F / 257));
 }
 
 TEST(Image, TransparencyShowsTheBackground) {
@@ -128,8 +128,13 @@ TEST(Image, WhatCannotBeReadIsNamed) {
               refuses<Unsupported>("100000 by 100000", "limit"));
   EXPECT_THAT([] { load_image(ScratchFolder().write("photo.png", "\xff\xd8\xff\xe0")); },
               refuses<FormatError>("photo.png", "JPEG is cut short"));
-  EXPECT_THAT([] { load_image(ScratchFolder().write("photo.png", "GIF89a")); },
-              refuses<Unsupported>("photo.png", "other than PNG and JPEG"));
+  EXPECT_THAT(
+      [] {
+        load_image(ScratchFolder().write("photo.png",
+                                         "size"
+                                         "ftypheic"));
+      },
+      refuses<Unsupported>("photo.png", "does not read"));
   EXPECT_THAT([] { load_png({}, {.channels = 2}); }, refuses<InvalidArgument>("not 2"));
 }
 

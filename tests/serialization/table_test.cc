@@ -91,7 +91,6 @@ TEST(Table, EveryWayOfSavingGivesTheSameTable) {
       "# made by a script, today\na,b\n1.5,2\n3,4\n",
       utf16(u"\ufeffa\tb\r\n1,5\t2\r\n3\t4\r\n", false),
       utf16(u"\ufeffa,b\n1.5,2\n3,4\n", true),
-      utf16(u"a,b\n1.5,2\n3,4\n", false),
   };
   for (const std::string& content : saved) {
     EXPECT_THAT(cells_of(content)[0], ElementsAre("a", "b")) << content;
@@ -119,6 +118,24 @@ TEST(Table, TextComesOutAsUtf8) {
               refuses<FormatError>("line 30003", "`.encoding`"));
   EXPECT_THAT([] { cells_of("a\n", {.encoding = "klingon"}); },
               refuses<InvalidArgument>("klingon"));
+}
+
+TEST(Table, AnotherCodePageIsReadRightOrRefused) {
+  EXPECT_EQ(cells_of("id\n\xcc\xee\xf1\xea\xe2\xe0\n\xc8\xe2\xe0\xed\n")[1][0], "Москва");
+  EXPECT_EQ(cells_of("id\n\x82\xb3\x82\xad\x82\xe7\n\x83\x5e\x83\x69\x83\x4a\n")[1][0], "さくら");
+  const std::string polish =
+      "id\n\xa3\xf3"
+      "d\x9f\nKrak\xf3w\nGda\xf1sk\nPozna\xf1\n";
+  EXPECT_THAT([&] { cells_of(polish); }, refuses<FormatError>("`.encoding`", "windows-1250"));
+  EXPECT_EQ(cells_of(polish, {.encoding = "windows-1250"})[1][0], "Łódź");
+  const std::string unmarked = utf16(u"a,b\n1,2\n", false);
+  EXPECT_THAT([&] { cells_of(unmarked); }, refuses<FormatError>("`.encoding`", "utf-16le"));
+  EXPECT_EQ(cells_of(unmarked, {.encoding = "utf-16le"})[1][1], "2");
+}
+
+TEST(Table, ARowOfUnitsIsLeftOutButAMistakeIsNot) {
+  EXPECT_THAT(numbers_of("area,mass\nm2,[kg]\n1,2\n3,4\n"), ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT([] { numbers_of("area,mass\nabc,7\n1,2\n3,4\n"); }, refuses<BadRow>("line 2"));
 }
 
 TEST(Table, QuotesHoldNewlinesAndLinesAreStillCounted) {
@@ -196,7 +213,7 @@ TEST(Table, ColumnsAreFoundWhateverTheirCaseAndSpacing) {
 
 TEST(Table, WhatIsNoTableIsRefused) {
   EXPECT_THAT([] { cells_of("\n \n"); }, refuses<FormatError>("t.csv", "no table"));
-  EXPECT_THAT([] { cells_of("PK\3\4 and so on"); }, refuses<FormatError>("save it as CSV"));
+  EXPECT_THAT([] { cells_of("PK\3\4 and so on"); }, refuses<FormatError>("cut short or damaged"));
   EXPECT_THAT([] { cells_of("abc\0\0\0\0def"s); }, refuses<FormatError>("binary"));
   const std::string endless(kMaxTableRowBytes + 300000, 'x');
   EXPECT_THAT([&] { cells_of(endless); }, refuses<FormatError>("limit"));

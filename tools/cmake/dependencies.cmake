@@ -16,15 +16,25 @@ find_package(ZLIB REQUIRED)
 find_package(PNG REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(libzip 1.10 CONFIG REQUIRED)
-# xxHash has no CMake package, and conda's pkg-config fails under a path with a space.
-find_path(WEFT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_library(WEFT_XXHASH_LIBRARY xxhash REQUIRED)
-add_library(weft_xxhash INTERFACE IMPORTED)
-target_include_directories(weft_xxhash INTERFACE ${WEFT_XXHASH_INCLUDE_DIR})
-target_link_libraries(weft_xxhash INTERFACE ${WEFT_XXHASH_LIBRARY})
-# Debian's utf8proc has no CMake package either.
-find_path(WEFT_UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
-find_library(WEFT_UTF8PROC_LIBRARY utf8proc REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(GIF 5 REQUIRED)
+find_package(EXPAT REQUIRED)
+
+# For a library that lacks a CMake package on Debian or on conda-forge, whose pkg-config fails under
+# a path with a space.
+add_library(weft_plain_libraries INTERFACE IMPORTED)
+function(weft_find_plain_library name header)
+  find_path(WEFT_${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(WEFT_${name}_LIBRARY ${name} REQUIRED)
+  target_include_directories(weft_plain_libraries INTERFACE ${WEFT_${name}_INCLUDE_DIR})
+  target_link_libraries(weft_plain_libraries INTERFACE ${WEFT_${name}_LIBRARY})
+endfunction()
+weft_find_plain_library(leptonica leptonica/allheaders.h)
+weft_find_plain_library(uchardet uchardet/uchardet.h)
+weft_find_plain_library(utf8proc utf8proc.h)
+weft_find_plain_library(webp webp/decode.h)
+weft_find_plain_library(webpdemux webp/demux.h)
+weft_find_plain_library(xxhash xxhash.h)
 # The C library has iconv. But where GNU libiconv is installed, its header hides the C library's and
 # renames the functions, which CMake's FindIconv does not notice.
 find_library(WEFT_ICONV_LIBRARY iconv)

@@ -44,14 +44,14 @@ set(installed_headers weft.h ${weft_public_headers} ${weft_text_headers} ${weft_
 list(TRANSFORM installed_headers PREPEND ${weft_include_folder}/weft/)
 target_sources(weft PUBLIC FILE_SET HEADERS BASE_DIRS ${weft_include_folder}
                                             FILES ${installed_headers})
-target_include_directories(weft SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR} ${WEFT_UTF8PROC_INCLUDE_DIR})
+target_include_directories(weft SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR})
 target_link_libraries(weft
   PUBLIC $<BUILD_INTERFACE:${weft_cxx_runtime}>
-  PRIVATE DNNL::dnnl hwy::hwy spdlog::spdlog ${WEFT_UTF8PROC_LIBRARY})
+  PRIVATE DNNL::dnnl hwy::hwy spdlog::spdlog weft_plain_libraries)
 add_subdirectory(proto)
-target_link_libraries(weft PRIVATE weft_proto ONNX::onnx ONNX::onnx_proto libzip::zip weft_xxhash
+target_link_libraries(weft PRIVATE weft_proto ONNX::onnx ONNX::onnx_proto libzip::zip
                       nlohmann_json::nlohmann_json FastFloat::fast_float JPEG::JPEG PNG::PNG
-                      ZLIB::ZLIB)
+                      TIFF::TIFF GIF::GIF EXPAT::EXPAT ZLIB::ZLIB)
 if(WEFT_ICONV_LIBRARY)
   target_link_libraries(weft PRIVATE ${WEFT_ICONV_LIBRARY})
 endif()

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "weft/graph/loose_inputs.h"
 #include "weft/graph/runtime/inputs.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/name_index.h"
@@ -49,7 +50,21 @@ class ArrayBatches final : public BatchReader {
 
   void open(const std::filesystem::path& path) {
     std::vector<NamedArray> all = open_arrays(path);
+    if (!request_.options.is_prepared) require_no_table_scaling(request_.graph, path);
+    // A lone array serves a lone input whatever it is called, but one that is left over does not.
+    const auto is_input = [&](const NamedArray& array) {
+      return std::ranges::count(request_.graph.inputs(), array.name, &NamedType::name) > 0;
+    };
+    if (std::ranges::any_of(all, is_input)) {
+      std::erase_if(all, [&](const NamedArray& array) {
+        return std::ranges::count(request_.options.spare_arrays, array.name) > 0;
+      });
+    }
     arrays_ = take_inputs(all, request_.graph, path);
+    optional_ = {};
+    for (auto& [name, array] : all) {
+      if (is_optional_input(request_.graph.metadata(), name)) optional_.set(name, array.read_all());
+    }
     rows_ = shared_rows(arrays_);
     next_row_ = 0;
     if (!rows_ && request_.options.batch_size > 0) {
@@ -66,6 +81,7 @@ class ArrayBatches final : public BatchReader {
       batch.inputs.set(name, most > 0 ? array.read_rows(most) : array.read_all());
     }
     require_inputs_fit(request_.graph, batch.inputs, request_.paths[path]);
+    for (const auto& [name, tensor] : optional_) batch.inputs.set(name, tensor);
     // Rows without elements take no room in the file, so there could be any number of them.
     if (!rows_ || batch.inputs.begin()->tensor.num_elements() == 0) return batch;
     const std::string prefix = request_.id_prefix(path);
@@ -80,6 +96,8 @@ class ArrayBatches final : public BatchReader {
   size_t next_path_ = 0;
   bool is_open_ = false;
   std::vector<NamedArray> arrays_;
+  /// Every batch gets these whole.
+  NamedTensors optional_;
   std::optional<int64_t> rows_;
   int64_t next_row_ = 0;
 };
@@ -95,8 +113,20 @@ void require_inputs_fit(const ComputationGraph& graph, const NamedTensors& input
   std::vector<NamedType> declared = graph.inputs();
   for (auto& [name, type] : declared) {
     if (type.rank() > 0 && type[0].is_number()) type.sizes[0] = Size();
+    if (has_loose_sizes(graph)) std::ranges::replace_if(type.sizes, &Size::is_name, Size());
   }
   about_file(path, [&] { conform_inputs(declared, inputs); });
+}
+
+void require_no_table_scaling(const ComputationGraph& graph, const std::filesystem::path& path) {
+  const auto is_changed = [](const TableColumn& column) {
+    return column.mean != 0 || column.deviation != 1 || column.is_constant;
+  };
+  const std::optional<TablePreprocessing>& table = graph.metadata().table;
+  if (!table || std::ranges::none_of(table->columns, is_changed)) return;
+  throw InvalidArgument(
+      path, ": the model scales the columns of a table, which an array would ",
+      "bypass; give a table, or set `.is_prepared` if the array is scaled already");
 }
 
 std::vector<NamedArray> take_inputs(std::vector<NamedArray>& arrays, const ComputationGraph& graph,
@@ -123,6 +153,13 @@ std::vector<NamedArray> take_inputs(std::vector<NamedArray>& arrays, const Compu
     }
     inputs.push_back({input.name, std::move(found->array)});
     arrays.erase(found);
+  }
+  for (const auto& [name, array] : arrays) {
+    const bool is_label = std::ranges::count(kUsualLabelNames, name) > 0 ||
+                          std::ranges::count(graph.outputs(), name, &NamedType::name) > 0;
+    if (!array.is_readable() || is_label || is_optional_input(graph.metadata(), name)) continue;
+    throw InvalidArgument(path, ": the array '", name, "' matches nothing; the model takes ",
+                          expected);
   }
   return inputs;
 }

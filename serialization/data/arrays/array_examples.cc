@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "weft/graph/loose_inputs.h"
 #include "weft/serialization/data/arrays/stored_array.h"
 #include "weft/serialization/data/batch_readers.h"
 
@@ -47,7 +48,7 @@ class ArrayExamples final : public ExampleStore {
     std::vector<NamedArray> arrays = open_arrays(path);
     find_labels(arrays, options, graph);
     std::erase_if(arrays, [&](const NamedArray& other) { return is_remark(other, graph); });
-    if (graph != nullptr) arrays = take_inputs(arrays, *graph, path);
+    if (graph != nullptr) arrays = take_all_inputs(arrays, *graph, options);
     if (arrays.empty()) throw FormatError(path, ": it holds labels, but no inputs");
     for (auto& [key, array] : arrays) inputs_.push_back({key, StoredArray(std::move(array))});
     for (const std::vector<Member>* members : {&inputs_, &labels_}) {
@@ -63,6 +64,8 @@ class ArrayExamples final : public ExampleStore {
       for (int64_t number = 0; number < first_labels().shape()[1]; ++number) {
         class_names.push_back(join_text(number));
       }
+    } else if (values == LabelValues::Signs && !has_several_labels()) {
+      sign_classes(first_labels(), *this);
     } else {
       number_classes(first_labels(), *this);
     }
@@ -128,6 +131,19 @@ class ArrayExamples final : public ExampleStore {
   }
 
  private:
+  std::vector<NamedArray> take_all_inputs(std::vector<NamedArray>& arrays,
+                                          const ComputationGraph& graph,
+                                          const ExampleOptions& options) const {
+    if (!options.is_prepared) require_no_table_scaling(graph, name);
+    std::vector<NamedArray> inputs = take_inputs(arrays, graph, name);
+    for (const NamedArray& other : arrays) {
+      if (!is_optional_input(graph.metadata(), other.name)) continue;
+      throw Unsupported(name, ": in labelled examples, the input '", other.name,
+                        "' keeps its default");
+    }
+    return inputs;
+  }
+
   const StoredArray& first_labels() const { return labels_[0].array; }
 
   bool has_several_labels() const { return first_labels().row_shape().num_elements() > 1; }
@@ -145,7 +161,11 @@ class ArrayExamples final : public ExampleStore {
 
   Tensor as_labels(const Tensor& labels) const {
     if (task == Task::Regression || has_probabilities_) return labels.cast(DType::F32);
-    return (classes.empty() ? labels : labels.reshape({labels.shape()[0]})).cast(DType::I64);
+    if (classes.empty()) return labels.cast(DType::I64);
+    Tensor numbers = labels.reshape({labels.shape()[0]}).cast(DType::I64).clone();
+    // Only signs have a -1 here, and it is their first class.
+    for (int64_t& number : numbers.mutable_values<int64_t>()) number = std::max<int64_t>(number, 0);
+    return numbers;
   }
 
   Task evident_task(LabelValues values, const ComputationGraph* graph) const {
@@ -155,13 +175,24 @@ class ArrayExamples final : public ExampleStore {
   bool holds_classes(LabelValues values, const ComputationGraph* graph) const {
     const bool is_integer = !is_floating(first_labels().dtype());
     if (values == LabelValues::ZerosAndOnes && first_labels().shape().rank() <= 2) return true;
-    if (graph == nullptr) return is_integer;
+    if (values == LabelValues::Signs && !has_several_labels()) return true;
+    if (graph == nullptr) return is_integer || (values == LabelValues::ClassNumbers && are_few());
     const bool names_classes = !graph->metadata().class_names.empty();
     if (has_several_labels()) return is_integer ? !has_label_per_score(graph) : names_classes;
     // One number cannot be the target of several scores, so it is a class, even if it is a float.
     const int64_t scores = count_outputs(*graph);
     if (values == LabelValues::Others) return is_integer && scores != 1;
     return is_integer || scores > 1 || names_classes;
+  }
+
+  /// Whether there is one label for each example, among so few numbers that they are classes.
+  bool are_few() const {
+    constexpr int64_t kMostClasses = 20;
+    if (has_several_labels()) return false;
+    std::set<double> seen;
+    for (int64_t row = 0; row < size() && std::ssize(seen) <= kMostClasses; ++row)
+      seen.insert(first_labels().take_rows({&row, 1}).to_vector<double>()[0]);
+    return *seen.rbegin() <= kMostClasses && std::ssize(seen) * 2 <= size();
   }
 
   void find_labels(std::vector<NamedArray>& arrays, const ExampleOptions& options,
@@ -186,7 +217,7 @@ class ArrayExamples final : public ExampleStore {
     for (size_t index = 0; graph != nullptr && index < graph->outputs().size(); ++index) {
       add(sought.emplace_back(graph->outputs()[index].name), graph->outputs()[index].name);
     }
-    for (const char* usual : {"y", "Y", "labels", "label", "targets", "target"}) {
+    for (const char* usual : kUsualLabelNames) {
       if (!labels_.empty() || is_input(usual, graph) || std::ranges::count(sought, usual) > 0)
         continue;
       add(sought.emplace_back(usual), "");

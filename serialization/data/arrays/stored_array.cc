@@ -67,14 +67,27 @@ StoredArray open_labels(const std::filesystem::path& path, const ExampleOptions&
 }
 
 LabelValues survey_labels(const StoredArray& labels) {
-  LabelValues values = LabelValues::ZerosAndOnes;
+  bool are_signs = true;
+  bool are_classes = true;
+  bool are_bits = true;
   for (int64_t row = 0; row < labels.shape()[0]; ++row) {
     for (const double label : labels.take_rows({&row, 1}).to_vector<double>()) {
-      if (!is_class_number(label)) return LabelValues::Others;
-      if (label > 1) values = LabelValues::ClassNumbers;
+      are_signs &= std::abs(label) == 1;
+      are_classes &= is_class_number(label);
+      are_bits &= label == 0 || label == 1;
+      if (!are_signs && !are_classes) return LabelValues::Others;
     }
   }
-  return values;
+  return are_bits    ? LabelValues::ZerosAndOnes
+         : are_signs ? LabelValues::Signs
+                     : LabelValues::ClassNumbers;
+}
+
+void sign_classes(const StoredArray& labels, ExampleStore& store) {
+  for (int64_t row = 0; row < labels.shape()[0]; ++row)
+    store.classes.push_back(labels.take_rows({&row, 1}).to_vector<double>()[0] > 0 ? 1 : 0);
+  store.class_names = {"-1", "1"};
+  store.has_numbered_classes = true;
 }
 
 void number_classes(const StoredArray& labels, ExampleStore& store) {

@@ -38,12 +38,15 @@ class StoredArray {
 StoredArray open_labels(const std::filesystem::path& path, const ExampleOptions& options);
 
 /// The narrowest kind that all the elements of an array are of.
-enum class LabelValues : uint8_t { ZerosAndOnes, ClassNumbers, Others };
+enum class LabelValues : uint8_t { ZerosAndOnes, Signs, ClassNumbers, Others };
 
 LabelValues survey_labels(const StoredArray& labels);
 
 /// Gives the store the classes "0" up to the largest label, and if there is one label for each
 /// example, their classes. Throws, naming the row, for a label that is negative or not whole.
 void number_classes(const StoredArray& labels, ExampleStore& store);
+
+/// The same for labels of -1 and 1, one for each example.
+void sign_classes(const StoredArray& labels, ExampleStore& store);
 
 }  // namespace weft::internal

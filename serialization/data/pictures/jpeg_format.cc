@@ -1,5 +1,4 @@
-#include "weft/serialization/data/pictures/jpeg_format.h"
-
+// JPEG through libjpeg.
 #include <array>
 #include <csetjmp>
 #include <cstdio>
@@ -9,14 +8,15 @@
 #include <jerror.h>
 // clang-format on
 
-#include "weft/serialization/data/image.h"
+#include "weft/core/error.h"
+#include "weft/serialization/data/pictures/orientation.h"
+#include "weft/serialization/data/pictures/stored_picture.h"
 
 namespace weft::internal {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr int64_t kMaxFileBytes = int64_t{1} << 30;
 /// Each scan of a progressive file is a pass over the whole picture. Encoders write about ten.
 constexpr int kMaxScans = 100;
 
@@ -56,15 +56,13 @@ class JpegDecoder {
     });
     const int64_t height = jpeg_.image_height;
     const int64_t width = jpeg_.image_width;
-    if (height * width > kMaxImagePixels) {
-      throw Unsupported("the picture is ", width, " by ", height, " pixels, but the limit is ",
-                        kMaxImagePixels, " pixels");
-    }
+    require_pixel_count(height, width);
     if (jpeg_.data_precision != 8 || jpeg_.out_color_space == JCS_UNKNOWN) {
       throw Unsupported("the JPEG has ", jpeg_.num_components, " channels of ",
                         jpeg_.data_precision, " bits, but weft reads 1, 3 or 4 of 8 bits");
     }
-    const int orientation = find_orientation();
+    const int orientation =
+        find_orientation(marker("Exif\0\0"sv), marker("http://ns.adobe.com/xap/"));
     const int64_t samples = jpeg_.num_components;
     Tensor pixels = Tensor::uninitialized(DType::U8, {height, width, samples});
     uint8_t* const first = pixels.mutable_values<uint8_t>().data();
@@ -98,13 +96,13 @@ class JpegDecoder {
     throw FormatError("the JPEG is damaged: ", message.data());
   }
 
-  int find_orientation() const {
-    constexpr std::string_view kExif = "Exif\0\0"sv;
-    for (auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
-      const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-      if (data.starts_with(kExif)) return exif_orientation(data.substr(kExif.size()));
+  /// The first that starts so, or nothing.
+  std::string_view marker(std::string_view start) const {
+    for (auto* each = jpeg_.marker_list; each != nullptr; each = each->next) {
+      const std::string_view data(reinterpret_cast<const char*>(each->data), each->data_length);
+      if (data.starts_with(start)) return data;
     }
-    return 1;
+    return "";
   }
 
   [[noreturn]] static void on_error(j_common_ptr jpeg) {
@@ -134,11 +132,6 @@ class JpegDecoder {
 
 }  // namespace
 
-StoredPicture decode_jpeg(InputFile& file) {
-  if (file.size() > kMaxFileBytes) {
-    throw Unsupported("the JPEG takes ", file.size(), " bytes, but the limit is ", kMaxFileBytes);
-  }
-  return JpegDecoder().decode(file.read_text(file.size(), "the picture"));
-}
+StoredPicture decode_jpeg(InputFile& file) { return JpegDecoder().decode(read_picture_file(file)); }
 
 }  // namespace weft::internal

@@ -70,7 +70,7 @@ class PictureBatches final : public BatchReader {
     const std::filesystem::path& path = request_.paths[index];
     if (is_folder(path)) {
       const std::vector<std::filesystem::path> found = find_pictures(path);
-      if (found.empty()) throw FormatError(path, ": the folder holds no PNG or JPEG picture");
+      if (found.empty()) throw FormatError(path, ": the folder holds no picture");
       for (const std::filesystem::path& file : found) waiting_.push_back({file});
       size_ += std::ssize(found);
     } else if (is_idx_file(path)) {

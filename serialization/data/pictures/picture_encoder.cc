@@ -109,6 +109,7 @@ void PictureEncoder::make_levels() {
   for (int64_t channel = 0; channel < channels_; ++channel) {
     const double mean = for_channel(settings_.mean, "mean", channel, channels_, 0);
     const double deviation = for_channel(settings_.deviation, "deviation", channel, channels_, 1);
+    lines_.emplace_back(settings_.scale / deviation, -mean / deviation);
     for (int pixel = 0; pixel < kLevels; ++pixel) {
       const auto level = static_cast<float>((pixel * settings_.scale - mean) / deviation);
       const bool is_byte = level >= 0 && level <= 255 && level == std::floor(level);
@@ -198,13 +199,24 @@ void PictureEncoder::write(const Canvas& canvas, const Random& random, float* ou
   const auto top = static_cast<int64_t>(random.bits(0) % (rows - canvas.height + 1));
   const auto left = static_cast<int64_t>(random.bits(1) % (columns - canvas.width + 1));
   const bool is_mirrored = augmentation_.flip && random.bits(2) % 2 == 1;
-  const uint8_t* const pixels = canvas.pixels.values<uint8_t>().data();
+  const bool is_deep = canvas.pixels.dtype() != DType::U8;
   for (int64_t channel = 0; channel < channels_; ++channel) {
     const int64_t source = settings_.bgr && channels_ > 1 && channel < 3 ? 2 - channel : channel;
     const float* const levels = &levels_[channel * kLevels];
+    const auto scaled = [&, line = lines_[channel]](float pixel) {
+      const auto level = static_cast<float>(pixel * line.first + line.second);
+      return input_.type.dtype == DType::U8 ? std::clamp(std::round(level), 0.0F, 255.0F) : level;
+    };
     for (int64_t row = top; row < top + canvas.height; ++row, out += canvas.width) {
-      const uint8_t* const line = pixels + (source * rows + row) * columns + left;
-      std::transform(line, line + canvas.width, out, [&](uint8_t pixel) { return levels[pixel]; });
+      const int64_t start = (source * rows + row) * columns + left;
+      if (is_deep) {
+        std::ranges::transform(canvas.pixels.values<float>().subspan(start, canvas.width), out,
+                               scaled);
+      } else {
+        const uint8_t* const line = static_cast<const uint8_t*>(canvas.pixels.data()) + start;
+        std::transform(line, line + canvas.width, out,
+                       [&](uint8_t pixel) { return levels[pixel]; });
+      }
       if (is_mirrored) std::reverse(out, out + canvas.width);
     }
   }

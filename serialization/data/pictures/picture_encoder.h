@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "weft/core/random.h"
@@ -13,7 +14,7 @@ namespace weft::internal {
 
 /// A resized picture: the input's size, and round it whatever a random crop may reach.
 struct Canvas {
-  /// u8 [channels, rows, columns].
+  /// u8 or f32 [channels, rows, columns].
   Tensor pixels;
   int64_t height = 0;
   int64_t width = 0;
@@ -54,6 +55,8 @@ class PictureEncoder {
   int64_t width_ = 0;
   /// For each channel, what the 256 values of a pixel become.
   std::vector<float> levels_;
+  /// The same for deep pixels, as a factor and an offset.
+  std::vector<std::pair<double, double>> lines_;
 };
 
 }  // namespace weft::internal

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <ranges>
 #include <unordered_map>
 
 #include "weft/core/system/log.h"
@@ -43,14 +45,25 @@ class CanvasCache {
   int64_t bytes_ = 0;
 };
 
-void add_pixels(std::span<const uint8_t> plane, Moments& moments) {
-  std::array<int64_t, 256> counts{};
-  for (const uint8_t pixel : plane) ++counts[pixel];
-  for (int pixel = 0; pixel < 256; ++pixel) {
-    // Each picture weighs the same, as it will once it is resized.
-    const double share = static_cast<double>(counts[pixel]) / static_cast<double>(plane.size());
-    if (share > 0) moments.add(pixel / 255.0, share);
+/// Each picture weighs the same, as it will once it is resized.
+void add_pixels(const Tensor& plane, Moments& moments) {
+  const double share = 1 / static_cast<double>(plane.num_elements());
+  if (plane.dtype() != DType::U8) {
+    for (const float pixel : plane.values<float>()) moments.add(pixel, share);
+    return;
   }
+  std::array<int64_t, 256> counts{};
+  for (const uint8_t pixel : plane.values<uint8_t>()) ++counts[pixel];
+  for (int pixel = 0; pixel < 256; ++pixel) {
+    if (counts[pixel] > 0) moments.add(pixel, share * static_cast<double>(counts[pixel]));
+  }
+}
+
+/// Deep pictures often fill a small part of their range, so theirs ends at the brightest pixel.
+double white_level(const Tensor& image) {
+  if (image.dtype() == DType::U8) return 255;
+  return std::ranges::max(image.values<float>() |
+                          std::views::transform([](float pixel) { return std::abs(pixel); }));
 }
 
 class PictureExamples : public ExampleStore {
@@ -62,26 +75,35 @@ class PictureExamples : public ExampleStore {
   Metadata fit(ExampleList examples, const ColumnOptions&) const override {
     std::array<Moments, 3> moments;
     int64_t channels = 1;
+    double white = 0;
     std::vector<Shape> sizes;
     const int64_t count = std::min<int64_t>(std::ssize(examples), kSurveyed);
     for (int64_t index = 0; index < count; ++index) {
       const Tensor image = load(examples[index * examples.size() / count]);
       channels = std::max(channels, image.shape()[0]);
+      white = std::max(white, white_level(image));
       sizes.push_back(image.shape().sub_shape(1, 3));
       for (int64_t channel = 0; channel < 3; ++channel) {
         const int64_t plane = channel % image.shape()[0];
-        add_pixels(image.rows(plane, plane + 1).values<uint8_t>(), moments[channel]);
+        add_pixels(image.rows(plane, plane + 1), moments[channel]);
       }
     }
-    ImagePreprocessing image = {
-        .fit = ImagePreprocessing::Fit::Crop, .height = sizes[0][0], .width = sizes[0][1]};
+    // One picture in colour is enough, wherever it lies.
+    for (size_t index = 0; channels == 1 && count == kSurveyed && index < examples.size(); ++index)
+      channels = load(examples[index]).shape()[0];
+    if (white == 0) white = 255;
+    ImagePreprocessing image = {.scale = 1 / white,
+                                .fit = ImagePreprocessing::Fit::Crop,
+                                .height = sizes[0][0],
+                                .width = sizes[0][1]};
     if (std::ranges::count(sizes, sizes[0]) < count ||
         std::max(image.height, image.width) > kLargestOwnSide) {
       image.height = image.width = kUsualSide;
     }
     for (int64_t channel = 0; channel < channels; ++channel) {
-      image.mean.push_back(moments[channel].mean());
-      image.deviation.push_back(moments[channel].deviation());
+      image.mean.push_back(moments[channel].mean() / white);
+      image.deviation.push_back(
+          moments[channel].squares() > 0 ? moments[channel].deviation() / white : 1);
     }
     return {.image = image};
   }

@@ -16,19 +16,27 @@ bool is_clutter(std::string_view name) {
          name == "$RECYCLE.BIN" || spells(name, "thumbs.db");
 }
 
-void collect(const fs::path& folder, std::vector<fs::path>& ancestors,
-             std::vector<fs::path>& found) {
+/// Whether it is text of a kind that lies beside pictures, and so was not meant as one.
+bool is_side_file(const fs::path& path) {
+  constexpr std::string_view kExtensions[] = {".txt", ".csv", ".tsv", ".json",
+                                              ".xml", ".md",  ".ini", ".yaml"};
+  const std::string extension = path.extension();
+  return std::ranges::any_of(kExtensions, [&](auto known) { return spells(extension, known); });
+}
+
+void collect(const fs::path& folder, std::vector<fs::path>& ancestors, std::vector<fs::path>& found,
+             std::vector<fs::path>& others) {
   std::error_code ignored;
   fs::path real = fs::canonical(folder, ignored);
   if (std::ranges::count(ancestors, real) > 0) return;
   ancestors.push_back(std::move(real));
   for (const fs::directory_entry& entry : list_folder(folder)) {
     if (entry.is_directory(ignored)) {
-      collect(entry.path(), ancestors, found);
+      collect(entry.path(), ancestors, found, others);
     } else if (is_picture(entry.path())) {
       found.push_back(entry.path());
-    } else {
-      log_message(LogLevel::Info, entry.path(), " is not a picture, and is passed over");
+    } else if (!is_side_file(entry.path())) {
+      others.push_back(entry.path());
     }
   }
   ancestors.pop_back();
@@ -37,8 +45,9 @@ void collect(const fs::path& folder, std::vector<fs::path>& ancestors,
 }  // namespace
 
 bool is_picture(const fs::path& path) {
-  constexpr std::string_view kExtensions[] = {".png", ".jpg", ".jpeg", ".jpe",  ".jfif", ".gif",
-                                              ".bmp", ".tif", ".tiff", ".webp", ".heic", ".avif"};
+  constexpr std::string_view kExtensions[] = {
+      ".png",  ".jpg",  ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".tif",   ".tiff", ".webp",
+      ".heic", ".avif", ".heif", ".ppm", ".pgm",  ".pbm", ".dcm", ".dicom", ".jp2",  ".jxl"};
   const std::string extension = path.extension();
   if (std::ranges::any_of(kExtensions, [&](auto known) { return spells(extension, known); })) {
     return true;
@@ -46,8 +55,7 @@ bool is_picture(const fs::path& path) {
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return false;
   try {
-    const FileKind kind = file_kind(path);
-    return kind == FileKind::Png || kind == FileKind::Jpeg || kind == FileKind::OtherPicture;
+    return is_picture(file_kind(path));
   } catch (const IoError&) {
     return false;
   }
@@ -69,7 +77,12 @@ std::vector<fs::path> find_pictures(const fs::path& folder) {
   std::error_code ignored;
   std::vector<fs::path> ancestors = {fs::canonical(folder, ignored).parent_path()};
   std::vector<fs::path> found;
-  collect(folder, ancestors, found);
+  std::vector<fs::path> others;
+  collect(folder, ancestors, found, others);
+  if (!others.empty()) {
+    log_message(LogLevel::Warning, others[0], " is no picture that weft knows, and is left out",
+                others.size() > 1 ? join_text(", as are ", others.size() - 1, " more files") : "");
+  }
   return found;
 }
 

@@ -1,12 +1,15 @@
 #include "weft/serialization/data/pictures/png_format.h"
 
+#include <charconv>
 #include <csetjmp>
 #include <exception>
 #include <new>
+#include <span>
 
 #include <png.h>
 
-#include "weft/serialization/data/image.h"
+#include "weft/core/error.h"
+#include "weft/serialization/data/pictures/orientation.h"
 
 namespace weft::internal {
 namespace {
@@ -35,33 +38,54 @@ class PngDecoder {
     });
     const int64_t height = png_get_image_height(png_, info_);
     const int64_t width = png_get_image_width(png_, info_);
-    if (height * width > kMaxImagePixels) {
-      throw Unsupported("the picture is ", width, " by ", height, " pixels, but the limit is ",
-                        kMaxImagePixels, " pixels");
-    }
+    require_pixel_count(height, width);
     int passes = 1;
     guarded([&] {
       png_set_expand(png_);
-      png_set_scale_16(png_);
+      png_set_swap(png_);
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
     });
     const int64_t samples = png_get_channels(png_, info_);
-    Tensor pixels = Tensor::uninitialized(DType::U8, {height, width, samples});
-    uint8_t* const first = pixels.mutable_values<uint8_t>().data();
+    const DType dtype = png_get_bit_depth(png_, info_) == 16 ? DType::U16 : DType::U8;
+    Tensor pixels = Tensor::uninitialized(dtype, {height, width, samples});
+    auto* const first = static_cast<uint8_t*>(pixels.mutable_data());
     guarded([&] {
       for (int64_t row = 0; row < passes * height; ++row) {
-        png_read_row(png_, first + row % height * width * samples, nullptr);
+        png_read_row(png_, first + row % height * width * samples * element_bytes(dtype), nullptr);
       }
       png_read_end(png_, info_);
     });
-    png_uint_32 exif_bytes = 0;
-    png_bytep exif = nullptr;
-    png_get_eXIf_1(png_, info_, &exif_bytes, &exif);
-    return {pixels, exif_orientation({reinterpret_cast<const char*>(exif), exif_bytes})};
+    return {pixels, find_orientation(exif(), text_chunk("XML:com.adobe.xmp"))};
   }
 
  private:
+  std::string_view text_chunk(std::string_view key) const {
+    png_textp chunks = nullptr;
+    const int count = png_get_text(png_, info_, &chunks, nullptr);
+    for (const png_text& chunk : std::span(chunks, count)) {
+      if (chunk.key == key && chunk.text != nullptr) return chunk.text;
+    }
+    return "";
+  }
+
+  std::string exif() const {
+    png_uint_32 count = 0;
+    png_bytep own = nullptr;
+    if (png_get_eXIf_1(png_, info_, &count, &own) != 0) return {own, own + count};
+    // ImageMagick writes three lines of heading, and then the bytes in hexadecimal.
+    std::string digits(text_chunk("Raw profile type exif"));
+    for (int line = 0; line < 3; ++line) digits.erase(0, digits.find('\n') + 1);
+    std::erase(digits, '\n');
+    std::string bytes;
+    for (size_t at = 0; at + 1 < digits.size(); at += 2) {
+      uint8_t byte = 0;
+      std::from_chars(&digits[at], &digits[at] + 2, byte, 16);
+      bytes += static_cast<char>(byte);
+    }
+    return bytes;
+  }
+
   /// libpng reports errors by longjmp, so `calls` may hold nothing that has a destructor.
   template <typename Calls>
   void guarded(const Calls& calls) {

@@ -76,50 +76,60 @@ uint8_t rounded(int32_t sum) {
   return static_cast<uint8_t>(std::clamp((sum + kOne / 2) >> kWeightBits, 0, 255));
 }
 
-void resize_line(const uint8_t* in, const std::vector<Taps>& columns, uint8_t* out) {
+/// Deep pixels are neither rounded nor clamped, as in Pillow's mode "F".
+float rounded(double sum) { return static_cast<float>(sum / kOne); }
+
+template <typename Pixel, typename Sum>
+void resize_line(const Pixel* in, const std::vector<Taps>& columns, Pixel* out) {
   for (const Taps& column : columns) {
-    const uint8_t* const pixels = in + column.first;
+    const Pixel* const pixels = in + column.first;
     const int32_t* const weights = column.weights.data();
     const size_t count = column.weights.size();
-    int32_t sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t tap = 0; tap < count; ++tap) sum += weights[tap] * pixels[tap];
+    Sum sum = 0;
+    for (size_t tap = 0; tap < count; ++tap) sum += static_cast<Sum>(weights[tap]) * pixels[tap];
     *out++ = rounded(sum);
   }
+}
+
+template <typename Pixel, typename Sum>
+Tensor resize_planes(const Tensor& image, const Window& rows, const Window& columns,
+                     Filter filter) {
+  const Shape& from = image.shape();
+  const std::vector<Taps> row_taps = taps_for(from[1], rows, filter);
+  const std::vector<Taps> column_taps = taps_for(from[2], columns, filter);
+  const int64_t width = columns.count;
+  Tensor result = Tensor::uninitialized(image.dtype(), {from[0], rows.count, width});
+  Pixel* out = result.mutable_values<Pixel>().data();
+
+  // The rows of the horizontal pass that are in the filter's reach, in a ring.
+  int64_t reach = 1;
+  for (const Taps& row : row_taps) reach = std::max<int64_t>(reach, std::ssize(row.weights));
+  std::vector<Pixel> ring(reach * width);
+  std::vector<Sum> line(width);
+  Sum* const sums = line.data();
+  for (int64_t channel = 0; channel < from[0]; ++channel) {
+    const Pixel* const plane = image.values<Pixel>().data() + channel * from[1] * from[2];
+    int64_t ready = 0;
+    for (const Taps& row : row_taps) {
+      std::ranges::fill(line, 0);
+      for (int64_t source = row.first; const Sum weight : row.weights) {
+        Pixel* const pixels = &ring[source % reach * width];
+        if (source >= ready) resize_line<Pixel, Sum>(plane + source * from[2], column_taps, pixels);
+        ready = std::max(ready, ++source);
+#pragma omp simd
+        for (int64_t column = 0; column < width; ++column) sums[column] += weight * pixels[column];
+      }
+      out = std::ranges::transform(line, out, [](Sum sum) { return rounded(sum); }).out;
+    }
+  }
+  return result;
 }
 
 }  // namespace
 
 Tensor resize(const Tensor& image, const Window& rows, const Window& columns, Filter filter) {
-  const Shape& from = image.shape();
-  const std::vector<Taps> row_taps = taps_for(from[1], rows, filter);
-  const std::vector<Taps> column_taps = taps_for(from[2], columns, filter);
-  const int64_t width = columns.count;
-  Tensor result = Tensor::uninitialized(DType::U8, {from[0], rows.count, width});
-  uint8_t* out = result.mutable_values<uint8_t>().data();
-
-  // The rows of the horizontal pass that are in the filter's reach, in a ring.
-  int64_t reach = 1;
-  for (const Taps& row : row_taps) reach = std::max<int64_t>(reach, std::ssize(row.weights));
-  std::vector<uint8_t> ring(reach * width);
-  std::vector<int32_t> line(width);
-  int32_t* const sums = line.data();
-  for (int64_t channel = 0; channel < from[0]; ++channel) {
-    const uint8_t* const plane = image.values<uint8_t>().data() + channel * from[1] * from[2];
-    int64_t ready = 0;
-    for (const Taps& row : row_taps) {
-      std::ranges::fill(line, 0);
-      for (int64_t source = row.first; const int32_t weight : row.weights) {
-        uint8_t* const pixels = &ring[source % reach * width];
-        if (source >= ready) resize_line(plane + source * from[2], column_taps, pixels);
-        ready = std::max(ready, ++source);
-#pragma omp simd
-        for (int64_t column = 0; column < width; ++column) sums[column] += weight * pixels[column];
-      }
-      out = std::ranges::transform(line, out, rounded).out;
-    }
-  }
-  return result;
+  return image.dtype() == DType::U8 ? resize_planes<uint8_t, int32_t>(image, rows, columns, filter)
+                                    : resize_planes<float, double>(image, rows, columns, filter);
 }
 
 }  // namespace weft::internal

@@ -16,8 +16,8 @@ struct Window {
   int64_t count = 0;
 };
 
-/// Contiguous u8 [channels, h, w] -> u8 [channels, rows.count, columns.count]. Each channel has the
-/// pixels that Pillow's `resize` and then `crop` give, but only the window's are computed.
+/// Contiguous u8 or f32 [channels, h, w] -> [channels, rows.count, columns.count]. Each channel has
+/// the pixels that Pillow's `resize` and then `crop` give, but only the window's are computed.
 Tensor resize(const Tensor& image, const Window& rows, const Window& columns,
               ImagePreprocessing::Filter filter);
 

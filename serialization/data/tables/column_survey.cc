@@ -1,5 +1,6 @@
 #include "weft/serialization/data/tables/column_survey.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "weft/core/system/log.h"
@@ -9,8 +10,10 @@
 namespace weft::internal {
 namespace {
 
-constexpr int64_t kMostCategories = 1000;
-constexpr int64_t kMostStatedCategories = 10000;
+/// What is kept of a column that may yet turn out to hold numbers.
+constexpr int64_t kFirstValues = 1000;
+constexpr int64_t kMostOneHot = 10'000;
+constexpr int64_t kMostCategories = 1'000'000;
 constexpr int64_t kFewWords = 3;
 
 /// "id", "Customer ID" and "PassengerId", but not "paid".
@@ -25,7 +28,7 @@ bool is_named_as_id(const std::string& name) {
 }  // namespace
 
 ColumnSurvey::ColumnSurvey(TableSchema& schema, size_t column, Kind kind)
-    : schema_(schema), column_(column), kind_(kind) {
+    : schema_(schema), column_(column), kind_(kind), values_(schema.keeps_case()) {
   const Notation notation = schema.notation(column);
   has_notation_ = !notation.unit.empty() || !notation.dates.empty();
 }
@@ -40,8 +43,8 @@ void ColumnSurvey::add(const Row& row) {
     }
     return;
   }
-  const int64_t most = kind_ == Kind::Categorical ? kMostStatedCategories : kMostCategories;
-  if (values_.size() <= most) values_.add(cell);
+  ++filled_;
+  if (values_.size() <= kFirstValues) values_.add(cell);
   if (kind_ == Kind::Categorical) return;
 
   const char mark = schema_.layout().decimals[column_];
@@ -78,13 +81,30 @@ bool ColumnSurvey::has_stray_words() const {
          (distinct_words_.size() <= kFewWords || words_ * 10 <= numbers_);
 }
 
-std::string_view ColumnSurvey::objection(bool is_numeric) const {
-  const int64_t filled = numbers_ + words_;
+bool ColumnSurvey::is_numeric() const {
+  // Digits with zeros in front are codes, such as postal ones, and not quantities.
+  const bool is_code = has_leading_zero_ && !has_fraction_;
+  return kind_ == Kind::Numeric || (kind_ == Kind::Unstated && !is_code &&
+                                    (words_ == 0 || has_notation_ || has_stray_words()));
+}
+
+bool ColumnSurvey::needs_all_values() const {
+  return values_.size() > kFirstValues && !is_numeric();
+}
+
+void ColumnSurvey::add_value(const Row& row) {
+  const int64_t most =
+      kind_ == Kind::Unstated ? std::min(filled_ / 2, kMostCategories) : kMostCategories;
+  const std::string_view cell = row.cells[column_];
+  if (values_.size() <= most && !schema_.is_missing(cell)) values_.add(cell);
+}
+
+std::string_view ColumnSurvey::objection() const {
   const int64_t distinct = values_.size();
   if (distinct == 0) return "it is empty";
   if (kind_ != Kind::Unstated) return "";
-  const bool is_all_distinct = distinct == filled || distinct > kMostCategories;
-  if (is_numeric) {
+  if (is_numeric()) {
+    const bool is_all_distinct = distinct == filled_ || distinct > kFirstValues;
     // An index that pandas or R saved comes first and has no name.
     const std::string& name = schema_.columns()[column_];
     const bool is_index = schema_.layout().has_header && column_ == 0 && name == "column 1";
@@ -92,30 +112,26 @@ std::string_view ColumnSurvey::objection(bool is_numeric) const {
     return is_id ? "it only numbers the rows (`.numeric` keeps it)" : "";
   }
   const bool is_too_varied =
-      (is_all_distinct && filled >= 5) || (distinct > 20 && distinct * 2 > filled);
+      (distinct == filled_ && filled_ >= 5) || (distinct > 20 && distinct * 2 > filled_);
   return is_too_varied ? "too few of its cells repeat (`.categorical` keeps it)" : "";
 }
 
-std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
+std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows,
+                                                  std::optional<int64_t> most_one_hot) const {
   const std::string& name = schema_.columns()[column_];
   const std::string place = join_text(schema_.name(), ", column '", name, "'");
-  // Digits with zeros in front are codes, such as postal ones, and not quantities.
-  const bool is_code = has_leading_zero_ && !has_fraction_;
-  const bool is_numeric =
-      kind_ == Kind::Numeric ||
-      (kind_ == Kind::Unstated && !is_code && (words_ == 0 || has_notation_ || has_stray_words()));
-  if (is_numeric && ambiguity_) throw FormatError(ambiguity_->what());
-  if (is_numeric && words_ > 0 && !can_skip_rows) {
+  if (is_numeric() && ambiguity_) throw FormatError(ambiguity_->what());
+  if (is_numeric() && words_ > 0 && !can_skip_rows) {
     throw FormatError(first_word_fault_,
                       "; correct it, list it with `.missing` if it means a missing ",
                       "value, or give the column to `.categorical` or `.ignored`");
   }
-  if (const std::string_view reason = objection(is_numeric); !reason.empty()) {
+  if (const std::string_view reason = objection(); !reason.empty()) {
     log_message(LogLevel::Warning, place, " is left out: ", reason);
     return std::nullopt;
   }
   TableColumn column = {.name = name, .marks_missing = missing_ > 0};
-  if (is_numeric) {
+  if (is_numeric()) {
     const Notation notation = schema_.notation(column_);
     column.marks_missing |= !none_.empty();
     column.is_constant = moments_.squares() == 0;
@@ -127,9 +143,11 @@ std::optional<TableColumn> ColumnSurvey::conclude(bool can_skip_rows) const {
     if (std::isfinite(column.mean) && std::isnormal(column.deviation)) return column;
     throw FormatError(place, ": its numbers are too large to scale");
   }
-  if (values_.size() > kMostStatedCategories) {
-    throw Unsupported(place, ": it has more categories than the limit of ", kMostStatedCategories);
+  if (const int64_t most = most_one_hot ? kMostCategories : kMostOneHot; values_.size() > most) {
+    throw Unsupported(place, ": it has more categories than the limit of ", most,
+                      "; give it to `.ignored`");
   }
+  column.is_indexed = most_one_hot && values_.size() > *most_one_hot;
   if (!values_.first_merger().empty()) {
     log_message(LogLevel::Warning, place, ": spellings such as ", values_.first_merger(),
                 " count as one category");

@@ -20,20 +20,26 @@ class ColumnSurvey {
   Kind kind() const { return kind_; }
 
   void add(const Row& row);
+  /// Whether it holds more categories than `add` keeps. Each row must then go to `add_value` too.
+  bool needs_all_values() const;
+  void add_value(const Row& row);
   /// Nothing, after a warning, if the column is of no use. A few words among numbers are refused
   /// unless their rows can be skipped.
-  std::optional<TableColumn> conclude(bool can_skip_rows) const;
+  std::optional<TableColumn> conclude(bool can_skip_rows,
+                                      std::optional<int64_t> most_one_hot) const;
 
  private:
   bool has_stray_words() const;
+  bool is_numeric() const;
   /// Why the column should be left out, or empty.
-  std::string_view objection(bool is_numeric) const;
+  std::string_view objection() const;
 
   TableSchema& schema_;
   size_t column_;
   Kind kind_;
   /// Whether its numbers are amounts or dates.
   bool has_notation_ = false;
+  int64_t filled_ = 0;
   int64_t missing_ = 0;
   int64_t numbers_ = 0;
   int64_t words_ = 0;

@@ -107,6 +107,11 @@ std::optional<double> parse_number(std::string_view cell, char decimal) {
 
 Amount::Amount(std::string_view cell) : number(cell) {
   constexpr size_t kLongestUnit = 12;
+  for (const std::string_view symbol : kCurrencies) {
+    if (cell.find(symbol) == std::string_view::npos || !Readings(cell).is_number()) continue;
+    unit = symbol;
+    return;
+  }
   const auto accept = [&](std::string_view digits, std::string_view name) {
     take_prefix(digits, kSpaces);
     take_suffix(digits, kSpaces);

@@ -53,7 +53,8 @@ struct Readings {
   std::optional<double> with_comma;
 };
 
-/// A cell such as "120 m2", "3,5kg" or "EUR 12" in two parts. Any other is all `number`.
+/// A cell such as "120 m2", "3,5kg" or "EUR 12" in two parts. Any other is all `number`, as is
+/// one with a currency's symbol, which is its unit too.
 struct Amount {
   explicit Amount(std::string_view cell);
 

@@ -100,12 +100,11 @@ void RowEncoder::append(const Row& row, std::vector<double>& features) {
   try {
     double* out = features.data() + before;
     for (Column& column : columns_) {
-      const size_t categories = column.settings.categories.size();
-      const bool is_present =
-          categories == 0 ? write_number(row, column, out) : write_category(row, column, out);
+      const bool is_present = column.settings.categories.empty() ? write_number(row, column, out)
+                                                                 : write_category(row, column, out);
       if (!is_present) report_missing(row, column);
-      out += std::max<size_t>(categories, 1);
-      if (column.settings.marks_missing) *out++ = is_present ? 0 : 1;
+      out += column.width;
+      if (column.settings.marks_missing) out[-1] = is_present ? 0 : 1;
     }
   } catch (...) {
     features.resize(before);
@@ -134,7 +133,11 @@ bool RowEncoder::write_number(const Row& row, const Column& column, double* out)
 bool RowEncoder::write_category(const Row& row, Column& column, double* out) {
   const std::string_view cell = row.cells[column.position];
   if (const int64_t category = column.categories.find(cell); category >= 0) {
-    out[category] = 1;
+    if (column.settings.is_indexed) {
+      *out = static_cast<double>(category + 1);
+    } else {
+      out[category] = 1;
+    }
     return true;
   }
   if (schema_.is_missing(cell)) return false;

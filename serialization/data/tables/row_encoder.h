@@ -42,6 +42,7 @@ class RowEncoder {
     TableColumn settings;
     size_t position = 0;
     NameIndex categories;
+    int64_t width = settings.width();
     bool has_warned_of_missing = false;
     bool has_warned_of_unknown = false;
   };

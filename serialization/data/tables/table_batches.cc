@@ -61,10 +61,28 @@ class TableBatches final : public BatchReader {
   void open_next() {
     table_.reset();
     while (!table_ && next_path_ < request_.paths.size()) {
-      const auto open = [&] { table_.emplace(request_, next_path_++); };
+      const auto open = [&] {
+        table_.emplace(request_, next_path_++);
+        require_same_order();
+      };
       // With one table there is nothing to go on to.
       run_or_skip(request_.paths.size() > 1 ? request_.options.on_skip : nullptr, open);
     }
+  }
+
+  /// A model that names no columns takes them in order, so all the files must agree on that.
+  void require_same_order() {
+    const TableSchema& schema = table_->input.schema();
+    if (request_.graph.metadata().table || !schema.layout().has_header) return;
+    std::vector<std::string> names = schema.columns();
+    for (const size_t id : table_->id_column) names.erase(names.begin() + static_cast<int64_t>(id));
+    if (first_columns_.empty()) first_columns_ = names;
+    if (std::ranges::equal(names, first_columns_, {}, column_key, column_key)) return;
+    const std::string name = schema.name();
+    table_.reset();
+    throw FormatError(name, ": its columns are ", listed(names),
+                      ", but those of the first table are ", listed(first_columns_),
+                      ", and the model does not say which it takes");
   }
 
   void add_row(InputBatch& batch) {
@@ -96,6 +114,7 @@ class TableBatches final : public BatchReader {
   size_t next_path_ = 0;
   std::optional<OpenTable> table_;
   std::vector<double> features_;
+  std::vector<std::string> first_columns_;
 };
 
 }  // namespace

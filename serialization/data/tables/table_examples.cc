@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "weft/core/system/log.h"
 #include "weft/core/text/escaping.h"
@@ -16,6 +17,8 @@ namespace weft::internal {
 namespace {
 
 constexpr int64_t kMostNumberedClasses = 20;
+/// Up to here, numbers that count from 0 or 1 without a gap are as likely classes as quantities.
+constexpr int64_t kMostDoubtfulClasses = 100;
 constexpr int64_t kMostClasses = 100000;
 
 class TableExamples final : public ExampleStore {
@@ -23,6 +26,7 @@ class TableExamples final : public ExampleStore {
   TableExamples(TableInput input, const ExampleOptions& options, const ComputationGraph* graph)
       : schema_(input.schema()) {
     kind = DataKind::Table;
+    column_names = schema_.columns();
     on_skip = options.on_skip;
     const TablePreprocessing* const trained =
         graph != nullptr && graph->metadata().table ? &*graph->metadata().table : nullptr;
@@ -47,7 +51,13 @@ class TableExamples final : public ExampleStore {
     } else {
       task = evident_task(graph != nullptr ? count_outputs(*graph) : 0);
     }
-    task == Task::Classification ? read_classes() : read_targets();
+    // A model that names its classes settles which spellings are one.
+    const bool knows_classes = graph != nullptr && !graph->metadata().class_names.empty();
+    if (task == Task::Regression) {
+      read_targets();
+    } else {
+      read_classes(knows_classes ? true : schema_.keeps_case());
+    }
   }
 
   int64_t size() const override { return std::ssize(usable_); }
@@ -72,6 +82,10 @@ class TableExamples final : public ExampleStore {
       for (ColumnSurvey& survey : surveys) survey.add(row);
       if (task == Task::Regression) target.add(targets_[example]);
     }
+    for (ColumnSurvey& survey : surveys) {
+      if (!survey.needs_all_values()) continue;
+      for (const int64_t example : examples) survey.add_value(cursor.at(usable_[example]));
+    }
     TablePreprocessing table = {.missing = options.missing,
                                 .unknown_category = options.unknown_category,
                                 .target = target_name(),
@@ -84,7 +98,7 @@ class TableExamples final : public ExampleStore {
     }
     std::optional<std::string> counter;
     for (const ColumnSurvey& survey : surveys) {
-      if (auto column = survey.conclude(on_skip != nullptr)) {
+      if (auto column = survey.conclude(on_skip != nullptr, options.most_one_hot)) {
         schema.require(column->name, "the model");  // Two of one name could not be told apart.
         if (is_row_number(survey)) counter = column->name;
         table.columns.push_back(std::move(*column));
@@ -195,7 +209,7 @@ class TableExamples final : public ExampleStore {
   }
 
   Task evident_task(int64_t outputs) const {
-    Vocabulary values;
+    std::set<double> values;
     int64_t words = 0;
     bool has_fraction = false;
     bool are_positions = outputs > 1;
@@ -208,17 +222,27 @@ class TableExamples final : public ExampleStore {
       words += readings.is_number() ? 0 : 1;
       has_fraction |= number != std::floor(number);
       are_positions &= number >= 0 && number < static_cast<double>(outputs);
-      if (readings.is_number() && values.size() <= kMostNumberedClasses) values.add(cell);
+      if (readings.is_number() && values.size() <= kMostDoubtfulClasses) values.insert(number);
     }
     const int64_t numbers = size() - words;
-    const bool are_few = values.size() <= kMostNumberedClasses && values.size() * 2 <= numbers;
     // A few words among quantities are mistakes, to be reported as such.
-    return words >= numbers || ((are_few || are_positions) && !has_fraction) ? Task::Classification
-                                                                             : Task::Regression;
+    if (words >= numbers) return Task::Classification;
+    if (has_fraction || has_unit) return Task::Regression;
+    const int64_t count = std::ssize(values);
+    const bool do_repeat = count * 2 <= numbers;
+    if (are_positions || (do_repeat && count <= kMostNumberedClasses)) return Task::Classification;
+    const double first = *values.begin();
+    if (outputs == 0 && do_repeat && count <= kMostDoubtfulClasses && (first == 0 || first == 1) &&
+        *values.rbegin() == first + static_cast<double>(count - 1)) {
+      throw FormatError(schema_.name(), ", column '", target_name(), "': its numbers ", first,
+                        " to ", *values.rbegin(),
+                        " could be classes or a quantity; say which with `.task`");
+    }
+    return Task::Regression;
   }
 
-  void read_classes() {
-    Vocabulary values;
+  void read_classes(std::optional<bool> keeps_case) {
+    Vocabulary values(keeps_case);
     StoredRows::Cursor cursor(rows_);
     for (const int64_t index : usable_) {
       classes.push_back(values.add(cursor.at(index).cells[target_]));
@@ -226,6 +250,10 @@ class TableExamples final : public ExampleStore {
         throw Unsupported(schema_.name(), ", column '", target_name(),
                           "': it has more classes than the limit of ", kMostClasses);
       }
+    }
+    if (!values.first_doubt().empty()) {
+      throw FormatError(schema_.name(), ", column '", target_name(), "': ", values.first_doubt(),
+                        " could be one class or two; say which with `.keeps_case`");
     }
     if (!values.first_merger().empty()) {
       log_message(LogLevel::Warning, schema_.name(), ", column '", target_name(),

@@ -2,6 +2,11 @@
 
 #include <algorithm>
 
+#include "weft/core/system/log.h"
+#include "weft/serialization/data/text/text_stream.h"
+#include "weft/serialization/data/workbooks/sheet.h"
+#include "weft/serialization/data/workbooks/workbook.h"
+
 namespace weft::internal {
 namespace {
 
@@ -17,18 +22,29 @@ int64_t count_lines(std::string_view text) {
   return std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r'));
 }
 
+/// For a workbook, this also sets the format's separator.
+std::unique_ptr<TextSource> open_text(const std::filesystem::path& path, TableFormat& format) {
+  if (is_workbook(path)) {
+    format.separator = kSheetSeparator;
+    return open_sheet(path, format);
+  }
+  if (!format.sheet.empty()) throw InvalidArgument("`.sheet` is set, but this is no workbook");
+  return std::make_unique<TextStream>(path, format.encoding);
+}
+
 }  // namespace
 
 TableInput::TableInput(const std::filesystem::path& path, const TableFormat& format)
-    : stream_(with_context([&] { return name_of(path); },
-                           [&] { return TextStream(path, format.encoding); })),
-      schema_(read_start(name_of(path), format)),
-      splitter_(schema_.layout().separator) {
+    : schema_(read_start(path, format)), splitter_(schema_.layout().separator) {
   offset_ = schema_.layout().data_offset;
   line_ = schema_.layout().data_line;
+  if (const int64_t line = schema_.layout().units_line; line > 0)
+    log_message(LogLevel::Warning, schema_.place(line), ": it holds units, and is left out");
 }
 
-TableSchema TableInput::read_start(const std::string& name, const TableFormat& format) {
+TableSchema TableInput::read_start(const std::filesystem::path& path, TableFormat format) {
+  const std::string name = name_of(path);
+  stream_ = with_context([&] { return name; }, [&] { return open_text(path, format); });
   const int64_t lines = kSampleLines + std::min(format.header_line.value_or(0), kMaxTableRowBytes);
   while (!is_all_ && text_.size() <= kMaxRowBytes &&
          (text_.size() < kSampleBytes || count_lines(text_) < lines)) {
@@ -41,7 +57,7 @@ TableSchema TableInput::read_start(const std::string& name, const TableFormat& f
 void TableInput::read_more(const std::string& name) {
   text_.erase(0, std::exchange(offset_, 0));
   is_all_ = !with_context([&] { return join_text(name, ", line ", line_ + count_lines(text_)); },
-                          [&] { return stream_.append_to(text_); });
+                          [&] { return stream_->append_to(text_); });
 }
 
 bool TableInput::next() {

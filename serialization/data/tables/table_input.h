@@ -2,11 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "weft/serialization/data/tables/row_splitter.h"
 #include "weft/serialization/data/tables/table_schema.h"
-#include "weft/serialization/data/text/text_stream.h"
+#include "weft/serialization/data/text/text_source.h"
 
 namespace weft::internal {
 
@@ -25,12 +26,13 @@ class TableInput {
   const Row& row() const { return row_; }
 
  private:
-  TableSchema read_start(const std::string& name, const TableFormat& format);
+  /// Opens `stream_` too.
+  TableSchema read_start(const std::filesystem::path& path, TableFormat format);
   void read_more(const std::string& name);
   void fit_row_to_columns();
   bool has_more_cells();
 
-  TextStream stream_;
+  std::unique_ptr<TextSource> stream_;
   std::string text_;
   bool is_all_ = false;
   /// Of the next row in `text_`.

@@ -185,6 +185,26 @@ size_t count_title_rows(Samples rows, const TableFormat& format) {
   return std::ranges::find_if_not(rows, is_title) - rows.begin();
 }
 
+/// Whether the first row has no number above any column of numbers, but words such as "m2".
+bool starts_with_units(Samples rows, const TableFormat& format) {
+  constexpr size_t kLongestUnit = 16;
+  const Samples below = rows.subspan(1, std::min<size_t>(rows.size() - 1, 20));
+  int64_t numeric_columns = 0;
+  bool has_unit = false;
+  for (size_t column = 0; column < rows[0].cells.size(); ++column) {
+    const std::string& cell = rows[0].cells[column];
+    const auto numbers = std::ranges::count_if(below, [&](const Sample& row) {
+      return column < row.extent && is_number(row.cells[column]);
+    });
+    if (numbers * 2 <= std::ssize(below)) continue;
+    if (is_number(Amount(cell).number) || cell.size() > kLongestUnit) return false;
+    ++numeric_columns;
+    has_unit |= !is_missing(cell, format);
+  }
+  // Above one column, a word is as likely a mistake.
+  return has_unit && numeric_columns > 1;
+}
+
 /// Whether the rows could as well be one column of numbers with decimal commas.
 bool is_one_column_of_commas(Samples rows) {
   return std::ranges::all_of(rows, [](const Sample& row) {
@@ -265,7 +285,11 @@ TableLayout find_layout(std::string_view start, bool is_all, const TableFormat& 
   layout.has_header = role == Role::Header;
   layout.first_line = first.start.line;
   const bool starts_with_data = !layout.has_header && rows.size() == all.size();
-  const Place data = layout.has_header ? first.end : starts_with_data ? text.start : first.start;
+  Place data = layout.has_header ? first.end : starts_with_data ? text.start : first.start;
+  if (layout.has_header && rows.size() > 2 && starts_with_units(rows.subspan(1), format)) {
+    layout.units_line = rows[1].start.line;
+    data = rows[1].end;
+  }
   layout.data_offset = data.offset;
   layout.data_line = data.line;
 

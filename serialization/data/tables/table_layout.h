@@ -15,7 +15,9 @@ struct TableLayout {
   bool has_header = false;
   /// Of the header, or of the first row if there is none.
   int64_t first_line = 1;
-  /// Where the rows below the header start.
+  /// Of a row of units below the header, or 0.
+  int64_t units_line = 0;
+  /// Where the rows below those start.
   size_t data_offset = 0;
   int64_t data_line = 1;
   /// Empty texts where the header gives no name.

@@ -86,7 +86,12 @@ std::optional<double> TableSchema::number(const Row& row, size_t column) {
 
   std::string_view digits = cell;
   if (!notation.unit.empty()) {
-    if (const Amount amount(cell); amount.unit == notation.unit) digits = amount.number;
+    const Amount amount(cell);
+    if (!amount.unit.empty() && amount.unit != notation.unit) {
+      throw BadRow(place(row, column), ": ", text::excerpt(cell), " is not a number of ",
+                   text::excerpt(notation.unit));
+    }
+    digits = amount.number;
   }
   const char mark = layout_.decimals[column];
   const std::optional<double> value =

@@ -38,6 +38,7 @@ class TableSchema {
   std::vector<std::string> markers() const {
     return format_.missing.value_or(std::vector<std::string>());
   }
+  std::optional<bool> keeps_case() const { return format_.keeps_case; }
   void add_markers(const std::vector<std::string>& markers);
   bool is_missing(std::string_view cell) const;
   /// Whether it is "None", which is missing among numbers, but a value among words.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+#include <string>
 
 #include "weft/graph/evaluation/moments.h"
 #include "weft/serialization/data/tables/dates.h"
@@ -75,7 +77,7 @@ class ColumnTotals {
 };
 
 /// A column has a unit, or holds dates, if its first filled cell does and few others differ. Those
-/// few are then refused as stray words.
+/// few, and amounts in any other unit, are then refused as stray words.
 class NotationSurvey {
  public:
   void add(std::string_view cell) {
@@ -89,7 +91,10 @@ class NotationSurvey {
       shows_day_first_ |= readings.day_first && !readings.month_first;
       shows_month_first_ |= readings.month_first && !readings.day_first;
     } else if (!unit_.empty()) {
-      others_ += Amount(cell).unit == unit_ || Readings(cell).is_number() ? 0 : 1;
+      const Amount amount(cell);
+      others_ += !amount.unit.empty() || Readings(cell).is_number() ? 0 : 1;
+      if (units_.size() <= kMostUnits) units_.emplace(amount.unit);
+      if (amounts_.size() <= kFewestAmounts) amounts_.emplace(amount.number);
     }
   }
 
@@ -97,11 +102,22 @@ class NotationSurvey {
 
   Notation conclude() const {
     if (others_ * 10 > filled_) return {};
-    if (!has_dates_) return {.unit = unit_};
+    if (!has_dates_) {
+      // Few numbers with several endings are codes, such as "2a" and "3b".
+      const size_t units = units_.size() - units_.count("");
+      const bool is_code =
+          units > kMostUnits - 1 || (units > 1 && amounts_.size() <= kFewestAmounts);
+      return {.unit = is_code ? "" : unit_};
+    }
     return {.dates = shows_day_first_ ? "dmy" : shows_month_first_ ? "mdy" : "ymd"};
   }
 
  private:
+  static constexpr size_t kMostUnits = 5;
+  static constexpr size_t kFewestAmounts = 12;
+
+  std::set<std::string> units_;
+  std::set<std::string> amounts_;
   int64_t filled_ = 0;
   int64_t others_ = 0;
   std::string unit_;
