@@ -46,12 +46,15 @@ def weft(tmp_path):
 
 @pytest.fixture
 def cli(tmp_path):
-    """cli(line) runs the `weft` program in the test's folder, and returns what it printed."""
+    """cli(line) runs the `weft` program in the test's folder, and returns what it printed.
 
-    def run(line):
+    With `refused`, it must fail instead, and its message is returned.
+    """
+
+    def run(line, refused=False):
         command = [PROGRAMS / "weft", *line.split()]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        assert done.returncode in ((1, 2) if refused else (0,)), done.stderr
+        return done.stderr if refused else done.stdout
 
     return run

@@ -13,7 +13,7 @@ from onnx_nodes import FOLDER, run_case
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGE = ROOT / "docs" / "onnx-operators.md"
-FAMILIES = ROOT / "serialization" / "onnx" / "internal" / "import" / "families"
+FAMILIES = ROOT / "serialization" / "onnx" / "import" / "families"
 
 HEAD = """# ONNX operators
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 FILTERS = ["bilinear", "bicubic", "nearest"]
 
@@ -91,3 +91,75 @@ def test_a_huge_jpeg_is_refused_by_its_header(weft, tmp_path):
     path.write_bytes(path.read_bytes().replace(b"\x08\0\x08\0\x08", b"\x08\xea\x60\xea\x60", 1))
     with pytest.raises(ValueError, match="60000 by 60000 pixels, but the limit"):
         weft("pictures", path)
+
+
+FORMATS = [
+    *(("a.webp", "RGB", each) for each in ({}, {"lossless": True})),
+    *(("a.tif", mode, {}) for mode in ("RGB", "L", "P", "1")),
+    *(("a.tif", "RGB", {"compression": each}) for each in ("tiff_lzw", "tiff_adobe_deflate")),
+    ("a.tif", "1", {"compression": "group4"}),
+    *(("a.bmp", mode, {}) for mode in ("RGB", "RGBA", "L", "P", "1")),
+    *(("a.gif", mode, {"interlace": each}) for mode in ("P", "L") for each in (False, True)),
+    *(("a.ppm", mode, {}) for mode in ("RGB", "L", "1")),
+]
+
+
+@pytest.mark.parametrize(("name", "mode", "settings"), FORMATS)
+def test_other_formats_and_their_cut_files(weft, tmp_path, name, mode, settings):
+    path = tmp_path / name
+    noise(37, 53).convert(mode).save(path, **settings)
+    assert_same(weft("pictures", path), Image.open(path))
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) * 2 // 3])
+    with pytest.raises(ValueError, match=f"{name}: .*damaged"):
+        weft("pictures", path)
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.tif"])
+def test_the_first_frame_of_several_is_read(weft, tmp_path, name):
+    first = noise(9, 7)
+    first.save(tmp_path / name, save_all=True, append_images=[ImageOps.invert(first)])
+    assert_same(weft("pictures", tmp_path / name), Image.open(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "divisor"), [("a.png", "u2", 257), ("a.tif", "u2", 257), ("a.tif", "f4", 1)]
+)
+def test_deep_pictures_keep_their_depth_through_resizing(weft, tmp_path, name, dtype, divisor):
+    levels = np.random.default_rng(0).uniform(0, 100, (20, 30)).astype(dtype)
+    Image.fromarray(levels).save(tmp_path / name)
+    np.testing.assert_allclose(
+        weft("pictures", tmp_path / name)["pixels"][1], levels / divisor, 1e-6
+    )
+    expected = Image.fromarray(levels.astype("f4") / divisor).resize(
+        (9, 7), Image.Resampling.BICUBIC
+    )
+    found = weft("pictures", tmp_path / name, 7, 9, "bicubic", 0)["pixels"][0, 2]
+    np.testing.assert_allclose(found, np.asarray(expected), 1e-4)
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+@pytest.mark.parametrize("where", ["a.jpg", "a.webp", "xmp.png", "raw.png", "a.tif", "palette.tif"])
+def test_orientation_wherever_it_is_written(weft, tmp_path, where, orientation):
+    exif, chunks = Image.Exif(), PngImagePlugin.PngInfo()
+    exif[0x112] = orientation
+    xmp = f'<x:xmpmeta><rdf:Description tiff:Orientation="{orientation}"/></x:xmpmeta>'
+    if where == "raw.png":
+        chunks.add_text(
+            "Raw profile type exif", f"\nexif\n  32\n{exif.tobytes().hex()}\n", zip=True
+        )
+    else:
+        chunks.add_itxt("XML:com.adobe.xmp", xmp)
+    settings = {"exif": exif} if where.endswith("tif") else {"xmp": xmp.encode(), "pnginfo": chunks}
+    picture = noise(2, 4).convert("P" if where == "palette.tif" else "RGB")
+    picture.save(tmp_path / where, **settings)
+    results = weft("pictures", tmp_path / where)
+    assert results["pixels"].shape == ((3, 4, 2) if orientation > 4 else (3, 2, 4))
+    stored = picture if where.endswith("tif") else Image.open(tmp_path / where)
+    assert_same(results, stored.rotate(180 if orientation == 3 else 270, expand=True))
+
+
+@pytest.mark.parametrize(("ink", "behind"), [(255, 0), (0, 255)])
+def test_a_glyph_on_nothing_stays_visible(weft, tmp_path, ink, behind):
+    Image.fromarray(np.array([[[ink, 255], [ink, 0]]], "u1")).save(tmp_path / "a.png")
+    assert weft("pictures", tmp_path / "a.png")["pixels"][0].tolist() == [[ink, behind]]

@@ -9,10 +9,21 @@
 #include "weft/core/text/wording.h"
 
 namespace weft::cli {
+namespace {
 
-Option model_argument(std::string* path) {
-  return {"MODEL", "", path, "A .weft, ONNX or Deeplearning4j file", kRequired};
+int64_t parse_bytes(std::string_view text) {
+  double number = 0;
+  const std::string_view unit(std::from_chars(text.begin(), text.end(), number).ptr, text.end());
+  const size_t power = unit.empty() ? 0 : std::string_view("BKMGTbkmgt").find(unit[0]);
+  const std::string_view rest = unit.substr(unit.empty() ? 0 : 1);
+  const double bytes = number * std::pow(1024, power % 5);
+  if (power == std::string_view::npos || !(rest.empty() || rest == "B" || rest == "iB") ||
+      !(bytes >= 1 && bytes < 1e18))
+    throw UsageError("--max-memory takes a size such as 512M or 4G, not '", text, "'");
+  return static_cast<int64_t>(bytes);
 }
+
+}  // namespace
 
 void Command::add_group(const std::string& heading, std::vector<Option> group) {
   for (Option& option : group) option.group = heading;
@@ -49,6 +60,8 @@ template std::vector<double> parse_numbers(std::string_view, std::string_view, s
 void ComputeSettings::attach(Command& command) {
   command.options.push_back({"--threads", "N", &threads, "Threads to use (default: one per core)"});
   command.options.push_back({"--precision", "f32|bf16", &precision, "Arithmetic (default: f32)"});
+  command.options.push_back(
+      {"--max-memory", "512M|4G", &max_memory, "Refuse a call that needs more, weights aside"});
   command.run = [this, run = std::move(command.run)] {
     constexpr int64_t kMaxThreads = 1024;
     if (threads > kMaxThreads) throw UsageError("--threads is at most ", kMaxThreads);
@@ -63,7 +76,8 @@ void ComputeSettings::attach(Command& command) {
 }
 
 CompileOptions ComputeSettings::options() const {
-  return {.precision = precision == "bf16" ? Precision::BF16 : Precision::F32};
+  return {.precision = precision == "bf16" ? Precision::BF16 : Precision::F32,
+          .max_memory = max_memory.empty() ? 0 : parse_bytes(max_memory)};
 }
 
 }  // namespace weft::cli

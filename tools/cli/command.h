@@ -34,9 +34,6 @@ struct Option {
 
 inline constexpr bool kRequired = true;
 
-/// The positional MODEL.
-Option model_argument(std::string* path);
-
 struct Command {
   /// Adds options under a heading of their own.
   void add_group(const std::string& heading, std::vector<Option> group);
@@ -89,6 +86,7 @@ struct ComputeSettings {
 
   int64_t threads = 0;
   std::string precision = "f32";
+  std::string max_memory;
 };
 
 }  // namespace weft::cli

@@ -29,8 +29,13 @@ constexpr std::pair<std::string_view, std::string_view> kFlagsOfSettings[] = {
     {"`.header_line`", "--header-line"},
     {"`.id_column`", "--id"},
     {"`.ignored`", "--ignore"},
+    {"`.ignore_training_mode`", "--ignore-training-mode"},
+    {"`.input_sizes`", "--shape"},
+    {"`.is_prepared`", "--prepared"},
+    {"`.keeps_case`", "--case"},
     {"`.labels`", "--labels"},
     {"`.loss`", "--loss"},
+    {"`.max_memory`", "--max-memory"},
     {"`.mean`", "--mean"},
     {"`.missing`", "--na"},
     {"`.mistakes`", "--worst"},
@@ -43,6 +48,7 @@ constexpr std::pair<std::string_view, std::string_view> kFlagsOfSettings[] = {
     {"`.scale`", "--scale"},
     {"`.separator`", "--separator"},
     {"`.shapes`", "--shape"},
+    {"`.sheet`", "--sheet"},
     {"`.shift`", "--shift"},
     {"`.shorter_side`", "--resize"},
     {"`.target`", "--target"},
@@ -58,6 +64,13 @@ constexpr std::pair<std::string_view, std::string_view> kFlagsOfSettings[] = {
     {"`save_predictions()`", "-o FILE"},
 };
 
+/// It takes the place of a progress line, which is drawn again below it.
+std::string line_of(std::string_view start, const std::string& message) {
+  return join_text(text::can_redraw() ? "\r\x1b[K" : "", start, with_flags(message), '\n');
+}
+
+}  // namespace
+
 std::string with_flags(std::string message) {
   for (const auto& [setting, flag] : kFlagsOfSettings) {
     for (size_t at = 0; (at = message.find(setting, at)) != std::string::npos; at += flag.size()) {
@@ -66,13 +79,6 @@ std::string with_flags(std::string message) {
   }
   return message;
 }
-
-/// It takes the place of a progress line, which is drawn again below it.
-std::string line_of(std::string_view start, const std::string& message) {
-  return join_text(text::can_redraw() ? "\r\x1b[K" : "", start, with_flags(message), '\n');
-}
-
-}  // namespace
 
 void note(std::string_view message) {
   std::cerr << line_of("weft: ", text::printable_lines(message));

@@ -38,7 +38,7 @@ weft_list_headers(weft_public_headers serialization/data
 weft_list_headers(weft_public_headers serialization/io whole_file.h)
 weft_list_headers(weft_public_headers serialization/onnx onnx.h)
 weft_list_headers(weft_public_headers tools/tasks
-  adaptation.h benchmark.h comparison.h evaluation.h files.h inspection.h launch.h messages.h
+  adaptation.h benchmark.h comparison.h evaluation.h files.h inspection.h launch.h loading.h messages.h
   network.h overrides.h prediction.h report.h training.h)
 
 # Public too, but included by name, since many programs have a `text` of their own.
@@ -50,4 +50,4 @@ set(weft_template_headers "")
 weft_list_headers(weft_template_headers core/array iterators.h kernels.h storage.h)
 weft_list_headers(weft_template_headers core/loops operations.h)
 weft_list_headers(weft_template_headers graph fields.h prefix_scope.h)
-weft_list_headers(weft_template_headers graph/evaluation moments.h)
+weft_list_headers(weft_template_headers graph/evaluation moments.h rankings.h)

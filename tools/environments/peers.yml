@@ -6,6 +6,7 @@ dependencies:
   - numpy=2
   - pytorch=2.14.*=cpu_mkl*
   - pytest
+  - openpyxl
   - pandas
   - pillow
   - pip
@@ -16,4 +17,4 @@ dependencies:
       - onnxruntime==1.30.*
       - onnxscript
       - safetensors
-      - tokenizers
+      - tokenizers==0.22.*

@@ -7,9 +7,10 @@
 #include "weft/graph/wiring.h"
 #include "weft/serialization/dl4j/import.h"
 #include "weft/tools/tasks/fitting.h"
-#include "weft/tools/tasks/measuring.h"
 #include "weft/tools/tasks/output/preprocessing.h"
+#include "weft/tools/tasks/picture_scaling.h"
 #include "weft/tools/tasks/sampling.h"
+#include "weft/tools/tasks/skill.h"
 #include "weft/tools/tasks/untrained.h"
 
 namespace weft::tasks {
@@ -22,27 +23,10 @@ ComputationGraph with_metadata(ComputationGraph graph, const auto& change) {
   return graph;
 }
 
-/// A large network of three channels was most likely trained on ImageNet.
-ImagePreprocessing guess_pictures(const ComputationGraph& graph, const Examples& examples) {
-  const auto& inputs = graph.inputs();
-  const bool is_picture = inputs.size() == 1 && inputs[0].type.rank() == 4;
-  if (is_picture && inputs[0].type[1] == 3 && graph.num_parameters() > 1'000'000) {
-    return imagenet_for(graph);
-  }
-  ImagePreprocessing image = {.fit = ImagePreprocessing::Fit::Crop};
-  if (is_picture && !is_floating(inputs[0].type.dtype)) image.scale = 1;
-  if (is_picture && !inputs[0].type[2].is_number()) {
-    const TensorType usual = examples.input_type(examples.fit_metadata()).type;
-    image.height = usual[2].number();
-    image.width = usual[3].number();
-  }
-  return image;
-}
-
 /// Names for the scores of a model that has none, among them the data's `classes`. Empty if there
 /// cannot be any.
 std::vector<std::string> name_classes(const ComputationGraph& graph,
-                                      const std::vector<std::string>& classes, Notes& notes) {
+                                      const std::vector<std::string>& classes) {
   std::vector<std::string> positions(
       std::max<int64_t>(internal::width_of(graph, graph.outputs()[0].name), 2));
   for (size_t i = 0; i < positions.size(); ++i) positions[i] = join_text(i);
@@ -50,10 +34,7 @@ std::vector<std::string> name_classes(const ComputationGraph& graph,
     return std::ranges::count(positions, name) > 0;
   };
   if (std::ranges::all_of(classes, is_position)) return positions;
-  if (!fits_first_output(classes, graph)) return {};
-  notes.push_back("the model names no classes, so its outputs now stand for " +
-                  text::list_of(classes, 10));
-  return classes;
+  return fits_first_output(classes, graph) ? classes : std::vector<std::string>();
 }
 
 void forget_target_scale(Metadata& metadata) {
@@ -101,50 +82,33 @@ Adapted with_new_head(const ComputationGraph& graph, const Examples& examples,
   return {made.graph, made.vertex, std::move(notes)};
 }
 
-/// Some of the examples, spread evenly.
-class Sample final : public ExampleSource {
- public:
-  explicit Sample(const ExampleSource& all)
-      : all_(all), size_(std::min<int64_t>(all.size(), 1024)) {}
-
-  int64_t size() const override { return size_; }
-  std::string id(int64_t row) const override { return all_.id(place(row)); }
-  Batch read(std::span<const int64_t> rows, const Random& random) const override {
-    std::vector<int64_t> places(rows.size());
-    std::ranges::transform(rows, places.begin(), [&](int64_t row) { return place(row); });
-    return all_.read(places, random);
-  }
-
- private:
-  int64_t place(int64_t row) const { return row * all_.size() / size_; }
-
-  const ExampleSource& all_;
-  int64_t size_;
-};
-
-/// From 0, no better than always giving one answer, to 1, never wrong.
-double skill(const ComputationGraph& graph, const Examples& examples) {
-  const std::unique_ptr<ExampleSource> source = examples.source(graph);
-  const Findings findings =
-      measure(graph, examples, Sample(*source), {.batch_size = 1024}).outputs[0];
-  if (findings.task == Task::Regression) return findings.value("r_squared");
-  int64_t commonest = 0;
-  for (const Findings::Part& part : findings.parts) commonest = std::max(commonest, part.examples);
-  const double guess = static_cast<double>(commonest) / findings.examples;
-  return guess == 1 ? 0 : (findings.value("accuracy") - guess) / (1 - guess);
+ImagePreprocessing choose_pictures(const ComputationGraph& graph, const Examples& examples,
+                                   const AdaptationOptions& options, bool needs_head,
+                                   bool may_reorder) {
+  return choose_picture_scaling(graph, examples, [&](const ImagePreprocessing& image) {
+    if (needs_head) {
+      const std::string features =
+          replace_head(graph, {.units = 2, .features = options.features}).features;
+      return separation_skill(sample_features(graph, features, image, examples));
+    }
+    return measure_skill(with_metadata(graph, [&](Metadata& metadata) { metadata.image = image; }),
+                         examples, may_reorder)
+        .value;
+  });
 }
 
 /// A model that stores no scaling may have been trained on plain numbers, on standardised ones, or
 /// not at all. The first two show in how well it does, and the last learns best standardised.
 ComputationGraph choose_scaling(const ComputationGraph& scaled, const Examples& examples,
-                                Notes& notes) {
+                                bool may_reorder, Notes& notes) {
   constexpr double kLeastSkill = 0.5;
   const ComputationGraph plain_target = with_metadata(scaled, forget_target_scale);
   const ComputationGraph plain = with_metadata(plain_target, forget_column_scales);
   const ComputationGraph* best = &scaled;
-  double best_skill = std::max(skill(scaled, examples), kLeastSkill);
+  double best_skill = std::max(measure_skill(scaled, examples, may_reorder).value, kLeastSkill);
   for (const ComputationGraph* other : {&plain, &plain_target}) {
-    if (const double found = skill(*other, examples); found > best_skill) {
+    if (const double found = measure_skill(*other, examples, may_reorder).value;
+        found > best_skill) {
       best = other;
       best_skill = found;
     }
@@ -186,13 +150,16 @@ Adapted adapt(ComputationGraph model, const Examples& examples, const Adaptation
     notes.push_back("not carried over from Deeplearning4j: " + lost.mapped());
   }
   bool needs_head = options.new_head || !options.features.empty();
+  bool may_reorder = false;
   if (!needs_head && metadata.class_names.empty() && examples.task() == Task::Classification &&
       examples.kind() != DataKind::Arrays) {
-    metadata.class_names = name_classes(model, examples.class_names(), notes);
+    metadata.class_names = name_classes(model, examples.class_names());
     needs_head = metadata.class_names.empty();
+    may_reorder = !needs_head && metadata.class_names[0] != "0";
   }
   if (examples.kind() == DataKind::Pictures && !metadata.image) {
-    metadata.image = guess_pictures(model, examples);
+    model.set_metadata(metadata);
+    metadata.image = choose_pictures(model, examples, options, needs_head, may_reorder);
     notes.push_back("the model stores no preprocessing, so it gets this: " +
                     in_words(*metadata.image));
   }
@@ -207,6 +174,7 @@ Adapted adapt(ComputationGraph model, const Examples& examples, const Adaptation
   } else if (examples.kind() == DataKind::Table && needs_head) {
     // Only the target is new, so the columns need no second guess.
     ColumnOptions columns = options.columns;
+    columns.most_one_hot = 0;
     for (const TableColumn& column : metadata.table->columns) {
       (column.categories.empty() ? columns.numeric : columns.categorical).push_back(column.name);
     }
@@ -216,7 +184,14 @@ Adapted adapt(ComputationGraph model, const Examples& examples, const Adaptation
     metadata.table->target_unit = fitted.target_unit;
   }
   model.set_metadata(std::move(metadata));
-  if (lacks_table && !scales_itself && !needs_head) model = choose_scaling(model, examples, notes);
+  if (lacks_table && !scales_itself && !needs_head)
+    model = choose_scaling(model, examples, may_reorder, notes);
+  if (may_reorder) {
+    const std::vector<std::string> names = measure_skill(model, examples, true).class_names;
+    model = with_metadata(model, [&](Metadata& stored) { stored.class_names = names; });
+    notes.push_back("the model names no classes, so its outputs now stand for " +
+                    text::list_of(names, 10));
+  }
   if (lacks_table) std::ranges::copy(describe_columns(model.metadata()), std::back_inserter(notes));
   if (needs_head) return with_new_head(model, examples, options, std::move(notes));
   return {.graph = std::move(model), .notes = std::move(notes)};

@@ -10,9 +10,10 @@
 #include "weft/graph/lowering.h"
 #include "weft/graph/runtime/model.h"
 #include "weft/graph/runtime/profile.h"
+#include "weft/graph/training/trainer.h"
 #include "weft/graph/wiring.h"
-#include "weft/serialization/model_file.h"
 #include "weft/tools/tasks/batching.h"
+#include "weft/tools/tasks/loading.h"
 #include "weft/tools/tasks/random_batch.h"
 
 namespace weft::tasks {
@@ -140,11 +141,25 @@ void blame_assumed_sizes(InvalidArgument& error, const ComputationGraph& graph, 
                               internal::describe_all({*open}), ", which `.shapes` can change"));
 }
 
+Timing time_shapes(const ComputationGraph& graph, const Shapes& shapes,
+                   const BenchmarkOptions& options, Timing timing) {
+  for (const auto& [name, type] : graph.inputs()) {
+    const Shape& shape = shapes.at(name);
+    timing.inputs.push_back({name, {type.dtype, Sizes(shape.begin(), shape.end())}});
+  }
+  const Subject subject = options.train ? training_subject(graph, shapes, options.compile, timing)
+                                        : inference_subject(graph, shapes, options.compile, timing);
+  time_calls(subject.call, options.seconds, timing);
+  if (options.profile) timing.profile = profile(subject, graph, options.seconds);
+  return timing;
+}
+
 }  // namespace
 
 Timing benchmark(const std::filesystem::path& model, const BenchmarkOptions& options) {
   const Stopwatch loading;
-  ComputationGraph graph = load(model);
+  ComputationGraph graph = load_model(
+      model, {.shapes = options.shapes, .ignore_training_mode = options.ignore_training_mode});
   Timing timing = {.threads = num_threads(),
                    .precision = internal::usable_precision(options.compile.precision),
                    .load_ms = loading.milliseconds()};
@@ -152,24 +167,19 @@ Timing benchmark(const std::filesystem::path& model, const BenchmarkOptions& opt
   const auto has_rows = [](const auto& one) { return one.second.rank() > 0 && one.second[0] > 1; };
   if (given.empty() ? options.train : std::ranges::any_of(given, has_rows))
     try_lift(graph, timing.notes);
-  const Shapes shapes =
-      complete_shapes(graph, given, options.train ? kTrainingBatch : kInferenceBatch);
-  for (const auto& [name, type] : graph.inputs()) {
-    const Shape& shape = shapes.at(name);
-    timing.inputs.push_back({name, {type.dtype, Sizes(shape.begin(), shape.end())}});
+  // A table of positions may be shorter than the usual sequence.
+  const int64_t batch = options.train ? kTrainingBatch : kInferenceBatch;
+  for (int64_t steps = 128;; steps /= 2) {
+    const Shapes shapes = complete_shapes(graph, given, batch, steps);
+    try {
+      return time_shapes(graph, shapes, options, timing);
+    } catch (const OutOfRange&) {
+      if (steps == 1 || shapes == complete_shapes(graph, given, batch, steps / 2)) throw;
+    } catch (InvalidArgument& error) {
+      blame_assumed_sizes(error, graph, given, shapes);
+      throw;
+    }
   }
-
-  try {
-    const Subject subject = options.train
-                                ? training_subject(graph, shapes, options.compile, timing)
-                                : inference_subject(graph, shapes, options.compile, timing);
-    time_calls(subject.call, options.seconds, timing);
-    if (options.profile) timing.profile = profile(subject, graph, options.seconds);
-  } catch (InvalidArgument& error) {
-    blame_assumed_sizes(error, graph, given, shapes);
-    throw;
-  }
-  return timing;
 }
 
 }  // namespace weft::tasks

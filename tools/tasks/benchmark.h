@@ -23,6 +23,8 @@ struct BenchmarkOptions {
   /// Then runs as long again with a clock on every kernel.
   bool profile = false;
   CompileOptions compile;
+  /// As in OnnxLoadOptions.
+  bool ignore_training_mode = false;
 };
 
 struct Timing {

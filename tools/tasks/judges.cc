@@ -29,7 +29,8 @@ class ClassJudge final : public Judge {
         is_multi_label_(is_multi_label),
         most_mistakes_(most_mistakes),
         metrics_({.threshold = squash == Activation::Sigmoid ? 0.5 : 0,
-                  .ignored_label = internal::kIgnoredLabel}) {}
+                  .ignored_label = internal::kIgnoredLabel,
+                  .are_probabilities = squash == Activation::Softmax}) {}
 
   void add(const Tensor& output, const Tensor& labels, const std::optional<Tensor>& mask) override {
     if (is_multi_label_) return metrics_.add(output.reshape(output.shape().append({1})), labels);

@@ -28,15 +28,24 @@ struct Design {
   BuildOptions options;
 };
 
+/// As NumPy, Pillow and Keras hold pictures.
+bool has_channels_last(const TensorType& type) {
+  constexpr int64_t kMostChannels = 4;
+  return type.rank() == 4 && type[3].number() <= kMostChannels && type[1].number() > kMostChannels;
+}
+
 ComputationGraph build_design(const Design& design) {
   const TensorType& type = design.input.type;
   GraphBuilder g;
   std::string x = g.input(design.input.name, type.sizes, type.dtype);
   if (type.dtype != DType::F32) x = g.add("as_float", ToFloat{}, x);
   if (design.input_scale) x = g.add("standardised", *design.input_scale, x);
+  if (const auto& table = design.options.metadata->table) x = add_embeddings(g, x, *table);
   if (design.is_resnet) {
-    const int64_t height = type[-2].number();
-    const int64_t width = type[-1].number();
+    const bool is_last = has_channels_last(type);
+    const int64_t height = type[is_last ? 1 : -2].number();
+    const int64_t width = type[is_last ? 2 : -1].number();
+    if (is_last) x = g.add("channels_first", Permute{{0, 3, 1, 2}}, x);
     if (type.rank() == 3) x = g.add("one_channel", Reshape{{0, 1, height, width}}, x);
     x = add_resnet(g, x, design.widths, std::max(height, width));
   } else {
@@ -59,7 +68,10 @@ ComputationGraph build_design(const Design& design) {
 
 /// Fitted on the data, unless the options say otherwise.
 Metadata choose_metadata(const NetworkOptions& options, const Examples& examples) {
-  Metadata metadata = examples.fit_metadata(options.columns);
+  constexpr int64_t kMostOneHot = 100;
+  ColumnOptions columns = options.columns;
+  if (!columns.most_one_hot) columns.most_one_hot = kMostOneHot;
+  Metadata metadata = examples.fit_metadata(columns);
   if (metadata.table) {
     // The graph scales its own prediction.
     metadata.table->target_mean = 0;

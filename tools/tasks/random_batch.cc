@@ -36,10 +36,9 @@ std::optional<int64_t> size_of_sibling(const Shapes& given, int rank, int axis) 
   return {};
 }
 
-int64_t usual_size(const ComputationGraph& graph, int rank, int axis) {
-  constexpr int64_t kSteps = 128;
+int64_t usual_size(const ComputationGraph& graph, int rank, int axis, int64_t steps) {
   constexpr int64_t kPixels = 224;
-  if (rank != 4) return rank > 4 ? kSteps / 4 : kSteps;
+  if (rank != 4) return rank > 4 ? std::max<int64_t>(steps / 4, 1) : steps;
   if (axis == 1) return 3;
   const ImagePreprocessing image = graph.metadata().image.value_or(ImagePreprocessing{});
   const int64_t stored = axis == 2 ? image.height : image.width;
@@ -61,7 +60,8 @@ Tensor random_tensor(const std::string& name, DType dtype, const Shape& shape) {
 
 }  // namespace
 
-Shapes complete_shapes(const ComputationGraph& graph, const Shapes& given, int64_t batch) {
+Shapes complete_shapes(const ComputationGraph& graph, const Shapes& given, int64_t batch,
+                       int64_t steps) {
   const std::vector<std::string> names = internal::names_of(graph.inputs());
   for (const auto& [name, shape] : given) {
     if (std::ranges::count(names, name) == 0) {
@@ -79,8 +79,12 @@ Shapes complete_shapes(const ComputationGraph& graph, const Shapes& given, int64
     for (int axis = 0; axis < type.rank(); ++axis) {
       type = substitute(type, bindings);
       if (type[axis].is_number()) continue;
-      const int64_t size = size_of_sibling(given, type.rank(), axis)
-                               .value_or(axis == 0 ? batch : usual_size(graph, type.rank(), axis));
+      // A decoder's cache starts empty, so that its mask is as long as its tokens.
+      const bool is_cache = axis > 0 && type.rank() > 3 && name.starts_with("past");
+      const int64_t size =
+          is_cache ? 0
+                   : size_of_sibling(given, type.rank(), axis)
+                         .value_or(axis == 0 ? batch : usual_size(graph, type.rank(), axis, steps));
       if (type[axis].is_name()) bindings[type[axis].name()] = size;
       type.sizes[axis] = size;
     }

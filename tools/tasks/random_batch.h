@@ -12,7 +12,8 @@ namespace weft::tasks {
 
 /// A shape for every input. An open size is taken from a given shape if it can be. Otherwise it is
 /// `batch` on the first axis, 224 for a picture's sides and 128 for a sequence.
-Shapes complete_shapes(const ComputationGraph& graph, const Shapes& given, int64_t batch);
+Shapes complete_shapes(const ComputationGraph& graph, const Shapes& given, int64_t batch,
+                       int64_t steps = 128);
 
 /// One tensor per input: floats in 0..1, and integers that suit token numbers and masks.
 NamedTensors random_inputs(const ComputationGraph& graph, const Shapes& shapes);

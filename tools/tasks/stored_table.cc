@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "weft/graph/evaluation/moments.h"
 #include "weft/graph/graph_builder.h"
@@ -54,7 +55,7 @@ void refit_columns(TablePreprocessing& table, const DataSource& data) {
     for (size_t at = 0, i = 0; at < features.size(); i = (i + 1) % moments.size()) {
       const TableColumn& column = table.columns[i];
       if (!column.marks_missing || features[at + 1] == 0) moments[i].add(features[at]);
-      at += std::max<size_t>(column.categories.size(), 1) + (column.marks_missing ? 1 : 0);
+      at += column.width();
     }
   }
   for (size_t i = 0; i < moments.size(); ++i) {
@@ -89,10 +90,30 @@ ComputationGraph reconciled(ComputationGraph model, const TrainingOptions& optio
   return model;
 }
 
-ComputationGraph with_scales_of(ComputationGraph network, const Examples& examples) {
+void require_named_columns(const Examples& examples, const ColumnOptions& options) {
+  const internal::NameIndex columns(examples.column_names(), internal::column_key);
+  for (const std::string& name : options.ignored) {
+    if (columns.find(name) != internal::NameIndex::kAbsent) continue;
+    throw UsageError("`.ignored` names '", name, "', but the data ",
+                     examples.kind() == DataKind::Table
+                         ? "has the columns " + internal::listed(examples.column_names())
+                         : "is no table");
+  }
+}
+
+ComputationGraph with_scales_of(ComputationGraph network, const Examples& examples,
+                                const Examples& all) {
   Metadata metadata = network.metadata();
   const std::unique_ptr<ExampleSource> source = examples.source(network);
   if (metadata.table && examples.kind() == DataKind::Table) refit_columns(*metadata.table, *source);
+  // Any other mean is the user's own.
+  if (auto& image = metadata.image; image && examples.kind() == DataKind::Pictures &&
+                                    image->mean == all.fit_metadata().image->mean) {
+    const ImagePreprocessing fitted = *examples.fit_metadata().image;
+    if (fitted.mean.size() == image->mean.size())
+      std::tie(image->scale, image->mean, image->deviation) =
+          std::tie(fitted.scale, fitted.mean, fitted.deviation);
+  }
   GraphBuilder g(network);
   const std::string output = network.outputs()[0].name;
   for (const GraphNode& node : network.nodes()) {

@@ -5,6 +5,7 @@
 #include "weft/graph/vertices/element_wise.h"
 #include "weft/graph/vertices/normalization.h"
 #include "weft/graph/vertices/pooling.h"
+#include "weft/graph/vertices/rearrange.h"
 
 namespace weft::tasks {
 namespace {
@@ -32,6 +33,27 @@ std::string residual_block(GraphBuilder& g, const std::string& x, int64_t channe
 }
 
 }  // namespace
+
+std::string add_embeddings(GraphBuilder& g, const std::string& x, const TablePreprocessing& table) {
+  constexpr int64_t kUnits = 16;
+  std::vector<std::string> parts;
+  int64_t kept = 0;
+  const auto keep_up_to = [&](int64_t end) {
+    if (end > kept) parts.push_back(g.add(join_text("features", kept), Subset{kept, end}, x));
+  };
+  for (int64_t at = 0; const TableColumn& column : table.columns) {
+    if (column.is_indexed) {
+      keep_up_to(at);
+      kept = at + 1;
+      parts.push_back(g.add(join_text("category", at),
+                            CategoryEmbedding{at, std::ssize(column.categories) + 1, kUnits}, x));
+    }
+    at += column.width();
+  }
+  if (parts.empty()) return x;
+  keep_up_to(table.num_features());
+  return parts.size() == 1 ? parts[0] : g.add("embedded", Merge{}, parts);
+}
 
 std::string add_mlp(GraphBuilder& g, std::string x, const std::vector<int64_t>& widths) {
   for (int layer = 1; const int64_t width : widths) {

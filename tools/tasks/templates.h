@@ -19,4 +19,7 @@ std::string add_mlp(GraphBuilder& g, std::string x, const std::vector<int64_t>& 
 std::string add_resnet(GraphBuilder& g, std::string x, const std::vector<int64_t>& widths,
                        int64_t side);
 
+/// Replaces the feature of each indexed column by a learned vector.
+std::string add_embeddings(GraphBuilder& g, const std::string& x, const TablePreprocessing& table);
+
 }  // namespace weft::tasks

@@ -76,6 +76,7 @@ double held_out_share(const TrainingOptions& options) {
 }
 
 struct TrainingData {
+  Examples all;
   Examples training;
   std::optional<Examples> validation;
 };
@@ -92,22 +93,24 @@ TrainingData open_data(const ComputationGraph& graph, const fs::path& data,
     return Examples(path, reading);
   };
   const Examples all = open(data);
+  require_named_columns(all, options.columns);
   if (!options.validation.empty()) {
     reading.task = all.task();
     reading.labels.clear();
-    return {all, open(options.validation)};
+    return {all, all, open(options.validation)};
   }
   const double share = held_out_share(options);
-  if (share == 0) return {all};
+  if (share == 0) return {all, all};
   const Examples::Split parts = all.split(share, options.seed);
-  return {parts.training, parts.held_out};
+  return {all, parts.training, parts.held_out};
 }
 
-Adapted prepare_model(ComputationGraph graph, const Examples& examples,
+Adapted prepare_model(ComputationGraph graph, const TrainingData& data,
                       const TrainingOptions& options, Notes& notes) {
+  const Examples& examples = data.training;
   // `make_network` saw the examples that are now held out.
   if (is_untrained(graph) && options.validation.empty() && held_out_share(options) > 0)
-    graph = with_scales_of(graph, examples);
+    graph = with_scales_of(graph, examples, data.all);
   if (options.batch_size > 1) try_lift(graph, notes);
   Adapted adapted = adapt(std::move(graph), examples,
                           {options.new_head, options.features, options.columns, options.seed});
@@ -168,7 +171,7 @@ struct Training::State {
   State(const ComputationGraph& given, const fs::path& path, TrainingOptions settings)
       : options(std::move(settings)),
         data(open_data(given, path, options, notes)),
-        model(prepare_model(given, data.training, options, notes)),
+        model(prepare_model(given, data, options, notes)),
         fixed_size(fixed_batch(model.graph) * world().size()) {
     if (fixed_size > 0) options.batch_size = fixed_size;
     const ComputationGraph graph = freeze(model, options);

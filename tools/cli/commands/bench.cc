@@ -10,17 +10,17 @@ namespace weft::cli {
 namespace {
 
 struct BenchFlags {
-  std::string model;
-  std::vector<std::string> shapes;
+  ModelFlags model;
   tasks::BenchmarkOptions options;
   bool json = false;
   ComputeSettings compute;
 };
 
 void bench(BenchFlags& flags) {
-  flags.options.shapes = parse_shapes(flags.shapes);
+  flags.options.shapes = parse_shapes(flags.model.shapes);
+  flags.options.ignore_training_mode = flags.model.ignore_training_mode;
   flags.options.compile = flags.compute.options();
-  const tasks::Timing timing = tasks::benchmark(flags.model, flags.options);
+  const tasks::Timing timing = tasks::benchmark(flags.model.path, flags.options);
   note_all(timing.notes);
   std::cout << (flags.json ? to_json(timing) : to_string(timing));
 }
@@ -33,9 +33,8 @@ Command bench_command() {
       .name = "bench",
       .summary = "Time a model on made-up inputs",
       .example = "weft bench resnet18.onnx --shape image=8,3,224,224 --profile",
-      .options = {model_argument(&flags->model),
-                  {"--shape", "NAME=1,3,224,224", &flags->shapes,
-                   "An input's sizes (default: a batch of 1, or of 32 with --train)"},
+      .options = {flags->model.argument(),
+
                   {"--train", "", &flags->options.train,
                    "Time training steps: cross-entropy and AdamW on every weight"},
                   {"--seconds", "S", &flags->options.seconds, "How long to measure (default: 2)"},
@@ -44,6 +43,7 @@ Command bench_command() {
                   {"--json", "", &flags->json, "Print one JSON object"}},
       .run = [flags] { bench(*flags); }};
   flags->compute.attach(command);
+  flags->model.attach(command);
   return command;
 }
 

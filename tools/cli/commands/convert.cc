@@ -12,7 +12,7 @@ namespace weft::cli {
 namespace {
 
 struct ConvertFlags {
-  std::string model;
+  ModelFlags model;
   std::string file;
   int64_t opset = 0;
   bool lift = false;
@@ -26,7 +26,7 @@ void convert(const ConvertFlags& flags) {
   const bool to_onnx = has_extension(flags.file, ".onnx");
   if (flags.opset > 0 && !to_onnx) throw UsageError("--opset is for a name that ends in .onnx");
 
-  ComputationGraph graph = load(flags.model);
+  ComputationGraph graph = flags.model.load();
   if (!flags.outputs.empty()) graph = graph.with_outputs(flags.outputs);
   if (flags.lift) graph = lift_batch(graph);
   graph = tasks::with_overrides(graph, flags.metadata.overrides());
@@ -43,7 +43,7 @@ Command convert_command() {
       .name = "convert",
       .summary = "Write a model as .weft or ONNX",
       .example = "weft convert resnet18.onnx resnet18.weft --preprocess imagenet",
-      .options = {model_argument(&flags->model),
+      .options = {flags->model.argument(),
                   {"OUT", "", &flags->file, "A name that ends in .weft or .onnx", kRequired},
                   {"--opset", "N", &flags->opset,
                    "ONNX's opset (default: that of an imported model, else 17)"},
@@ -52,6 +52,7 @@ Command convert_command() {
                    "Cut the model at this tensor; may be repeated"}},
       .run = [flags] { convert(*flags); }};
   flags->metadata.attach(command);
+  flags->model.attach(command);
   return command;
 }
 

@@ -7,7 +7,6 @@
 #include "tools/cli/options/model_options.h"
 #include "tools/cli/signals.h"
 #include "weft/core/text/wording.h"
-#include "weft/serialization/model_file.h"
 #include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/report.h"
 
@@ -15,7 +14,7 @@ namespace weft::cli {
 namespace {
 
 struct EvalFlags {
-  std::string model;
+  ModelFlags model;
   ExampleFlags data;
   int64_t batch = 0;
   std::optional<int64_t> worst;
@@ -33,15 +32,15 @@ void evaluate(EvalFlags& flags) {
                                      .compile = flags.compute.options()};
   options.mistakes = flags.worst.value_or(options.mistakes);
   const tasks::Overrides overrides = flags.data.reading.added_to(flags.metadata.overrides());
-  tasks::require_outputs(
-      {flags.report}, {flags.model, flags.data.path, flags.data.labels, flags.metadata.classes()});
+  tasks::require_outputs({flags.report}, {flags.model.path, flags.data.path, flags.data.labels,
+                                          flags.metadata.classes()});
 
-  const ComputationGraph graph = with_overrides(load(flags.model), overrides);
+  const ComputationGraph graph = with_overrides(flags.model.load({flags.data.path}), overrides);
   const tasks::Evaluation evaluation = tasks::evaluate(graph, flags.data.path, options);
   note_all(evaluation.notes);
   if (!flags.report.empty()) {
     const SignalScope signals = tidy_on_signals();
-    tasks::save_report({.title = "Evaluation of " + flags.model,
+    tasks::save_report({.title = "Evaluation of " + flags.model.path,
                         .facts = {{"Data", flags.data.path},
                                   {"Parameters", text::grouped(graph.num_parameters())}},
                         .evaluation = evaluation},
@@ -58,7 +57,7 @@ Command eval_command() {
   Command command = {.name = "eval",
                      .summary = "Measure a model on labelled examples",
                      .example = "weft eval pets.onnx --data photos/test --report pets.html",
-                     .options = {model_argument(&flags->model)},
+                     .options = {flags->model.argument()},
                      .run = [flags] { evaluate(*flags); }};
   flags->data.attach(command);
   command.add_group(
@@ -70,6 +69,7 @@ Command eval_command() {
        {"-q,--quiet", "", &flags->quiet, "Show no progress"}});
   flags->compute.attach(command);
   flags->metadata.attach(command);
+  flags->model.attach(command);
   return command;
 }
 

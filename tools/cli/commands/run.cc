@@ -7,7 +7,6 @@
 #include "tools/cli/options/model_options.h"
 #include "tools/cli/signals.h"
 #include "weft/core/text/wording.h"
-#include "weft/serialization/model_file.h"
 #include "weft/tools/tasks/comparison.h"
 #include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/prediction.h"
@@ -16,7 +15,7 @@ namespace weft::cli {
 namespace {
 
 struct RunFlags {
-  std::string model;
+  ModelFlags model;
   std::vector<std::string> inputs;
   std::string file;
   std::string format;
@@ -59,7 +58,7 @@ void run(RunFlags& flags) {
   if ((flags.tolerance.absolute || flags.tolerance.relative) && flags.expect.empty()) {
     throw UsageError("--atol and --rtol go with --expect");
   }
-  tasks::require_outputs({flags.file}, {flags.model, flags.expect, flags.metadata.classes()});
+  tasks::require_outputs({flags.file}, {flags.model.path, flags.expect, flags.metadata.classes()});
   tasks::PredictionOptions& options = flags.options;
   options.input = flags.reading.options();
   options.input.batch_size = flags.batch;
@@ -67,7 +66,8 @@ void run(RunFlags& flags) {
   options.compile = flags.compute.options();
   const tasks::Overrides overrides = flags.reading.added_to(flags.metadata.overrides());
 
-  const ComputationGraph graph = with_overrides(load(flags.model), overrides);
+  const ComputationGraph graph =
+      with_overrides(flags.model.load({flags.inputs.begin(), flags.inputs.end()}), overrides);
   tasks::Reference reference;
   if (!flags.expect.empty()) {
     reference = tasks::read_reference(graph, flags.expect, options.outputs);
@@ -103,7 +103,7 @@ Command run_command() {
       .name = "run",
       .summary = "Run a model on pictures, tables or arrays",
       .example = "weft run pets.onnx photos -o predictions.csv",
-      .options = {model_argument(&flags->model),
+      .options = {flags->model.argument(),
                   {"INPUT", "", &flags->inputs,
                    "Pictures or folders of them; tables, or - for stdin; .npy, or .npz files of "
                    "arrays by input name"},
@@ -130,6 +130,7 @@ Command run_command() {
                     {"--rtol", "X", &flags->tolerance.relative, "Allow this share of each value"}});
   flags->reading.attach(command);
   flags->metadata.attach(command);
+  flags->model.attach(command);
   return command;
 }
 

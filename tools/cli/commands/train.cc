@@ -18,7 +18,7 @@ namespace weft::cli {
 namespace {
 
 struct TrainFlags {
-  std::string model;
+  ModelFlags model;
   std::string file;
   ExampleFlags data;
   /// Those that a flag sets as they are. `training_options` adds the rest.
@@ -63,7 +63,7 @@ void check_outputs(const TrainFlags& flags) {
       {flags.file, flags.checkpoint, flags.report},
       {flags.data.path, flags.data.labels, flags.validation, flags.metadata.classes()});
   // Only the trained model may replace MODEL, and only a later checkpoint the one that is resumed.
-  tasks::require_outputs({flags.checkpoint, flags.report}, {flags.model});
+  tasks::require_outputs({flags.checkpoint, flags.report}, {flags.model.path});
   tasks::require_outputs({flags.file, flags.report}, {flags.resume});
 }
 
@@ -116,7 +116,7 @@ void save_or_rescue(const tasks::Training& training, const TrainFlags& flags) {
 tasks::Report report_of(const tasks::Training& training, const TrainFlags& flags) {
   tasks::Report report = training.report();
   report.title = "Training of " + flags.file;
-  report.facts.insert(report.facts.begin(), {"Started from", flags.model});
+  report.facts.insert(report.facts.begin(), {"Started from", flags.model.path});
   return report;
 }
 
@@ -128,7 +128,7 @@ void train(TrainFlags& flags) {
 
   // Training goes on when nobody reads its progress.
   std::optional<SignalScope> unread(std::in_place, std::initializer_list<int>{SIGPIPE}, SIG_IGN);
-  tasks::Training training(load(flags.model), flags.data.path, options);
+  tasks::Training training(flags.model.load({flags.data.path}), flags.data.path, options);
   note_all(training.take_notes());
   if (!flags.quiet) std::cerr << to_string(report_of(training, flags).facts);
   run_until_signal(training, flags);
@@ -155,7 +155,7 @@ Command train_command() {
       .name = "train",
       .summary = "Train or fine-tune a model",
       .example = "weft train resnet18.onnx --data photos -o pets.onnx --epochs 3",
-      .options = {model_argument(&flags->model),
+      .options = {flags->model.argument(),
                   {"-o", "OUT", &flags->file, "A name that ends in .weft or .onnx", kRequired}},
       .run = [flags] { train(*flags); }};
   flags->data.attach(command);
@@ -195,6 +195,7 @@ Command train_command() {
   attach_column_flags(command, flags->options.columns);
   flags->compute.attach(command);
   flags->metadata.attach(command);
+  flags->model.attach(command);
   return command;
 }
 

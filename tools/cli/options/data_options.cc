@@ -28,22 +28,29 @@ void ReadingFlags::attach(Command& command) {
   command.add_group(
       "Tables",
       {{"--id", "COLUMN", &id_, "The column that names each row"},
+       {"--sheet", "NAME|N", &sheet_, "Of a workbook (default: the one that holds a table)"},
        {"--separator", "CHAR|tab", &separator_, "Between cells (default: told from the file)"},
        {"--decimal", ".|,", &decimal_, "The decimal mark (default: likewise)"},
        {"--encoding", "NAME", &encoding_, "Such as windows-1251 (default: likewise)"},
        {"--header-line", "N", &header_line_, "The line with the columns' names, or 0 for none"},
        {"--na", "TEXT", &missing_spellings_, "A cell that means missing; may be repeated"},
+       {"--case", "keep|ignore", &case_, "Whether \"a\" and \"A\" are two classes or categories"},
+       {"--prepared", "", &is_prepared_, "The data is scaled already, where weft cannot do it"},
        {"--missing", "fill|refuse", &missing_, "For a missing cell (default: as the model says)"},
        {"--unknown", "fill|refuse", &unknown_, "For a category that the model has not seen"}});
 }
 
 InputOptions ReadingFlags::options() {
   require_choice("--decimal", decimal_, {".", ","});
-  InputOptions options = {.table = {.separator = parse_separator(separator_),
-                                    .decimal = decimal_.empty() ? '\0' : decimal_[0],
-                                    .encoding = encoding_,
-                                    .header_line = header_line_},
-                          .id_column = id_};
+  InputOptions options = {
+      .table = {.separator = parse_separator(separator_),
+                .decimal = decimal_.empty() ? '\0' : decimal_[0],
+                .encoding = encoding_,
+                .header_line = header_line_,
+                .sheet = sheet_,
+                .keeps_case = choose<bool>("--case", case_, {{"keep", true}, {"ignore", false}})},
+      .id_column = id_,
+      .is_prepared = is_prepared_};
   if (!missing_spellings_.empty()) options.table.missing = missing_spellings_;
   if (keep_going_) {
     options.on_skip = [this, seen = std::make_shared<std::set<std::string>>()](const Error& error) {
@@ -87,7 +94,8 @@ ExampleOptions ExampleFlags::options() {
                             .labels = labels,
                             .table = input.table,
                             .id_column = input.id_column,
-                            .on_skip = input.on_skip};
+                            .on_skip = input.on_skip,
+                            .is_prepared = input.is_prepared};
   if (!task.empty()) options.task = task == "regression" ? Task::Regression : Task::Classification;
   return options;
 }

@@ -25,6 +25,9 @@ class ReadingFlags {
   void finish() const;
 
  private:
+  std::string sheet_;
+  std::string case_;
+  bool is_prepared_ = false;
   std::string separator_;
   std::string decimal_;
   std::string encoding_;

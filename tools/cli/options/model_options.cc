@@ -37,6 +37,22 @@ std::vector<std::string> parse_classes(const std::string& source) {
 
 }  // namespace
 
+Option ModelFlags::argument() {
+  return {"MODEL", "", &path, "A .weft, ONNX or Deeplearning4j file", kRequired};
+}
+
+void ModelFlags::attach(Command& command) {
+  command.options.insert(command.options.end(),
+                         {{"--shape", "NAME=1,3,224,224", &shapes,
+                           "An input's sizes, where the model leaves them open"},
+                          {"--ignore-training-mode", "", &ignore_training_mode,
+                           "For ONNX that was exported in training mode"}});
+}
+
+ComputationGraph ModelFlags::load(const tasks::Paths& data) const {
+  return tasks::load_model(path, {parse_shapes(shapes), data, ignore_training_mode});
+}
+
 void MetadataFlags::attach(Command& command) {
   command.add_group(
       "Preprocessing, in place of what the model stores",

@@ -7,9 +7,22 @@
 
 #include "tools/cli/command.h"
 #include "weft/tools/tasks/inspection.h"
+#include "weft/tools/tasks/loading.h"
 #include "weft/tools/tasks/overrides.h"
 
 namespace weft::cli {
+
+/// The positional MODEL, and how to import it.
+struct ModelFlags {
+  Option argument();
+  void attach(Command& command);
+  /// `data` is what it is to run on.
+  ComputationGraph load(const tasks::Paths& data = {}) const;
+
+  std::string path;
+  std::vector<std::string> shapes;
+  bool ignore_training_mode = false;
+};
 
 class MetadataFlags {
  public:

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "weft/core/text/wording.h"
+#include "weft/graph/loose_inputs.h"
 #include "weft/graph/names.h"
 #include "weft/graph/wiring.h"
 #include "weft/serialization/data/npy.h"
@@ -38,6 +39,12 @@ class Pass {
       throw UsageError("give `.top` or `.values_only`, not both");
     InputOptions reading = options.input;
     reading.gives_reasons = true;
+    // A file may hold the inputs that a cut model no longer needs, and references to compare with.
+    for (const auto& [name, tensor] : internal::tensors_of(graph)) {
+      if (std::ranges::count(cut_.inputs(), name, &NamedType::name) == 0 &&
+          !internal::is_optional_input(graph.metadata(), name))
+        reading.spare_arrays.push_back(name);
+    }
     if (reading.on_skip) {
       reading.on_skip = [this](const Error& error) {
         ++skipped_;
