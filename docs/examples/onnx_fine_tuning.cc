@@ -2,7 +2,7 @@
 //
 //   onnx_fine_tuning PRETRAINED.onnx DATA_FOLDER OUTPUT.onnx
 //
-// The model must end in a dense layer, and leave its batch, height and width open.
+// The model must leave its batch, height and width open.
 // docs/onnx.md shows how to get such a ResNet-18, and fashion_mnist.cc credits the data.
 #include <algorithm>
 #include <filesystem>
@@ -17,8 +17,8 @@ namespace {
 
 ComputationGraph adapt(const ComputationGraph& pretrained) {
   const std::string image = pretrained.inputs().at(0).name;
-  const std::string logits = pretrained.outputs().at(0).name;
-  GraphBuilder g(pretrained);
+  const ComputationGraph headed = replace_head(pretrained, {.units = 10}).graph;
+  GraphBuilder g(headed);
 
   // Small grey pictures go in, and become what the old input was.
   g.remove(image);
@@ -27,11 +27,10 @@ ComputationGraph adapt(const ComputationGraph& pretrained) {
   x = g.add("enlarged", Upsample{.factor = 3, .linear = true}, x);
   g.add(image, Merge{}, x, x, x);
 
-  g.replace(logits, Dense{.units = 10});
   const Metadata metadata{.class_names = {"T-shirt", "Trouser", "Pullover", "Dress", "Coat",
                                           "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"},
                           .image = ImagePreprocessing{.scale = 1.0 / 255}};
-  return g.build({logits}, {.metadata = metadata});
+  return g.build({headed.outputs().at(0).name}, {.metadata = metadata});
 }
 
 Dataset first_pictures(const fs::path& folder, const std::string& part, int64_t count) {
