@@ -2,7 +2,7 @@
 name: weft
 channels: [conda-forge, nodefaults]
 dependencies:
-  - onednn=3.13.*=omp*
+  - onednn=3.13.*=threadpool*
   - libprotobuf=7.35.*
   - libonnx=1.22.*
   - spdlog=1.17.*

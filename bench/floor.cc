@@ -10,7 +10,11 @@
 #include <utility>
 #include <vector>
 
+#ifdef _OPENMP
 #include <omp.h>
+#else
+#include <oneapi/dnnl/dnnl_threadpool.hpp>
+#endif
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include "bench/harness/serve.h"
@@ -104,16 +108,47 @@ void add_calls(const Tensor& table, const std::function<Call(const Dims&)>& make
   }
 }
 
-Contender primitives(const NamedTensors& arrays) {
+#ifdef _OPENMP
+dnnl::stream on_all_threads(const dnnl::engine& engine) {
   omp_set_num_threads(num_threads());
+  return dnnl::stream(engine);
+}
+#else
+class Pool final : public dnnl::threadpool_interop::threadpool_iface {
+ public:
+  int get_num_threads() const override { return num_threads(); }
+  bool get_in_parallel() const override { return is_running_; }
+  uint64_t get_flags() const override { return 0; }
+  void wait() override {}
+  void parallel_for(int count, const std::function<void(int, int)>& task) override {
+    is_running_ = true;
+    weft::parallel_for(count, 1, [&](int64_t begin, int64_t end) {
+      for (auto index = static_cast<int>(begin); index < end; ++index) task(index, count);
+    });
+    is_running_ = false;
+  }
+
+ private:
+  bool is_running_ = false;
+};
+
+dnnl::stream on_all_threads(const dnnl::engine& engine) {
+  static Pool pool;
+  dnnl_threadpool_interop_set_max_concurrency(num_threads());
+  return dnnl::threadpool_interop::make_stream(engine, &pool);
+}
+#endif
+
+Contender primitives(const NamedTensors& arrays) {
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  const dnnl::stream stream = on_all_threads(engine);
   const bool training = arrays.at("training").item<bool>();
   std::vector<Call> calls;
   add_calls(
       arrays.at("convolutions"),
       [&](const Dims& row) { return convolution(engine, row, training); }, calls);
   add_calls(arrays.at("products"), [&](const Dims& row) { return product(engine, row); }, calls);
-  const auto run = [engine, stream = dnnl::stream(engine), calls = std::move(calls)] {
+  const auto run = [engine, stream, calls = std::move(calls)] {
     for (const Call& call : calls) call.primitive.execute(stream, call.arguments);
   };
   return {.run = run, .results = {}};

@@ -1,6 +1,6 @@
 // weft's side of the suites that run a model from a file, which is named "model".
 #include "bench/harness/serve.h"
-#include "bench/precision.h"
+#include "bench/settings.h"
 #include "weft/graph/runtime/model.h"
 #include "weft/serialization/model_file.h"
 

@@ -15,7 +15,7 @@ from harness.options import Options, parse_options
 from harness.suite import report
 from harness.table import Table
 from harness.workload import SetUp
-from networks import onnx_files, vision
+from networks import branching, onnx_files, vision
 from networks.primitives import primitives
 from peers import onnx_runtime, open_vino
 
@@ -79,6 +79,10 @@ NETWORKS = [
     MiniLm("minilm", minilm_layers, (TOKENS, 384)),
     Network("lstm", torch_models.lstm, (64, 128)),
     Network("mlp", torch_models.mlp, (784,)),
+    Network("densenet121", branching.densenet121, PICTURE),
+    Network("unet", branching.unet, (3, 128, 128)),
+    Network("gru", torch_models.gru, (64, 128)),
+    Network("inception", branching.inception, (3, 32, 32)),
 ]
 CASES = {
     f"{network.name} batch {batch}": (network, batch)

@@ -14,6 +14,8 @@ from harness.table import NOT_MEASURED, Row, Table, load_tables, markdown
 RIVALS = {
     "training": "PyTorch",
     "inference": "the faster of ONNX Runtime and OpenVINO",
+    "busy": "the fastest peer",
+    "kernels": "weft on oneDNN",
     "shapes": "ONNX Runtime",
     "bf16": "weft in f32",
     "start": "ONNX Runtime",
@@ -22,7 +24,7 @@ RIVALS = {
     "distributed": "one rank or PyTorch",
 }
 #: These have many rows, which their geometric mean stands for.
-AVERAGED = ("training", "inference")
+AVERAGED = ("training", "inference", "busy", "kernels")
 
 
 def summary_rows(suite: str, table: Table) -> list[tuple[str, str]]:

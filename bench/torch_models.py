@@ -104,9 +104,22 @@ class LastHiddenState(nn.Module):  # type: ignore[misc]
         return hidden[-1]
 
 
+class LastOutput(nn.Module):  # type: ignore[misc]
+    def forward(self, results: tuple[Tensor, Tensor]) -> Tensor:
+        return results[1][-1]
+
+
 def lstm() -> nn.Module:
     return sequence(
         lstm=nn.LSTM(128, 256, 2, batch_first=True),
         last=LastHiddenState(),
+        logits=nn.Linear(256, 10),
+    )
+
+
+def gru() -> nn.Module:
+    return sequence(
+        gru=nn.GRU(128, 256, 2, batch_first=True),
+        last=LastOutput(),
         logits=nn.Linear(256, 10),
     )

@@ -4,7 +4,7 @@
 
 #include "bench/harness/serve.h"
 #include "bench/models.h"
-#include "bench/precision.h"
+#include "bench/settings.h"
 #include "weft/graph/distributed/cluster.h"
 #include "weft/graph/training/trainer.h"
 #include "weft/serialization/model_file.h"

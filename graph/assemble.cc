@@ -190,7 +190,7 @@ void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& 
     Weight& weight = graph.weights[name];
     weight.is_parameter = declaration.is_parameter;
     if (weight.tensor.shape() != declaration.shape || weight.tensor.dtype() != DType::F32) {
-      throw InvalidArgument("the weight '", name, "' is ", describe(weight.tensor),
+      throw InvalidArgument("the weight '", name, "' is ", describe(weight.tensor.get()),
                             ", but its vertex needs f32", declaration.shape,
                             seed ? "; replace the vertex to give it fresh weights" : "");
     }

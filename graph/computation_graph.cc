@@ -30,7 +30,7 @@ std::vector<std::string> weight_names(const GraphData& graph, std::optional<bool
   return names;
 }
 
-const Tensor& find_weight(const GraphData& graph, std::string_view name) {
+const internal::HeldTensor& find_weight(const GraphData& graph, std::string_view name) {
   const auto found = graph.weights.find(name);
   if (const auto tied = graph.shared.find(std::string(name)); tied != graph.shared.end()) {
     throw InvalidArgument("'", name, "' has no weight of its own, since it shares '", tied->second,
@@ -103,7 +103,7 @@ bool follows_from(const GraphData& graph, const std::string& later, const std::s
 }  // namespace
 
 void internal::check_weight(const GraphData& graph, std::string_view name, const Tensor& value) {
-  const Tensor& weight = find_weight(graph, name);
+  const Tensor weight = find_weight(graph, name).get();
   if (value.shape() != weight.shape() || !is_floating(value.dtype())) {
     throw InvalidArgument("the weight '", name, "' is ", describe(weight), ", but was given ",
                           describe(value));
@@ -172,7 +172,7 @@ int64_t ComputationGraph::num_trained_parameters() const {
 }
 
 Tensor ComputationGraph::weight(std::string_view name) const {
-  return find_weight(*data_, name).clone();
+  return find_weight(*data_, name).get().clone();
 }
 
 NamedTensors ComputationGraph::weights() const {

@@ -23,7 +23,8 @@ GraphBuilder::GraphBuilder(const ComputationGraph& graph)
       shared_(graph.data().shared),
       metadata_(graph.metadata()),
       first_input_(inputs_.empty() ? "" : inputs_[0].name) {
-  for (const auto& [name, weight] : graph.data().weights) weights_.emplace(name, weight.tensor);
+  for (const auto& [name, weight] : graph.data().weights)
+    weights_.emplace(name, weight.tensor.get());
 }
 
 std::string GraphBuilder::input(std::string_view name, Sizes sizes, DType dtype) {

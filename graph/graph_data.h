@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "weft/graph/computation_graph.h"
+#include "weft/graph/runtime/held_tensor.h"
 
 namespace weft::internal {
 
 struct Weight {
   /// Row-major f32. Never written to, so graphs and models share it.
-  Tensor tensor;
+  HeldTensor tensor;
   /// Else it is a state.
   bool is_parameter = true;
 };

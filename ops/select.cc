@@ -1,9 +1,16 @@
 #include "weft/ops/select.h"
 
+#include <cstdlib>
+#include <string>
+#include <utility>
+
+#include "weft/ops/cpu/attention_kernels.h"
 #include "weft/ops/cpu/copy.h"
+#include "weft/ops/cpu/loops/finite.h"
 #include "weft/ops/cpu/loops/plain_product.h"
 #include "weft/ops/cpu/packing.h"
 #include "weft/ops/cpu/product.h"
+#include "weft/ops/cpu/unfolded_convolution.h"
 #include "weft/ops/cpu/window_kernels.h"
 #include "weft/ops/cpu/winograd.h"
 #include "weft/ops/onednn/primitives.h"
@@ -19,6 +26,62 @@ Kernel first_of(std::initializer_list<Prepare> candidates, KernelRequest& reques
     if (Kernel kernel = prepare(request); kernel.run) return kernel;
   }
   return {};
+}
+
+Kernel own_or(std::initializer_list<Prepare> own, std::initializer_list<Prepare> others,
+              KernelRequest& request) {
+  Kernel kernel = prefers_own(request.kernels) ? first_of(own, request) : Kernel{};
+  return kernel.run ? kernel : first_of(others, request);
+}
+
+/// oneDNN's softmax gives zeros beside a NaN, so `own` takes the inputs that are not all finite.
+Kernel guarded_softmax(KernelRequest& request, const PrepareKernel& own) {
+  const Kernel fallback = own(request);
+  Kernel kernel = onednn::prepare_softmax(request);
+  if (!kernel.run) return kernel;
+  kernel.run = [fast = kernel.run, safe = fallback.run,
+                count = request.inputs[0].shape.num_elements()](const KernelArguments& arguments) {
+    (all_finite(arguments.input(0), count) ? fast : safe)(arguments);
+  };
+  return kernel;
+}
+
+Kernel prepare_primitive(Work work, KernelRequest& request, const PrepareKernel& own) {
+  switch (work) {
+    case Work::Add:
+      return onednn::prepare_add(request);
+    case Work::Subtract:
+      return onednn::prepare_subtract(request);
+    case Work::Multiply:
+      return onednn::prepare_multiply(request);
+    case Work::BatchNorm:
+      return onednn::prepare_batch_norm(request);
+    case Work::BatchNormBackward:
+      return onednn::prepare_batch_norm_backward(request);
+    case Work::LayerNorm:
+      return onednn::prepare_layer_norm(request);
+    case Work::LayerNormBackward:
+      return onednn::prepare_layer_norm_backward(request);
+    case Work::Pool:
+      return onednn::prepare_pool(request);
+    case Work::PoolBackward:
+      return onednn::prepare_pool_backward(request);
+    case Work::Softmax:
+      return guarded_softmax(request, own);
+  }
+  return {};
+}
+
+Kernels usual_kernels() {
+  const char* const setting = std::getenv("WEFT_KERNELS");
+  const std::string name = setting == nullptr || *setting == '\0' ? "auto" : setting;
+  if (name == "own") return Kernels::Own;
+  if (name == "onednn") return Kernels::OneDnn;
+  if (name != "auto")
+    throw InvalidArgument("WEFT_KERNELS is auto, onednn or own, not '", name, "'");
+  // docs/performance.md has the measurements.
+  const std::string set = instruction_set();
+  return set.starts_with("AVX2") || set.starts_with("AVX-512") ? Kernels::Own : Kernels::OneDnn;
 }
 
 Kernel prepare_plain_matmul(KernelRequest& request, bool transposes_right) {
@@ -45,31 +108,56 @@ Tensor multiply_in(DType dtype, const Tensor& left, const Tensor& right, const S
 
 }  // namespace
 
+bool prefers_own(Kernels kernels) {
+  static const Kernels kUsual = usual_kernels();
+  return (kernels == Kernels::Auto ? kUsual : kernels) == Kernels::Own;
+}
+
 Kernel select_convolution(KernelRequest& request) {
-  return first_of(
-      {prepare_pointwise_forward, prepare_winograd_forward, prepare_depthwise_convolution,
-       prepare_gathered_convolution, onednn::prepare_convolution},
-      request);
+  return own_or({prepare_pointwise_forward, prepare_winograd_forward, prepare_depthwise_convolution,
+                 prepare_gathered_convolution},
+                {onednn::prepare_convolution, prepare_unfolded_forward}, request);
 }
 
 Kernel select_convolution_backward_data(KernelRequest& request) {
-  return first_of({prepare_pointwise_backward_data, prepare_winograd_backward_data,
-                   onednn::prepare_convolution_backward_data},
-                  request);
+  return own_or({prepare_pointwise_backward_data, prepare_winograd_backward_data},
+                {onednn::prepare_convolution_backward_data, prepare_unfolded_backward_data},
+                request);
 }
 
 Kernel select_convolution_backward_weights(KernelRequest& request) {
-  return first_of({prepare_pointwise_backward_weights, prepare_winograd_backward_weights,
-                   onednn::prepare_convolution_backward_weights},
-                  request);
+  return own_or({prepare_pointwise_backward_weights, prepare_winograd_backward_weights},
+                {onednn::prepare_convolution_backward_weights, prepare_unfolded_backward_weights},
+                request);
+}
+
+Kernel select_attention(KernelRequest& request) {
+  return prefers_own(request.kernels) ? prepare_attention(request) : Kernel{};
+}
+
+Kernel select_attention_backward(KernelRequest& request) {
+  return prefers_own(request.kernels) ? prepare_attention_backward(request) : Kernel{};
+}
+
+PrepareKernel selecting(Work work, PrepareKernel own) {
+  return [work, own = std::move(own)](KernelRequest& request) {
+    if (prefers_own(request.kernels)) return own(request);
+    // Without a kernel for an epilogue, its ops run one by one.
+    if (!request.epilogue.empty()) return Kernel{};
+    KernelRequest trial = request;
+    Kernel primitive = prepare_primitive(work, trial, own);
+    if (!primitive.run) return own(request);
+    request = std::move(trial);
+    return primitive;
+  };
 }
 
 Kernel select_matmul(KernelRequest& request, bool transposes_right) {
   // oneDNN would leave the result of an empty sum unwritten.
   if (request.inputs[0].shape[-1] == 0) return {};
   if (request.inputs[0].dtype != DType::F32) return prepare_plain_matmul(request, transposes_right);
-  return request.allows_own_products ? prepare_own_matmul(request, transposes_right)
-                                     : onednn::prepare_matmul(request, transposes_right);
+  return prefers_own(request.kernels) ? prepare_own_matmul(request, transposes_right)
+                                      : onednn::prepare_matmul(request, transposes_right);
 }
 
 bool fits_either_kernel(std::span<const PostOp::Kind> kinds) {

@@ -72,7 +72,7 @@ Listener checkpoint_listener(const fs::path& path, int64_t every_batches) {
   if (every_batches < 0) {
     throw InvalidArgument("every_batches is ", every_batches, ", but must not be negative");
   }
-  const auto write = [path](Trainer& trainer) { save_checkpoint(trainer.state(), path); };
+  const auto write = [path](Trainer& trainer) { save_checkpoint(trainer.borrowed_state(), path); };
   Listener listener = {
       .on_epoch = [write](Trainer& trainer, const EpochReport&) { write(trainer); }};
   if (every_batches > 0) {

@@ -23,7 +23,7 @@ void save(const ComputationGraph& graph, const std::filesystem::path& path);
 /// Reads a .weft, ONNX or Deeplearning4j model, known by its content, or a checkpoint's model.
 ComputationGraph load(const std::filesystem::path& path);
 
-/// Saves what `Trainer::state` gave.
+/// Saves what `Trainer::state` or `borrowed_state` gave.
 void save_checkpoint(const TrainingState& state, const std::filesystem::path& path);
 /// Reads what `Trainer::restore` takes. Throws FormatError if the file holds only a model.
 TrainingState load_checkpoint(const std::filesystem::path& path);

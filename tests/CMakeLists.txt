@@ -60,6 +60,7 @@ add_subdirectory(compatibility)
 add_subdirectory(distributed)
 
 weft_test_program(reliability)
+find_package(OpenMP REQUIRED COMPONENTS CXX)  # It plays a host that has its own.
 target_link_options(reliability_tests PRIVATE ${OpenMP_CXX_FLAGS})
 target_link_libraries(reliability_tests PRIVATE $<$<CXX_COMPILER_ID:Clang>:${OpenMP_CXX_LIBRARIES}>)
 set_source_files_properties(reliability/host_settings_test.cc PROPERTIES

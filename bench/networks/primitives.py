@@ -43,10 +43,10 @@ class Listing:
         self.product(batch * layer.num_heads, tokens, layer.head_dim, tokens, to_input=True)
         self.product(batch * layer.num_heads, tokens, tokens, layer.head_dim, to_input=True)
 
-    def lstm(self, layer: nn.LSTM, x: Tensor) -> None:
+    def recurrence(self, layer: nn.LSTM | nn.GRU, x: Tensor) -> None:
         """Only what depends on the step before is multiplied step by step."""
         batch, steps, features = x.shape
-        units, gates = layer.hidden_size, 4 * layer.hidden_size
+        units, gates = layer.hidden_size, len(layer.weight_hh_l0)
         for level in range(layer.num_layers):
             self.product(1, batch * steps, units if level else features, gates, to_input=level > 0)
             self.products += [(1, batch, units, gates)] * steps
@@ -61,8 +61,8 @@ class Listing:
                 self.convolution(layer, x)
             case nn.Linear():
                 self.linear(x, layer.out_features)
-            case nn.LSTM():
-                self.lstm(layer, x)
+            case nn.LSTM() | nn.GRU():
+                self.recurrence(layer, x)
             case SelfAttention():
                 self.attention(layer, x)
             case nn.MultiheadAttention():  # It does not call its projections as modules.

@@ -36,7 +36,7 @@ Prefault::Prefault(std::span<const Tensor> tensors) {
   int64_t bytes = 0;
   for (const Tensor& tensor : tensors) bytes += tensor.num_bytes();
   if (bytes < kLeastBytes || num_threads() < 2) return;
-  // Not one of OpenMP's, which would stay, and make it unsafe to fork after loading.
+  // Not one of the executor's, since the caller goes on meanwhile.
   try {
     helper_ = std::jthread([tensors](const std::stop_token& stop) {
       for (const Tensor& tensor : tensors | std::views::reverse) populate(stop, tensor);

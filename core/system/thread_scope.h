@@ -3,15 +3,14 @@
 
 #include <cstdint>
 
+#include "weft/core/system/thread_runtime.h"
+
 namespace weft::internal {
 
-/// Throws InvalidArgument for a count that is negative, or so large that OpenMP would end the
-/// process on failing to start the threads.
+/// Throws InvalidArgument for a count that is negative, or absurdly large.
 void require_thread_count(int count);
 
 /// While it lives, `parallel_for` and oneDNN use `count` threads for work started on this thread.
-/// Where the host's OpenMP settings would grant fewer, it is that number instead: a primitive that
-/// gets a smaller team than it was made for waits for ever, or leaves out part of its work.
 class ThreadScope {
  public:
   /// 0 means `active_threads()`.
@@ -22,14 +21,26 @@ class ThreadScope {
 
  private:
   int previous_count_;
-  int previous_openmp_count_;
-  int was_dynamic_;
+  TeamScope team_;
 };
 
 /// The count of the innermost ThreadScope on this thread, else `num_threads()`.
 int active_threads();
 
-/// While it lives, this thread and its `active_threads()` workers treat denormal floats as zero.
+/// Whether this thread is inside a task of `run_tasks`, whose own loops then stay on it.
+bool is_in_task();
+/// Runs the tasks on the executor. Each rounds, and treats denormals, as the calling thread does.
+void run_tasks(int count, Executor::Task task);
+
+template <typename Body>
+void run_tasks(int count, const Body& body) {
+  const auto call = [](const void* erased, int index) noexcept {
+    (*static_cast<const Body*>(erased))(index);
+  };
+  run_tasks(count, Executor::Task{call, &body});
+}
+
+/// While it lives, this thread and the work that it starts treat denormal floats as zero.
 /// Decaying weights and moments become denormal, and the CPU takes a hundred cycles over each.
 class FlushDenormalsScope {
  public:

@@ -6,8 +6,6 @@
 #include <exception>
 #include <mutex>
 
-#include <omp.h>
-
 #include "weft/core/error.h"
 #include "weft/core/system/cpu_quota.h"
 #include "weft/core/system/thread_scope.h"
@@ -27,8 +25,10 @@ int count_for(int cores) {
 int num_threads() {
   if (const int count = chosen_count.load(std::memory_order_relaxed); count > 0) return count;
   if (const int count = shared_count.load(std::memory_order_relaxed); count > 0) return count;
-  // OpenMP counts the cores of the process's affinity as it was before it pinned any thread.
-  static const int default_count = count_for(omp_get_num_procs());
+  static const int default_count = [] {
+    const cpu_set_t cpus = internal::usable_cpus();
+    return count_for(std::max(CPU_COUNT(&cpus), 1));
+  }();
   return default_count;
 }
 
@@ -44,26 +44,17 @@ void set_num_threads(int count) {
 void detail::parallel_for(int64_t count, int64_t grain, RangeFunction function, const void* body) {
   if (count <= 0) return;
   const int64_t most_ranges = count / std::max<int64_t>(grain, 1);
-  const int threads = most_ranges < 2 || omp_in_parallel() ? 1 : internal::active_threads();
+  const int threads = most_ranges < 2 || internal::is_in_task() ? 1 : internal::active_threads();
   if (threads == 1) return function(body, 0, count);
 
+  const auto ranges = static_cast<int>(std::min<int64_t>(threads, most_ranges));
+  const auto start = [=](int64_t of) { return count / ranges * of + std::min(of, count % ranges); };
   std::mutex mutex;
   std::exception_ptr failure;
-  int64_t failed_range = most_ranges;
-  // The team is always whole: libgomp ends the threads that a smaller one leaves out.
-#pragma omp parallel num_threads(threads)
-  {
-    const int64_t ranges = std::min<int64_t>(omp_get_num_threads(), most_ranges);
-    const int64_t range = omp_get_thread_num();
-    const auto start = [&](int64_t of) {
-      return count / ranges * of + std::min(of, count % ranges);
-    };
+  int failed_range = ranges;
+  internal::run_tasks(ranges, [=, &mutex, &failure, &failed_range](int range) {
     try {
-      // Clang's OpenMP has started this team, but GCC's answers the questions about it.
-      if (omp_get_level() == 0)
-        throw Unsupported(
-            "the program holds two OpenMP runtimes; link it with the one that weft was built for");
-      if (range < ranges) function(body, start(range), start(range + 1));
+      function(body, start(range), start(range + 1));
     } catch (...) {
       const std::lock_guard lock(mutex);
       if (range < failed_range) {
@@ -71,7 +62,7 @@ void detail::parallel_for(int64_t count, int64_t grain, RangeFunction function, 
         failure = std::current_exception();
       }
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -8,8 +8,8 @@ namespace weft {
 /// The threads used where a setting leaves the choice to weft: the last `set_num_threads`, else
 /// OMP_NUM_THREADS, else the cores that the process's affinity and its cgroup quota allow.
 int num_threads();
-/// Sets that number for the whole process; 0 restores the default. The host's own OpenMP settings
-/// are not touched, and a Model or Trainer keeps the number it was made with.
+/// Sets that number for the whole process; 0 restores the default. A Model or Trainer keeps the
+/// number it was made with.
 void set_num_threads(int count);
 
 namespace detail {

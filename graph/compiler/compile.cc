@@ -1,11 +1,14 @@
 // The order of the passes.
 #include "weft/graph/compiler/compile.h"
 
+#include <sstream>
+
 #include "weft/core/system/log.h"
 #include "weft/core/system/memory_limit.h"
 #include "weft/core/text/wording.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/compiler/schedule.h"
+#include "weft/ops/select.h"
 
 namespace weft::internal {
 namespace {
@@ -23,11 +26,19 @@ void require_memory(const Plan& plan, int64_t own_limit) {
               text::fixed(static_cast<double>(limit) / (1 << 20), 1), " MiB");
 }
 
+/// A message is one line, in which a line break would be escaped.
+void log_listing(LogLevel level, std::string_view title, const std::string& listing) {
+  write_log(level, title);
+  std::istringstream lines(listing);
+  for (std::string line; std::getline(lines, line);) write_log(level, line);
+}
+
 }  // namespace
 
 void dump(const CompileOptions& options, std::string_view pass, const Function& function) {
   if (options.dump) options.dump(pass, to_string(function));
-  if (log_level() == LogLevel::Trace) log_message(LogLevel::Trace, "after ", pass, ":\n", function);
+  if (log_level() == LogLevel::Trace)
+    log_listing(LogLevel::Trace, join_text("after ", pass, ':'), to_string(function));
 }
 
 Plan compile(Function function, const CompileOptions& options, ConstantCache& cache) {
@@ -38,9 +49,9 @@ Plan compile(Function function, const CompileOptions& options, ConstantCache& ca
   const auto lacks_kernel = [](const Op& op) { return !op.prepare; };
 
   // Ops that can join an epilogue stay whole until they have had that chance.
-  Function current = after("decompose", decompose(prune(std::move(function)), [&](const Op& op) {
-                             return lacks_kernel(op) && !op.post_op;
-                           }));
+  Function current =
+      after("decompose", decompose(keep_recurrences_whole(prune(std::move(function)), options),
+                                   [&](const Op& op) { return lacks_kernel(op) && !op.post_op; }));
   current = after("simplify", simplify(std::move(current), options));
   if (options.fuse_epilogues) current = hoist_epilogues(std::move(current), options);
   if (const Precision precision = usable_precision(options.precision);
@@ -48,14 +59,17 @@ Plan compile(Function function, const CompileOptions& options, ConstantCache& ca
     current = lower_precision(current, precision == Precision::SimulatedBF16);
     current = after("lower_precision", simplify(std::move(current), options));
   }
+  if (options.fuse_epilogues && prefers_own(options.kernels))
+    current = after("fuse_image_layers", fuse_image_layers(std::move(current)));
   if (options.fuse_epilogues) current = after("fuse_epilogues", fuse_epilogues(std::move(current)));
   current = decompose(std::move(current), lacks_kernel);
-  if (options.fuse_loops) current = after("fuse_loops", fuse_loops(std::move(current)));
+  if (options.fuse_loops) current = after("fuse_loops", fuse_loops(std::move(current), options));
 
   Plan plan =
       plan_memory(schedule_kernels(std::move(current), options, cache), options.reuse_memory);
   require_memory(plan, options.max_memory);
-  if (log_level() <= LogLevel::Debug) log_message(LogLevel::Debug, "compiled:\n", summarize(plan));
+  if (log_level() <= LogLevel::Debug)
+    log_listing(LogLevel::Debug, "compiled:", join_text(summarize(plan)));
   return plan;
 }
 

@@ -15,7 +15,7 @@ CompileOptions CompileOptions::unoptimized() {
           .fuse_loops = false,
           .reuse_memory = false,
           .winograd = false,
-          .own_products = false};
+          .kernels = Kernels::OneDnn};
 }
 
 }  // namespace weft

@@ -23,7 +23,7 @@ enum class Precision : uint8_t {
 
 /// How a Model or a Trainer compiles its plans.
 struct CompileOptions {
-  /// With every switch off.
+  /// With every switch off, on oneDNN's primitives.
   static CompileOptions unoptimized();
 
   // The optional passes. Switching one off changes results by rounding at most.
@@ -50,9 +50,8 @@ struct CompileOptions {
   bool reuse_memory = true;
   /// Computes small convolutions by Winograd's algorithm, which is faster and rounds more coarsely.
   bool winograd = true;
-  /// Runs matrix products, and what is made of them, on weft's own kernels rather than oneDNN's.
-  bool own_products = true;
 
+  Kernels kernels = Kernels::Auto;
   Precision precision = Precision::F32;
   /// A plan whose tensors need more bytes than this, or than the process may have, is refused with
   /// an Error before they are allocated. The weights do not count. 0 sets no limit of your own.

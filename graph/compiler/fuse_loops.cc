@@ -6,12 +6,22 @@
 
 #include "weft/graph/compiler/passes.h"
 #include "weft/ops/families/element_wise.h"
+#include "weft/ops/select.h"
 
 namespace weft::internal {
 namespace {
 
+bool suits_primitive(const Function& function, const Node& node) {
+  const std::string_view op = node.op->name;
+  // An updater's arithmetic is no vertex's, and would take ten passes over each weight.
+  return (op == "add" || op == "subtract" || op == "multiply") &&
+         node.origin.starts_with("vertex") &&
+         function.type(node.inputs[0]) == function.type(node.inputs[1]) &&
+         function.type(node.inputs[0]).rank() > 1;
+}
+
 /// For each node that ends a loop, the loop's nodes in order. For the others in a loop, none.
-std::vector<std::vector<size_t>> group_nodes(const Function& function) {
+std::vector<std::vector<size_t>> group_nodes(const Function& function, bool is_own) {
   std::vector<std::vector<size_t>> groups(function.nodes.size());
   std::deque<bool> open(function.nodes.size());
   std::vector<std::optional<size_t>> group_of(function.values.size());
@@ -19,7 +29,7 @@ std::vector<std::vector<size_t>> group_nodes(const Function& function) {
   for (size_t index = 0; index < function.nodes.size(); ++index) {
     const Node& node = function.nodes[index];
     std::vector<size_t>& members = groups[index] = {index};
-    open[index] = static_cast<bool>(node.op->loop);
+    open[index] = node.op->loop && (is_own || !suits_primitive(function, node));
     for (const ValueId input : node.inputs) {
       if (!group_of[input] || *group_of[input] == index) continue;
       std::vector<size_t>& earlier = groups[*group_of[input]];
@@ -55,10 +65,10 @@ std::vector<ValueId> escaping(const Function& function, const std::vector<size_t
 
 }  // namespace
 
-Function fuse_loops(Function function) {
+Function fuse_loops(Function function, const CompileOptions& options) {
   const std::vector<int> uses = count_uses(function);
   std::vector<Node> nodes;
-  for (const std::vector<size_t>& members : group_nodes(function)) {
+  for (const std::vector<size_t>& members : group_nodes(function, prefers_own(options.kernels))) {
     if (members.size() == 1) nodes.push_back(function.nodes[members[0]]);
     if (members.size() > 1) {
       nodes.push_back(outline(function, "loop", members, escaping(function, members, uses), true));

@@ -8,6 +8,22 @@
 #include "weft/ops/math.h"
 
 namespace weft::internal {
+namespace {
+
+/// A convolution that is grouped, or pointwise between few channels, does too little arithmetic on
+/// each element to repay the conversions.
+bool repays_rounding(const Node& node, const Values& inputs, const Function& function) {
+  constexpr int64_t kLeastPerElement = 48;
+  if (!node.attributes.contains("groups")) return true;
+  if (node.attributes.integer("groups") > 1) return false;
+  const Shape weight = node.op->name == "convolution_backward_weights"
+                           ? function.type(node.results[0]).shape()
+                           : shape_of(inputs[1]);
+  const int64_t pairs = weight[0] * weight[1];
+  return weight.num_elements() > pairs || pairs >= kLeastPerElement * (weight[0] + weight[1]);
+}
+
+}  // namespace
 
 Precision usable_precision(Precision wanted) {
   if (wanted != Precision::BF16 || has_native_bf16()) return wanted;
@@ -21,9 +37,8 @@ Precision usable_precision(Precision wanted) {
 Function lower_precision(const Function& function, bool simulate) {
   return rewrite(function, [&](FunctionBuilder& builder, const Node& node, Values inputs) {
     const Op* narrow = find_bf16_twin(*node.op);
-    // A grouped convolution does too little arithmetic per element to repay the conversions.
     if (narrow == nullptr || inputs[0].dtype() != DType::F32 ||
-        (node.attributes.contains("groups") && node.attributes.integer("groups") > 1))
+        !repays_rounding(node, inputs, function))
       return builder.emit(*node.op, inputs, node.attributes);
     for (size_t i = 0; i < 2; ++i) {
       if (simulate) {

@@ -85,6 +85,10 @@ Function lower_precision(const Function& function, bool simulate);
 /// a product or a convolution. All sizes must be numbers.
 Function hoist_epilogues(Function function, const CompileOptions& options);
 
+/// Joins the layers of an image network that one of weft's own kernels runs together. All sizes
+/// must be numbers.
+Function fuse_image_layers(Function function);
+
 /// Joins an op that takes an epilogue with the element-wise ops that alone read its result.
 Function fuse_epilogues(Function function);
 
@@ -92,13 +96,16 @@ Function fuse_epilogues(Function function);
 Function fuse_norm_gates(Function function);
 
 /// Joins element-wise ops of one shape into loops.
-Function fuse_loops(Function function);
+/// For oneDNN's sake, a vertex's sum or product of two whole tensors may stay apart.
+Function fuse_loops(Function function, const CompileOptions& options);
 
 /// A node of the fused op `op`, whose body is `nodes` and whose results are `results`. With
 /// `merge_inputs`, a value that is read twice is passed once.
 Node outline(const Function& function, std::string_view op, std::span<const size_t> nodes,
              const std::vector<ValueId>& results, bool merge_inputs);
 
+/// Leaves every recurrence to oneDNN's primitive, unless weft's own kernels come first.
+Function keep_recurrences_whole(Function function, const CompileOptions& options);
 /// Lets gradients pass straight through a quantisation that is converted back. No value changes.
 Function pass_through_rounding(Function function);
 

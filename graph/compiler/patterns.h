@@ -80,6 +80,11 @@ struct Scaled {
 };
 std::optional<Scaled> as_scaled(Value value);
 
+/// Gives a better value that equals an f32 one, if it can.
+using Rule = std::function<std::optional<Value>(Value, const Reads&)>;
+/// Emits the function anew, and offers each value to the rules in turn.
+Function apply_rules(const Function& function, const std::vector<Rule>& rules);
+
 // The rules of `recognize` that have files of their own. Each gives a value equal to `value`.
 std::optional<Value> recognize_activation(Value value, const Reads& reads);
 std::optional<Value> recognize_layer_norm(Value value, const Reads& reads);

@@ -9,27 +9,6 @@
 namespace weft::internal {
 namespace {
 
-using Rule = std::function<std::optional<Value>(Value, const Reads&)>;
-
-Function apply_rules(const Function& function, const std::vector<Rule>& rules) {
-  const std::vector<int> counts = count_reads(function);
-  Reads reads;
-  const auto improve = [&](Value value) {
-    for (const Rule& rule : rules) {
-      // A constant of one element that a rule passes over may have added axes.
-      const std::optional<Value> better = rule(value, reads);
-      if (better && better->rank() == value.rank()) return *better;
-    }
-    return value;
-  };
-  return prune(rewrite(function, [&](FunctionBuilder& builder, const Node& node, const Values& in) {
-    Values results = builder.emit(*node.op, in, node.attributes);
-    if (results.size() == 1 && results[0].dtype() == DType::F32) results[0] = improve(results[0]);
-    for (size_t i = 0; i < results.size(); ++i) reads.add(results[i], counts[node.results[i]]);
-    return results;
-  }));
-}
-
 /// A vector added to the channels of a product or a convolution is its bias.
 std::optional<Value> recognize_bias(Value value, const Reads& reads) {
   const std::optional<Made> sum = made_by(value, "add");
@@ -124,6 +103,25 @@ bool has_distant_epilogue(const Function& function) {
 }
 
 }  // namespace
+
+Function apply_rules(const Function& function, const std::vector<Rule>& rules) {
+  const std::vector<int> counts = count_reads(function);
+  Reads reads;
+  const auto improve = [&](Value value) {
+    for (const Rule& rule : rules) {
+      // A constant of one element that a rule passes over may have added axes.
+      const std::optional<Value> better = rule(value, reads);
+      if (better && better->rank() == value.rank()) return *better;
+    }
+    return value;
+  };
+  return prune(rewrite(function, [&](FunctionBuilder& builder, const Node& node, const Values& in) {
+    Values results = builder.emit(*node.op, in, node.attributes);
+    if (results.size() == 1 && results[0].dtype() == DType::F32) results[0] = improve(results[0]);
+    for (size_t i = 0; i < results.size(); ++i) reads.add(results[i], counts[node.results[i]]);
+    return results;
+  }));
+}
 
 Function hoist_epilogues(Function function, const CompileOptions& options) {
   if (!has_distant_epilogue(function)) return function;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "weft/graph/compiler/channel_slots.h"
 #include "weft/graph/compiler/schedule.h"
 
 namespace weft::internal {
@@ -10,6 +11,11 @@ namespace {
 
 /// Where a value lies. The address names a buffer.
 struct Placement {
+  bool operator==(const Placement& other) const {
+    return address.block == other.address.block && address.offset == other.address.offset &&
+           layout == other.layout;
+  }
+
   Plan::Address address;
   Layout layout;
 };
@@ -36,7 +42,9 @@ class Scheduler {
       : uses_(count_uses(function)),
         builder_(std::move(function)),
         options_(options),
-        cache_(cache) {}
+        cache_(cache) {
+    if (options.reuse_memory) slots_ = find_channel_slots(builder_.function());
+  }
 
   KernelSchedule run() {
     for (const Port& input : function().inputs) {
@@ -140,12 +148,43 @@ class Scheduler {
            placement.layout.bytes() == schedule_.buffers[placement.address.block].bytes;
   }
 
+  int64_t pitch_of(const ChannelSlot& slot) const { return row_major(slot.whole).shape[1]; }
+
+  Placement place_in(const ChannelSlot& slot, ValueId value) {
+    if (!wholes_.contains(slot.whole))
+      wholes_[slot.whole] = add_buffer(row_major(slot.whole).bytes()).block;
+    return {{wholes_.at(slot.whole), slot.first * int64_t{sizeof(float)}},
+            row_major(value).with_pitch(pitch_of(slot))};
+  }
+
+  /// Whether some kernel has written into the image that `value` has a slot in.
+  bool has_begun(ValueId value) const {
+    return slots_.contains(value) && wholes_.contains(slots_.at(value).whole);
+  }
+
+  /// Copies the parts that are not in their places yet.
+  void complete_concatenation(const Node& node) {
+    ChannelSlot next = slots_.at(node.results[0]);
+    placements_[node.results[0]] = {place_in(next, node.results[0])};
+    for (const ValueId part : node.inputs) {
+      const Placement from = place(part);
+      const Placement to = place_in(next, part);
+      if (std::ranges::count(placements_[part], to) == 0) {
+        add_copy("concatenate", from, to);
+        placements_[part].push_back(to);
+      }
+      next.first += to.layout.shape[1];
+    }
+  }
+
   void add_nodes(size_t begin, size_t end) {
     for (size_t index = begin; index < end; ++index) {
       const Node node = function().nodes[index];  // A copy, since a decomposition appends nodes.
       builder_.set_origin(node.origin);
       if (node.op->name == "deferred") {
         add_deferred(node);
+      } else if (joins_channels(function(), node) && has_begun(node.results[0])) {
+        complete_concatenation(node);
       } else if (!with_context([&] { return node.origin; }, [&] { return try_add(node); })) {
         add_decomposed(node);
       }
@@ -177,7 +216,7 @@ class Scheduler {
   bool try_add(const Node& node) {
     KernelRequest request{.attributes = &node.attributes,
                           .allows_winograd = options_.winograd,
-                          .allows_own_products = options_.own_products};
+                          .kernels = options_.kernels};
     for (const ValueId input : node.inputs) {
       request.inputs.push_back(layout_of(input));
       request.constants.push_back(constant(input));
@@ -194,6 +233,8 @@ class Scheduler {
       return true;
     }
 
+    if (!node.results.empty() && slots_.contains(node.results[0]))
+      request.offered_pitch = pitch_of(slots_.at(node.results[0]));
     Kernel kernel = node.op->prepare ? node.op->prepare(request) : Kernel{};
     if (!request.views.empty()) {
       add_views(node, request);
@@ -222,7 +263,11 @@ class Scheduler {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       addresses.push_back(place(node.inputs[i], request.inputs[i]).address);
     }
+    const bool fills_slot =
+        request.offered_pitch &&
+        request.results[0] == request.results[0].with_pitch(*request.offered_pitch);
     for (const KernelRequest::InPlace pair : request.in_place) {
+      if (fills_slot && pair.result == 0) continue;
       const Placement input{addresses[pair.input], request.inputs[pair.input]};
       if (input.layout == request.results[pair.result] && fills_buffer(input) &&
           std::ranges::count(addresses, input.address.block, &Plan::Address::block) == 1) {
@@ -231,7 +276,10 @@ class Scheduler {
     }
     for (size_t i = 0; i < node.results.size(); ++i) {
       const Layout& layout = request.results[i];
-      placements_[node.results[i]] = {{addresses.emplace_back(add_buffer(layout.bytes())), layout}};
+      const ValueId result = node.results[i];
+      addresses.push_back(fills_slot && i == 0 ? place_in(slots_.at(result), result).address
+                                               : add_buffer(layout.bytes()));
+      placements_[result] = {{addresses.back(), layout}};
     }
     addresses.push_back(add_buffer(request.scratch_bytes));
     schedule_.steps.push_back(std::move(added));
@@ -279,6 +327,9 @@ class Scheduler {
   /// For each value, where its maker put it, and then its reordered copies.
   std::unordered_map<ValueId, std::vector<Placement>> placements_;
   std::unordered_map<ValueId, Deferred> deferred_;
+  std::unordered_map<ValueId, ChannelSlot> slots_;
+  /// The buffers of the images that slots lie in.
+  std::unordered_map<ValueId, size_t> wholes_;
 };
 
 }  // namespace

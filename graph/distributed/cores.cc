@@ -9,11 +9,11 @@
 #include <fstream>
 #include <sstream>
 
-#include <omp.h>
 #include <unistd.h>
 
 #include "weft/core/error.h"
 #include "weft/core/system/cpu_quota.h"
+#include "weft/core/system/thread_runtime.h"
 
 namespace weft::internal {
 namespace {
@@ -40,17 +40,6 @@ cpu_set_t cpus_of(pid_t process) {
   return cpus;
 }
 
-/// Under OMP_PROC_BIND this thread is pinned to the first of OpenMP's places.
-cpu_set_t own_cpus() {
-  cpu_set_t cpus = cpus_of(0);
-  for (int place = 0; place < omp_get_num_places(); ++place) {
-    std::vector<int> numbers(omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, numbers.data());
-    for (const int cpu : numbers) CPU_SET(cpu, &cpus);
-  }
-  return cpus;
-}
-
 /// Open MPI's process on this machine, which a script may stand between.
 std::optional<pid_t> find_open_mpi() {
   for (pid_t process = ::getppid(); process > 0;) {
@@ -74,7 +63,7 @@ struct Seat {
 void lift_default_binding() {
   const std::optional<pid_t> launcher = find_open_mpi();
   // OpenMP has made its places, if any, from the binding as it was.
-  if (!launcher || omp_get_num_places() > 0) return;
+  if (!launcher || are_threads_pinned()) return;
   const std::string command = contents_of(join_text("/proc/", *launcher, "/cmdline"));
   const auto is_given = [&](std::string_view option) {
     return command.find(option) != std::string::npos;
@@ -105,7 +94,7 @@ int fair_thread_count(const cpu_set_t& own, std::span<const cpu_set_t> all,
 }
 
 void divide_cores(Ranks& ranks) {
-  Seat own = {.machine = {}, .cpus = own_cpus()};
+  Seat own = {.machine = {}, .cpus = usable_cpus()};
   ::gethostname(own.machine.data(), own.machine.size() - 1);
   std::vector<cpu_set_t> neighbours;
   for (const std::string& bytes :

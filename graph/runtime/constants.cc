@@ -33,9 +33,12 @@ std::shared_ptr<const void> ConstantCache::arranged(const FunctionPointer& body,
                                                     const Layout& layout) {
   EntryPointer entry = find(body.get(), Layout::of(Tensor()), layout);
   if (!entry) {
-    const Function folded = simplify(*body, {});
-    const Tensor& value = folded.values[folded.outputs[0].value].constant.value();
-    entry = add(body.get(), {Tensor(), body, layout, arrange(value, layout)}, true);
+    const Tensor bytes = [&] {
+      const Function folded = simplify(loans_.fetch(body), {});
+      return arrange(folded.values[folded.outputs[0].value].constant.value(), layout);
+    }();
+    loans_.release(body, bytes, layout);
+    entry = add(body.get(), {Tensor(), body, layout, bytes}, true);
   }
   return {entry, entry->bytes.data()};
 }

@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "weft/graph/runtime/weight_loans.h"
 #include "weft/ops/ir/evaluate.h"
 
 namespace weft::internal {
@@ -18,6 +19,8 @@ class ConstantCache {
   /// it. Anything else is freed with the last of them.
   void keep(const Function& function);
   bool keeps(const Tensor& constant) const { return kept_.contains(constant.owner().get()); }
+
+  WeightLoans& loans() { return loans_; }
 
   /// The elements of `constant` in `layout`.
   std::shared_ptr<const void> arranged(const Tensor& constant, const Layout& layout);
@@ -44,6 +47,7 @@ class ConstantCache {
   /// The owners of the kept constants' memory.
   std::unordered_set<const void*> kept_;
   std::vector<std::shared_ptr<const void>> held_;
+  WeightLoans loans_;
 };
 
 }  // namespace weft::internal

@@ -13,6 +13,7 @@
 #include "weft/graph/compiler/slice_batches.h"
 #include "weft/graph/loose_inputs.h"
 #include "weft/graph/lowering.h"
+#include "weft/graph/names.h"
 #include "weft/graph/runtime/inputs.h"
 #include "weft/graph/runtime/plan_cache.h"
 #include "weft/graph/runtime/workspace.h"
@@ -29,14 +30,20 @@ using internal::Role;
 namespace {
 
 /// The work that no size changes: the weights become constants, and are folded.
-Function fold_weights(const internal::GraphData& graph, Piece piece, CompileOptions options) {
+Function fold_weights(const internal::GraphData& graph, Piece piece, CompileOptions options,
+                      internal::WeightLoans& loans) {
   options.remove_identities = false;  // They wait until it is known which sizes are 1.
   Function function = internal::lower(graph, {.piece = piece});
   internal::dump(options, "lower", function);
+  // They are held to the end, so that no folded constant can come to have the address of one.
+  std::vector<Tensor> weights;
+  internal::WeightLoans::Lenders lenders;
   function = internal::bind(
       function, [&](const Port& port, const TensorType& type) -> internal::InputBinding {
         if (port.role != Role::Parameter && port.role != Role::State) return type;
-        return graph.weights.at(port.name).tensor;
+        const internal::HeldTensor& weight = graph.weights.at(port.name).tensor;
+        lenders.emplace(weights.emplace_back(weight.get()).data(), weight);
+        return weights.back();
       });
   function = simplify(std::move(function), options);
   if (options.fold_scales) {
@@ -47,7 +54,9 @@ Function fold_weights(const internal::GraphData& graph, Piece piece, CompileOpti
     function = merge_projections(function);
     internal::dump(options, "merge_projections", function);
   }
-  return function;
+  // A weight that is rounded cannot be unpacked.
+  const bool is_exact = internal::usable_precision(options.precision) == Precision::F32;
+  return options.fold_constants && is_exact ? loans.borrow(function, lenders) : function;
 }
 
 /// The named sizes that are 0 or 1, and so may broadcast or vanish.
@@ -92,6 +101,30 @@ bool is_ready(const std::vector<NamedType>& declared, const NamedTensors& given)
   });
 }
 
+Tensor checked_buffer(const NamedTensors& buffers, const Plan::External& output,
+                      const NamedTensors& inputs) {
+  const Tensor* const found = buffers.find(output.name);
+  if (found == nullptr)
+    throw InvalidArgument("there is no tensor for the output '", output.name, "'");
+  Tensor buffer = *found;
+  if (buffer.dtype() != output.dtype || buffer.shape() != output.shape || !buffer.is_contiguous()) {
+    throw InvalidArgument("the output '", output.name, "' needs a contiguous ", output.dtype,
+                          output.shape, ", but was given ", describe(buffer));
+  }
+  const auto start = reinterpret_cast<uintptr_t>(buffer.mutable_data());
+  for (const NamedTensors* others : {&inputs, &buffers}) {
+    for (const auto& [name, other] : *others) {
+      const auto other_start = reinterpret_cast<uintptr_t>(other.data());
+      if (&other != found &&
+          std::max(start, other_start) <
+              std::min(start + buffer.num_bytes(), other_start + other.num_bytes()))
+        throw InvalidArgument("the tensor for the output '", output.name, "' overlaps '", name,
+                              "'");
+    }
+  }
+  return buffer;
+}
+
 Tensor only_output(const NamedTensors& outputs) {
   if (outputs.size() != 1) {
     throw InvalidArgument("the graph has the outputs ", text::quoted_list(outputs.names()),
@@ -114,7 +147,9 @@ struct Model::Shared {
   /// Call these two with `compiling` held.
   const Function& folded(Piece piece) {
     std::optional<Function>& known = folded_functions[static_cast<size_t>(piece)];
-    if (!known) constants.keep(known.emplace(fold_weights(graph.data(), piece, options.compile)));
+    if (!known)
+      constants.keep(
+          known.emplace(fold_weights(graph.data(), piece, options.compile, constants.loans())));
     return *known;
   }
 
@@ -174,16 +209,18 @@ struct Model::Shared {
   }
 
   /// Replaces `carried` by what the next piece needs, if all goes well.
-  MaskedOutputs run(Piece piece, const NamedTensors& given, NamedTensors& carried) {
+  MaskedOutputs run(Piece piece, const NamedTensors& given, NamedTensors& carried,
+                    const NamedTensors* buffers = nullptr) {
     const internal::ThreadScope threads(options.threads);
     // Shapes that have a plan have been checked before.
     if (graph.data().deciding_inputs.empty() && is_ready(graph.inputs(), given)) {
       if (const auto known = find_plan(key_of(piece, given, carried)))
-        return execute(*known, given, carried);
+        return execute(*known, given, carried, buffers);
     }
-    if (Shared* const looser = looser_for(given)) return looser->run(piece, given, carried);
+    if (Shared* const looser = looser_for(given))
+      return looser->run(piece, given, carried, buffers);
     const NamedTensors inputs = internal::conform_inputs(graph.inputs(), given);
-    return execute(*plan(piece, inputs, carried), inputs, carried);
+    return execute(*plan(piece, inputs, carried), inputs, carried, buffers);
   }
 
   /// Null unless `given` needs other inputs than the graph declares.
@@ -198,7 +235,8 @@ struct Model::Shared {
     return known.get();
   }
 
-  MaskedOutputs execute(const Plan& plan, const NamedTensors& inputs, NamedTensors& carried) {
+  MaskedOutputs execute(const Plan& plan, const NamedTensors& inputs, NamedTensors& carried,
+                        const NamedTensors* buffers) {
     std::vector<const void*> externals;
     externals.reserve(plan.inputs.size() + plan.outputs.size());
     for (const Plan::External& input : plan.inputs) {
@@ -211,7 +249,9 @@ struct Model::Shared {
     MaskedOutputs results;
     NamedTensors next;
     for (const Plan::External& output : plan.outputs) {
-      Tensor tensor = Tensor::uninitialized(output.dtype, output.shape);
+      Tensor tensor = buffers != nullptr && output.role == Role::Data
+                          ? checked_buffer(*buffers, output, inputs)
+                          : Tensor::uninitialized(output.dtype, output.shape);
       externals.push_back(tensor.data());
       (output.role == Role::Data   ? results.outputs
        : output.role == Role::Mask ? results.masks
@@ -258,6 +298,13 @@ Model::Model(const ComputationGraph& graph, const ModelOptions& options)
 Tensor Model::run(const Tensor& input) const { return only_output(run(NamedTensors{{"", input}})); }
 
 NamedTensors Model::run(const NamedTensors& inputs) const { return run_with_masks(inputs).outputs; }
+
+void Model::run_into(const NamedTensors& inputs, NamedTensors& outputs) const {
+  if (outputs.size() > graph().outputs().size())
+    internal::match_names(internal::names_of(graph().outputs()), outputs, "output");
+  NamedTensors carried;
+  shared_->run(Piece::Whole, inputs, carried, &outputs);
+}
 
 Model::MaskedOutputs Model::run_with_masks(const NamedTensors& inputs) const {
   NamedTensors carried;

@@ -37,6 +37,10 @@ class Model {
   /// Takes every input, and gives every output, by name.
   NamedTensors run(const NamedTensors& inputs) const;
 
+  /// `run`, which writes each output straight into the tensor of its name, and so allocates none.
+  /// Those must be contiguous and of the outputs' types and shapes, and may overlap nothing else.
+  void run_into(const NamedTensors& inputs, NamedTensors& outputs) const;
+
   struct MaskedOutputs {
     NamedTensors outputs;
     /// Under an output's name, the bool [batch, time] that it carries, if it does.

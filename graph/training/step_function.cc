@@ -10,6 +10,7 @@
 #include "weft/graph/distributed/share_ports.h"
 #include "weft/graph/training/update.h"
 #include "weft/graph/vertices/layers.h"
+#include "weft/ops/select.h"
 
 namespace weft::internal {
 namespace {
@@ -134,7 +135,7 @@ Values parameter_values(FunctionBuilder& builder, const GraphData& graph,
   Values values;
   for (const std::string& name : names) {
     values.push_back(
-        builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor)));
+        builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor.get())));
   }
   return values;
 }
@@ -273,6 +274,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
     dump(options.compile, "recognize", function);
   }
   if (kind == StepKind::Evaluate) return without_totals(std::move(function));
+  function = keep_recurrences_whole(std::move(function), options.compile);
   if (kind == StepKind::Gradients) {
     std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
   }
@@ -297,7 +299,8 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   if (kind == StepKind::Share) {
     std::erase_if(function.outputs, [](const Port& port) { return port.role == Role::State; });
   }
-  if (options.compile.fuse_epilogues) function = fuse_norm_gates(std::move(function));
+  if (options.compile.fuse_epilogues && prefers_own(options.compile.kernels))
+    function = fuse_norm_gates(std::move(function));
   if (options.compile.recompute) {
     function = recompute(std::move(function), first_backward);
     dump(options.compile, "recompute", function);

@@ -77,8 +77,7 @@ Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
   require_trainable(graph_.data(), options_.losses);
   GraphData data = graph_.data();
   for (auto& [name, weight] : data.weights) {
-    weight.tensor = weight.tensor.clone();
-    weights_.emplace(name, weight.tensor);
+    weight.tensor = weights_.emplace(name, weight.tensor.get().clone()).first->second;
   }
   // This lets go of the first weights, so that the updater's state can have their memory.
   graph_ = ComputationGraph(std::move(data));

@@ -136,11 +136,18 @@ double Trainer::learning_rate() const {
 }
 
 TrainingState Trainer::state() const {
-  TrainingState state{graph(), {}, detail::write_fields(core_->history)};
+  const TrainingState borrowed = borrowed_state();
+  TrainingState state{graph(), {}, borrowed.values};
+  for (const auto& [name, tensor] : borrowed.tensors) state.tensors.set(name, tensor.clone());
+  return state;
+}
+
+TrainingState Trainer::borrowed_state() const {
+  TrainingState state{core_->stepper.graph(), {}, detail::write_fields(core_->history)};
   for (const auto& [name, tensor] : core_->stepper.update_state())
-    state.tensors.set(kUpdatePrefix + name, tensor.clone());
+    state.tensors.set(kUpdatePrefix + name, tensor);
   for (const auto& [name, tensor] : core_->best_weights)
-    state.tensors.set(kBestPrefix + name, tensor.clone());
+    state.tensors.set(kBestPrefix + name, tensor);
   return state;
 }
 
@@ -161,7 +168,7 @@ void Trainer::restore(const TrainingState& state) {
   core_->history = read_history(state.values);
 
   for (const auto& [name, weight] : state.graph.data().weights)
-    stepper.weights().at(name).copy_from(weight.tensor);
+    stepper.weights().at(name).copy_from(weight.tensor.get());
   for (const auto& [name, tensor] : update_state) stepper.update_state().at(name).copy_from(tensor);
   core_->best_weights = std::move(best_weights);
   core_->is_restored = true;

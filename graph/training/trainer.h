@@ -77,6 +77,8 @@ class Trainer {
 
   /// A copy, for `restore` or `save_checkpoint`.
   TrainingState state() const;
+  /// The same without the copy, for saving at once: its tensors change when the trainer goes on.
+  TrainingState borrowed_state() const;
   /// Throws InvalidArgument, naming the difference, if the state is of another graph or updater.
   void restore(const TrainingState& state);
 

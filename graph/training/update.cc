@@ -185,7 +185,7 @@ std::map<std::string, Tensor> initial_update_state(const GraphData& graph,
   FunctionBuilder builder;
   std::vector<TrainedParameter> parameters;
   for (const std::string& name : trained_parameters(graph)) {
-    const TensorType type = TensorType::of(graph.weights.at(name).tensor);
+    const TensorType type = TensorType::of(graph.weights.at(name).tensor.get());
     parameters.push_back({name, builder.input(Role::Parameter, name, type),
                           builder.input(Role::Gradient, name, type)});
   }

@@ -2,6 +2,7 @@
 #include "weft/graph/training/updater.h"
 
 #include "weft/graph/settings.h"
+#include "weft/ops/ir/function_builder.h"
 #include "weft/ops/math.h"
 
 namespace weft {
@@ -43,13 +44,21 @@ Value corrected_root(UpdateContext& context, const auto& updater, Value second) 
   return sqrt(second) * single(1 / sqrt(bias_correction(context, updater.beta2))) + updater.epsilon;
 }
 
-Value adam_step(UpdateContext& context, const auto& updater, Value gradient) {
+/// The next weight, of which the share `kept` stays before the step is taken.
+Value adam_step(UpdateContext& context, const auto& updater, Value weight, Value kept,
+                Value gradient) {
   check_adam(updater);
-  const Value rate = context.rate() / single(bias_correction(context, updater.beta1));
-  const Value first = moving_average(context, "mean", updater.beta1, gradient);
-  Value second = moving_average(context, "square", updater.beta2, square(gradient));
-  if (updater.amsgrad) second = context.update("peak", maximum(context.state("peak"), second));
-  return first * rate / corrected_root(context, updater, second);
+  std::vector<std::string_view> states = {"mean", "square"};
+  if (updater.amsgrad) states.emplace_back("peak");
+  internal::Values inputs = {kept, context.rate() / single(bias_correction(context, updater.beta1)),
+                             single(1 / sqrt(bias_correction(context, updater.beta2))), gradient,
+                             weight};
+  for (const std::string_view name : states) inputs.push_back(context.state(name));
+  const internal::Values next = internal::emit_all(
+      "adam", inputs,
+      {{"beta1", updater.beta1}, {"beta2", updater.beta2}, {"epsilon", updater.epsilon}});
+  for (size_t i = 0; i < states.size(); ++i) context.update(states[i], next[i + 1]);
+  return next[0];
 }
 
 }  // namespace
@@ -67,13 +76,13 @@ Value Sgd::update(UpdateContext& context, Value weight, Value gradient) const {
 }
 
 Value Adam::update(UpdateContext& context, Value weight, Value gradient) const {
-  return weight - adam_step(context, *this, with_decay(context, weight_decay, weight, gradient));
+  return adam_step(context, *this, weight, scalar_like(weight, 1),
+                   with_decay(context, weight_decay, weight, gradient));
 }
 
 Value AdamW::update(UpdateContext& context, Value weight, Value gradient) const {
   const Value kept = 1 - context.rate() * checked_decay(context, weight_decay);
-  const Value step = adam_step(context, *this, gradient);
-  return weight * kept - step;
+  return adam_step(context, *this, weight, kept, gradient);
 }
 
 Value AdaMax::update(UpdateContext& context, Value weight, Value gradient) const {

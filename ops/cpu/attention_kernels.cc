@@ -185,7 +185,7 @@ class Attention {
 bool suits_attention(const KernelRequest& request, bool is_backward) {
   const bool has_bias = request.inputs.size() > (is_backward ? 4 : 3);
   const auto is_empty = [](const Layout& layout) { return layout.bytes() == 0; };
-  return request.allows_own_products && std::ranges::none_of(request.inputs, is_empty) &&
+  return std::ranges::none_of(request.inputs, is_empty) &&
          (!has_bias || (request.inputs[3].shape.rank() > 0 &&
                         request.inputs[3].shape[-1] == request.inputs[1].shape[-2]));
 }

@@ -20,9 +20,12 @@ struct OwnPacking final : Packing {
 
 }  // namespace
 
-Layout own_packing(const Layout& plain, std::string name, int64_t floats, Pack pack) {
+Layout own_packing(const Layout& plain, std::string name, int64_t floats, Pack pack,
+                   Unpack unpack) {
   Layout layout = plain.as_row_major();
-  layout.packing = std::make_shared<const OwnPacking>(std::move(name), floats, std::move(pack));
+  const auto packing = std::make_shared<OwnPacking>(std::move(name), floats, std::move(pack));
+  packing->unpack = std::move(unpack);
+  layout.packing = packing;
   return layout;
 }
 

@@ -9,10 +9,11 @@
 namespace weft::internal {
 
 using Pack = std::function<void(const Tensor& plain, float* packed)>;
+using Unpack = std::function<Tensor(const float* packed)>;
 
 /// The layout of f32 elements that `pack` writes into so many floats. Two are equal if their names
 /// are.
-Layout own_packing(const Layout& plain, std::string name, int64_t floats, Pack pack);
+Layout own_packing(const Layout& plain, std::string name, int64_t floats, Pack pack, Unpack unpack);
 
 /// `prepare_reorder` into such a layout. It declines any other.
 Kernel prepare_own_packing(KernelRequest& request);

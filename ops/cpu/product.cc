@@ -26,7 +26,7 @@ class SharedProduct {
                              std::ssize(left_offsets_))),
         grid_(shape.rows, shape.depth, shape.columns,
               std::ssize(left_offsets_) < 2 * threads_ ? threads_ : 1, is_packed_) {
-    shape_.result_step = shape.columns;
+    shape_.result_step = std::max(shape.result_step, shape.columns);
 
     if (const auto gate = finishing_.lone_gate(); gate && shape.depth <= Gemm::kDepthAtOnce)
       request.in_place.push_back({.result = 0, .input = *gate});
@@ -139,8 +139,7 @@ bool is_pointwise(const KernelRequest& request, const Shape& x, const Shape& wei
   const auto is_plain = [](const SlidingAxis& axis) {
     return axis.stride == 1 && axis.before == 0 && axis.after == 0;
   };
-  return request.allows_own_products && weight.num_elements() == weight[0] * x[1] &&
-         weight[1] == x[1] && x.num_elements() > 0 &&
+  return weight.num_elements() == weight[0] * x[1] && weight[1] == x[1] && x.num_elements() > 0 &&
          std::ranges::all_of(slide(to_sizes(x), {1}, *request.attributes), is_plain);
 }
 
@@ -150,20 +149,23 @@ int64_t as_cells(Layout& image) {
   return image.shape.num_elements() / image.shape[1];
 }
 
-/// The product of the image that is the first input with the weight, or with its transpose.
-Kernel prepare_pointwise(KernelRequest& request, bool transposes,
-                         std::optional<Finishing> finishing) {
+/// The product of the image that is the first input with the weight, or forwards its transpose.
+Kernel prepare_pointwise(KernelRequest& request, bool is_forward) {
+  const Shape& x = request.inputs[0].shape;
+  Gemm shape{.rows = x.num_elements() / x[1],
+             .depth = x[1],
+             .columns = request.results[0].shape[1],
+             .left = {nullptr, request.read_cells()},
+             .result_step = request.write_cells()};
+  const std::optional<Finishing> finishing =
+      is_forward ? Finishing::prepare(request, 1) : Finishing();
   if (!finishing) return {};
   Layout& weight = request.inputs[1];
-  Gemm shape{.rows = as_cells(request.inputs[0]),
-             .depth = request.inputs[0].shape[1],
-             .columns = request.results[0].shape[1]};
-  shape.left = {nullptr, shape.depth};
   if (packs_first(request, shape)) {
-    weight = in_panels(weight, 1, shape.depth, shape.columns, transposes);
+    weight = in_panels(weight, 1, shape.depth, shape.columns, is_forward);
   } else {
     const Matrix steps = steps_as(weight, {weight.shape[0], weight.shape[1]});
-    shape.right = transposes ? steps.transposed() : steps;
+    shape.right = is_forward ? steps.transposed() : steps;
   }
   return {"weft:gemm", SharedProduct(request, shape, *finishing)};
 }
@@ -212,8 +214,22 @@ Layout in_panels(const Layout& weight, int64_t count, int64_t depth, int64_t col
       }
     });
   };
+  const auto unpack = [=, shape = weight.shape](const float* packed) {
+    const Tensor by_column = columns_of_panels(packed, depth, columns);
+    return (transposed ? by_column : by_column.transpose({1, 0})).reshape(shape);
+  };
   return own_packing(weight, join_text("panels ", count, ' ', depth, ' ', transposed),
-                     count * floats, pack);
+                     count * floats, pack, count == 1 ? Unpack(unpack) : nullptr);
+}
+
+Tensor columns_of_panels(const float* panels, int64_t depth, int64_t columns) {
+  const int64_t width = panel_width();
+  const int64_t count = divide_up(columns, width);
+  return Tensor::view(DType::F32, {count, width, depth}, {width * depth, 1, width},
+                      const_cast<float*>(panels))
+      .clone()
+      .reshape({count * width, depth})
+      .rows(0, columns);
 }
 
 Kernel prepare_own_matmul(KernelRequest& request, bool transposes_right) {
@@ -247,14 +263,12 @@ Kernel prepare_own_matmul(KernelRequest& request, bool transposes_right) {
 
 Kernel prepare_pointwise_forward(KernelRequest& request) {
   if (!is_pointwise(request, request.inputs[0].shape, request.inputs[1].shape)) return {};
-  as_cells(request.results[0]);
-  return prepare_pointwise(request, true, Finishing::prepare(request, 1));
+  return prepare_pointwise(request, true);
 }
 
 Kernel prepare_pointwise_backward_data(KernelRequest& request) {
   if (!is_pointwise(request, request.results[0].shape, request.inputs[1].shape)) return {};
-  as_cells(request.results[0]);
-  return prepare_pointwise(request, false, Finishing());
+  return prepare_pointwise(request, false);
 }
 
 Kernel prepare_pointwise_backward_weights(KernelRequest& request) {

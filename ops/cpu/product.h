@@ -25,5 +25,7 @@ std::vector<int64_t> matrix_offsets(const Layout& operand, const Shape& batch);
 /// with `transposed` of [columns, depth]. Each takes `packed_floats`.
 Layout in_panels(const Layout& weight, int64_t count, int64_t depth, int64_t columns,
                  bool transposed);
+/// A copy of what `pack_panels` was given, as [columns, depth].
+Tensor columns_of_panels(const float* panels, int64_t depth, int64_t columns);
 
 }  // namespace weft::internal

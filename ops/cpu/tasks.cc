@@ -2,9 +2,8 @@
 
 #include <limits>
 
-#include <omp.h>
-
 #include "weft/core/system/thread_scope.h"
+#include "weft/core/system/waiting.h"
 #include "weft/ops/cpu/loops/gemm.h"
 
 namespace weft::internal {
@@ -27,15 +26,31 @@ int64_t threads_for(double multiplications) {
 }
 
 void in_rounds(int64_t rounds, int64_t parts, const std::function<void(int64_t, int64_t)>& body) {
-  // As in parallel_for, the team is whole or absent.
-#pragma omp parallel num_threads(active_threads()) if (parts > 1 && !omp_in_parallel())
-  for (int64_t round = 0; round < rounds; ++round) {
-    if (round > 0) {
-#pragma omp barrier
+  constexpr std::chrono::microseconds kPatience(500);
+  struct alignas(64) Claim {
+    /// The first round for which nobody has taken this part.
+    int64_t round;
+  };
+  std::array<Claim, kMostRoundParts> claims;
+  for (int64_t part = 0; part < parts; ++part) claims.at(part).round = 0;
+  alignas(64) std::atomic<int64_t> done = 0;
+  Signal progress;
+  // A thread does its own part, and then any that nobody has taken. So none waits for a latecomer.
+  run_tasks(static_cast<int>(parts), [&](int own) {
+    for (int64_t round = done / parts; round < rounds; round = done / parts) {
+      const auto is_over = [&] { return done >= (round + 1) * parts; };
+      for (int64_t i = 0; i < parts && (i == 0 || !is_over()); ++i) {
+        const int64_t part = (own + i) % parts;
+        const std::atomic_ref next(claims[part].round);
+        if (int64_t unclaimed = round;
+            next != round || !next.compare_exchange_strong(unclaimed, round + 1))
+          continue;
+        body(round, part);
+        if (++done == (round + 1) * parts) progress.notify();
+      }
+      progress.wait(is_over, kPatience);
     }
-    for (int64_t part = omp_get_thread_num(); part < parts; part += omp_get_num_threads())
-      body(round, part);
-  }
+  });
 }
 
 Grid::Grid(int64_t rows, int64_t depth, int64_t columns, int64_t threads, bool is_packed)

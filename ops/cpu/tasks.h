@@ -52,6 +52,8 @@ void share_tasks(int64_t tasks, int64_t threads, int64_t scratch_floats, void* s
   });
 }
 
+inline constexpr int64_t kMostRoundParts = 64;
+
 /// Calls `body(round, part)` for each part of each round. The parts run side by side, and a round
 /// starts when the one before it is over. It costs half as much as a `parallel_for` for each round.
 /// `body` must not throw.

@@ -11,4 +11,7 @@ Kernel prepare_gathered_convolution(KernelRequest& request);
 /// One group per channel.
 Kernel prepare_depthwise_convolution(KernelRequest& request);
 
+/// For the op of that name.
+Kernel prepare_rectified_convolution(KernelRequest& request);
+
 }  // namespace weft::internal

@@ -89,51 +89,64 @@ class Parts {
   int64_t weight_floats_;
 };
 
+/// Products narrower than a panel are too small to repay a Gemm's setting up.
+bool fills_panels(const WinogradShape& shape) { return shape.output.channels >= panel_width(); }
+
 int64_t all_plane_floats(const WinogradShape& shape) {
+  if (!fills_panels(shape)) return shape.weight_floats();
   return WinogradShape::kPlanes * packed_floats(shape.input.channels, shape.output.channels);
 }
 
-/// A constant weight, transformed once. A few output channels go at a time, to stay in cache. After
-/// the planes come the plain weights, and a number that is 1 if all tiles must use those.
-Layout as_planes(const Layout& weight, const WinogradShape& shape) {
+/// A few output channels go at a time, to stay in cache.
+void transform_into_panels(const WinogradShape& shape, const Tensor& weight, float* packed) {
   const int64_t in = shape.input.channels;
   const int64_t plane_floats = packed_floats(in, shape.output.channels);
-  const auto pack = [=](const Tensor& plain, float* packed) {
-    const int64_t width = std::max(panel_width(), WinogradShape::kChannelStep);
-    parallel_for((shape.output.channels - 1) / width + 1, 1, [&](int64_t begin, int64_t end) {
-      Tensor planes = Tensor::uninitialized(
-          DType::F32, {WinogradShape::kPlanes, in * width + WinogradShape::kChannelStep});
-      float* const data = planes.mutable_values<float>().data();
-      for (int64_t first = begin * width; first < std::min(end * width, shape.output.channels);
-           first += width) {
-        WinogradShape part = shape;
-        const int64_t count = part.output.channels = std::min(width, shape.output.channels - first);
-        const Tensor cells = plain.rows(first, first + count).transpose({2, 3, 1, 0}).contiguous();
-        winograd_loops(shape.kernel).weights(part, cells.values<float>().data(), false, data);
-        for (int64_t plane = 0; plane < WinogradShape::kPlanes; ++plane) {
-          pack_panels({data + plane * part.weight_plane_floats(), count}, in, count,
-                      packed + plane * plane_floats + first * in);
-        }
+  const int64_t width = std::max(panel_width(), WinogradShape::kChannelStep);
+  parallel_for((shape.output.channels - 1) / width + 1, 1, [&](int64_t begin, int64_t end) {
+    Tensor planes = Tensor::uninitialized(
+        DType::F32, {WinogradShape::kPlanes, in * width + WinogradShape::kChannelStep});
+    float* const data = planes.mutable_values<float>().data();
+    for (int64_t first = begin * width; first < std::min(end * width, shape.output.channels);
+         first += width) {
+      WinogradShape part = shape;
+      const int64_t count = part.output.channels = std::min(width, shape.output.channels - first);
+      const Tensor cells = weight.rows(first, first + count).transpose({2, 3, 1, 0}).contiguous();
+      winograd_loops(shape.kernel).weights(part, cells.values<float>().data(), false, data);
+      for (int64_t plane = 0; plane < WinogradShape::kPlanes; ++plane) {
+        pack_panels({data + plane * part.weight_plane_floats(), count}, in, count,
+                    packed + plane * plane_floats + first * in);
       }
-    });
+    }
+  });
+}
+
+/// A constant weight, transformed once. After the planes come the plain weights, and a number that
+/// is 1 if all tiles must use those.
+Layout as_planes(const Layout& weight, const WinogradShape& shape) {
+  const auto plain_part =
+      [=, cells = Layout::ordered(DType::F32, weight.shape, {2, 3, 1, 0})](const float* packed) {
+        return Tensor::view(DType::F32, cells.shape, cells.strides,
+                            const_cast<float*>(packed) + all_plane_floats(shape));
+      };
+  const auto pack = [=](const Tensor& plain, float* packed) {
+    const WinogradLoops loops = winograd_loops(shape.kernel);
     float* const cells = packed + all_plane_floats(shape);
-    const Tensor ordered = plain.transpose({2, 3, 1, 0});
-    const Layout layout = Layout::row_major(DType::F32, ordered.shape());
-    Tensor::view(DType::F32, layout.shape, layout.strides, cells).copy_from(ordered);
-    cells[plain.num_elements()] =
-        winograd_loops(shape.kernel).has_positive_channel(shape, cells) ? 1 : 0;
+    plain_part(packed).copy_from(plain);
+    cells[plain.num_elements()] = loops.has_positive_channel(shape, cells) ? 1 : 0;
+    if (fills_panels(shape)) return transform_into_panels(shape, plain, packed);
+    loops.weights(shape, cells, false, packed);
   };
   return own_packing(weight, "winograd", all_plane_floats(shape) + weight.shape.num_elements() + 1,
-                     pack);
+                     pack, plain_part);
 }
 
 /// With `backward`, the weight is read flipped, and with its two channel axes swapped.
-Kernel prepare_convolution(KernelRequest& request, const WinogradShape& shape, bool backward) {
-  request.results[0] = request.results[0].channels_last();
+Kernel prepare_convolution(KernelRequest& request, WinogradShape shape, bool backward) {
+  shape.output.pitch = request.write_cells();
   const std::optional<Finishing> finishing =
       backward ? Finishing() : Finishing::prepare(request, 1);
   if (!finishing) return {};
-  request.inputs[0] = request.inputs[0].channels_last();
+  shape.input.pitch = request.read_cells();
   Layout& weight = request.inputs[1];
   const bool is_packed = !backward && request.constants[1] != nullptr;
   weight = is_packed ? as_planes(weight, shape)
@@ -147,7 +160,8 @@ Kernel prepare_convolution(KernelRequest& request, const WinogradShape& shape, b
             auto* const scratch = static_cast<float*>(arguments.scratch);
             if (!is_packed) parts.loops.weights(parts.shape, arguments.input(1), backward, scratch);
             WinogradOperands operands{arguments.input(0), is_packed ? arguments.input(1) : scratch,
-                                      is_packed, finishing->bind(arguments), arguments.result()};
+                                      is_packed && fills_panels(parts.shape),
+                                      finishing->bind(arguments), arguments.result()};
             if (!backward) {
               const float* const plain =
                   arguments.input(1) + (is_packed ? all_plane_floats(parts.shape) : 0);

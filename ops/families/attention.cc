@@ -7,10 +7,10 @@
 #include <limits>
 
 #include "weft/ops/activation.h"
-#include "weft/ops/cpu/attention_kernels.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
+#include "weft/ops/select.h"
 
 namespace weft::internal {
 namespace {
@@ -97,7 +97,7 @@ std::vector<Op> attention_ops() {
        .inputs = {3, 4},
        .infer = infer_attention,
        .gradient = attention_gradient,
-       .prepare = prepare_attention,
+       .prepare = select_attention,
        .decompose =
            [](const Values& inputs, const Attributes& attributes) {
              return Values{matmul(weights_of(inputs, attributes), inputs[2])};
@@ -106,7 +106,7 @@ std::vector<Op> attention_ops() {
       {.name = "attention_backward",
        .inputs = {4, 5},
        .infer = infer_attention_backward,
-       .prepare = prepare_attention_backward,
+       .prepare = select_attention_backward,
        .decompose = decompose_backward,
        .compiler_only = true},
   };

@@ -9,6 +9,7 @@
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
+#include "weft/ops/select.h"
 
 namespace weft {
 namespace internal {
@@ -236,19 +237,19 @@ std::vector<Op> batch_norm_ops() {
        .inputs = {3},
        .infer = infer_batch_norm,
        .gradient = batch_norm_gradient,
-       .prepare = prepare_batch_norm,
+       .prepare = selecting(Work::BatchNorm, prepare_batch_norm),
        .takes_epilogue = takes_epilogue,
        .compiler_only = true},
       {.name = "batch_norm_again",
        .inputs = {5},
        .infer = [](const Types& inputs, const Attributes&) { return Types{like(inputs[0])}; },
-       .prepare = prepare_batch_norm,
+       .prepare = selecting(Work::BatchNorm, prepare_batch_norm),
        .takes_epilogue = takes_epilogue,
        .compiler_only = true},
       {.name = "batch_norm_backward",
        .inputs = {5, 6},
        .infer = infer_norm_gradients,
-       .prepare = prepare_batch_norm_backward,
+       .prepare = selecting(Work::BatchNormBackward, prepare_batch_norm_backward),
        .compiler_only = true},
   };
 }

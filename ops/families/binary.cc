@@ -6,6 +6,7 @@
 #include "weft/ops/families/element_wise.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
+#include "weft/ops/select.h"
 
 namespace weft {
 namespace internal {
@@ -70,6 +71,9 @@ Op arithmetic(std::string_view name, BinaryRule rule, std::optional<PostOp::Kind
     return combine(kKind, pair[0], pair[1]);
   });
   op.post_op = post_op;
+  if (kKind == BinaryOp::Add) op.prepare = selecting(Work::Add, op.prepare);
+  if (kKind == BinaryOp::Subtract) op.prepare = selecting(Work::Subtract, op.prepare);
+  if (kKind == BinaryOp::Multiply) op.prepare = selecting(Work::Multiply, op.prepare);
   return op;
 }
 

@@ -8,6 +8,7 @@
 #include "weft/ops/cpu/loops/finish.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/neural.h"
+#include "weft/ops/select.h"
 
 namespace weft {
 namespace internal {
@@ -105,11 +106,15 @@ Kernel prepare_layer_norm_backward(KernelRequest& request) {
 
 std::vector<Op> layer_norm_ops() {
   return {
-      {"layer_norm", {3}, infer_layer_norm, layer_norm_gradient, prepare_layer_norm},
+      {"layer_norm",
+       {3},
+       infer_layer_norm,
+       layer_norm_gradient,
+       selecting(Work::LayerNorm, prepare_layer_norm)},
       {.name = "layer_norm_backward",
        .inputs = {5},
        .infer = infer_norm_gradients,
-       .prepare = prepare_layer_norm_backward,
+       .prepare = selecting(Work::LayerNormBackward, prepare_layer_norm_backward),
        .compiler_only = true},
   };
 }

@@ -3,15 +3,11 @@
 //
 // Inputs: that share [time, batch, 4 * units], the weight [4 * units, units], the first hidden
 // state and the first cell. Results: the hidden states, the last cell, and for the gradient all
-// cells and the activated gates. Each thread owns some units, so a step needs one meeting of the
-// threads.
+// cells and the activated gates.
 #include "weft/ops/cpu/loops/lstm.h"
 
-#include <cstring>
-
-#include "weft/ops/cpu/product.h"
+#include "weft/ops/families/recurrent_steps.h"
 #include "weft/ops/ir/shape_rules.h"
-#include "weft/ops/neural.h"
 
 namespace weft::internal {
 namespace {
@@ -25,64 +21,11 @@ Gradients steps_gradient(const Backward& node) {
   const Values found =
       emit_all("lstm_steps_backward", {node.results[3], node.inputs[1], node.results[2],
                                        node.inputs[3], node.gradient(0), node.gradient(1)});
-  const Value before =
-      concatenate({unsqueeze(node.inputs[2], 0), slice(node.results[0], 0, 0, -1)}, 0);
-  const auto as_matrix = [](Value sequence) {
-    return reshape(sequence, {-1, size_of(sequence, 2)});
-  };
-  return {found[0], matmul(swap_axes(as_matrix(found[0]), 0, 1), as_matrix(before)), found[1],
+  return {found[0], recurrent_weight_gradient(found[0], node.inputs[2], node.results[0]), found[1],
           found[2]};
 }
 
-/// In both directions the first input is the gates, and the result `gates_result` replaces it.
-class Steps {
- public:
-  Steps(KernelRequest& request, size_t gates_result)
-      : length(request.inputs[0].shape[0]),
-        batch(request.inputs[0].shape[1]),
-        units(request.inputs[1].shape[1]),
-        gates_result_(gates_result),
-        panels_((units - 1) / panel_width() + 1),
-        threads_(
-            std::min(panels_, threads_for(4.0 * std::max<int64_t>(batch, 4) * units * units))) {
-    request.require_row_major();
-    request.in_place.push_back({gates_result, 0});
-  }
-
-  int64_t state_floats() const { return batch * units; }
-  void copy_state(const float* from, float* to) const {
-    std::memmove(to, from, state_floats() * sizeof(float));
-  }
-
-  float* take_gates(const KernelArguments& arguments) const {
-    float* const gates = arguments.result(gates_result_);
-    if (gates != arguments.input(0))
-      std::copy_n(arguments.input(0), length * 4 * state_floats(), gates);
-    return gates;
-  }
-
-  /// Calls `body(round, first unit, count)` for each thread's units.
-  template <typename Body>
-  void share_units(int64_t rounds, const Body& body) const {
-    in_rounds(rounds, threads_, [this, &body](int64_t round, int64_t part) {
-      const auto start = [&](int64_t of) {
-        return std::min(units, panels_ * of / threads_ * panel_width());
-      };
-      body(round, start(part), start(part + 1) - start(part));
-    });
-  }
-
-  int64_t length;
-  int64_t batch;
-  int64_t units;
-
- private:
-  size_t gates_result_;
-  int64_t panels_;
-  int64_t threads_;
-};
-
-void run_forward(const Steps& steps, const KernelArguments& arguments) {
+void run_forward(const RecurrentSteps& steps, const KernelArguments& arguments) {
   const int64_t units = steps.units;
   const int64_t state = steps.state_floats();
   float* const all_gates = steps.take_gates(arguments);
@@ -120,7 +63,7 @@ void run_forward(const Steps& steps, const KernelArguments& arguments) {
 /// Inputs: the activated gates, the weight, the cells, the first cell, and the gradients of the
 /// hidden states and of the last cell. Results: those of the gates, the first hidden state and the
 /// first cell.
-void run_backward(const Steps& steps, const KernelArguments& arguments) {
+void run_backward(const RecurrentSteps& steps, const KernelArguments& arguments) {
   const int64_t units = steps.units;
   const int64_t state = steps.state_floats();
   float* const gates = steps.take_gates(arguments);
@@ -153,14 +96,14 @@ void run_backward(const Steps& steps, const KernelArguments& arguments) {
 }
 
 Kernel prepare_lstm(KernelRequest& request) {
-  const Steps steps(request, 3);
+  const RecurrentSteps steps(request, 3);
   request.inputs[1] = in_panels(request.inputs[1], 4, steps.units, steps.units, true);
   return {"weft:lstm",
           [steps](const KernelArguments& arguments) { run_forward(steps, arguments); }};
 }
 
 Kernel prepare_lstm_backward(KernelRequest& request) {
-  const Steps steps(request, 0);
+  const RecurrentSteps steps(request, 0);
   request.inputs[1] = in_panels(request.inputs[1], 1, 4 * steps.units, steps.units, false);
   return {"weft:lstm",
           [steps](const KernelArguments& arguments) { run_backward(steps, arguments); }};

@@ -7,6 +7,7 @@
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/ir/sliding.h"
 #include "weft/ops/neural.h"
+#include "weft/ops/select.h"
 
 namespace weft {
 namespace internal {
@@ -48,16 +49,16 @@ PoolShape::Axis lay_windows(const SlidingAxis& axis, int64_t floats_per_cell, bo
   return laid;
 }
 
-/// Also makes everything channels-last.
-PoolShape arrange(KernelRequest& request) {
-  for (Layout& input : request.inputs) input = input.channels_last();
-  request.results[0] = request.results[0].channels_last();
+PoolShape lay_out(const KernelRequest& request, int64_t input_pitch, int64_t result_pitch) {
   const Attributes& attributes = *request.attributes;
   const Shape& x = request.inputs[0].shape;
   std::vector<SlidingAxis> axes = slide(to_sizes(x), attributes.integers("kernel"), attributes);
   axes.insert(axes.begin(), 3 - axes.size(), SlidingAxis{});
 
-  PoolShape shape{.is_max = is_max(attributes), .channels = x[1], .image_floats = x[1]};
+  PoolShape shape{.is_max = is_max(attributes),
+                  .channels = x[1],
+                  .result_pitch = result_pitch,
+                  .image_floats = input_pitch};
   const bool count_padding = !shape.is_max && attributes.integer("count_padding") != 0;
   for (int i = 2; i >= 0; --i) {
     shape.axes[i] = lay_windows(axes[i], shape.image_floats, count_padding);
@@ -67,7 +68,7 @@ PoolShape arrange(KernelRequest& request) {
 }
 
 Kernel prepare_pool(KernelRequest& request) {
-  return {"weft:pool", [shape = arrange(request),
+  return {"weft:pool", [shape = lay_out(request, request.read_cells(), request.write_cells()),
                         images = request.inputs[0].shape[0]](const KernelArguments& arguments) {
             const int64_t lines = shape.lines_per_image();
             parallel_for(images * lines, 1 + kFloatsPerThread * lines / shape.image_floats,
@@ -79,7 +80,10 @@ Kernel prepare_pool(KernelRequest& request) {
 
 /// Windows may overlap, so a thread takes whole images.
 Kernel prepare_pool_backward(KernelRequest& request) {
-  return {"weft:pool", [shape = arrange(request),
+  for (Layout& input : request.inputs) input = input.channels_last();
+  request.results[0] = request.results[0].channels_last();
+  const int64_t channels = request.inputs[0].shape[1];
+  return {"weft:pool", [shape = lay_out(request, channels, channels),
                         images = request.inputs[0].shape[0]](const KernelArguments& arguments) {
             const PoolGradient data{arguments.input(0), arguments.input(1), arguments.input(2),
                                     arguments.result()};
@@ -107,11 +111,11 @@ Attributes pool_attributes(Value x, const Extent& kernel, const Window& window, 
 
 std::vector<Op> pooling_ops() {
   return {
-      {"pool", {1}, infer_pool, pool_gradient, prepare_pool},
+      {"pool", {1}, infer_pool, pool_gradient, selecting(Work::Pool, prepare_pool)},
       {.name = "pool_backward",
        .inputs = {3},
        .infer = infer_like_first,
-       .prepare = prepare_pool_backward,
+       .prepare = selecting(Work::PoolBackward, prepare_pool_backward),
        .compiler_only = true},
   };
 }

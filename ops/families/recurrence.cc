@@ -1,5 +1,5 @@
-// One layer and one direction of an LSTM, a GRU or a tanh recurrence. The LSTM becomes the ops of
-// lstm.cc, and the others oneDNN's primitive.
+// One layer and one direction of an LSTM, a GRU or a tanh recurrence. Where weft's own kernels come
+// first, the first two become the ops of lstm.cc and gru.cc. All others become oneDNN's primitive.
 //
 // Inputs: x [time, batch, in], the weights [in, gates, units] and [units, gates, units], the bias,
 // the states [batch, units]. Results: the outputs, the last states, a workspace for the gradient.
@@ -38,15 +38,22 @@ Types infer_recurrence(const Types& inputs, const Attributes& attributes) {
 }
 
 Values decompose_recurrence(const Values& inputs, const Attributes& attributes) {
-  if (attributes.text("cell") != "lstm")
+  if (attributes.text("cell") == "tanh")
     return emit_all("recurrence_primitive", inputs, attributes);
   const auto as_matrix = [](Value weight) {
     return swap_axes(reshape(weight, {size_of(weight, 0), -1}), 0, 1);
   };
+  const Value no_workspace = constant(inputs[0], Tensor::zeros(DType::U8, {0}));
+  if (attributes.text("cell") == "gru") {
+    const int64_t gates = 3 * inputs[2].fixed_size(0);
+    const Value share = linear(inputs[0], as_matrix(inputs[1]), slice(inputs[3], 0, 0, gates));
+    const Value hidden =
+        emit("gru_steps", {share, as_matrix(inputs[2]), inputs[4], slice(inputs[3], 0, gates)});
+    return {hidden, squeeze(slice(hidden, 0, -1), 0), no_workspace};
+  }
   const Values steps = emit_all("lstm_steps", {linear(inputs[0], as_matrix(inputs[1]), inputs[3]),
                                                as_matrix(inputs[2]), inputs[4], inputs[5]});
-  return {steps[0], squeeze(slice(steps[0], 0, -1), 0), steps[1],
-          constant(inputs[0], Tensor::zeros(DType::U8, {0}))};
+  return {steps[0], squeeze(slice(steps[0], 0, -1), 0), steps[1], no_workspace};
 }
 
 Gradients recurrence_gradient(const Backward& node) {
@@ -70,13 +77,13 @@ std::vector<Op> recurrence_ops() {
        .infer = infer_recurrence,
        .decompose = decompose_recurrence},
       {.name = "recurrence_primitive",
-       .inputs = {5},
+       .inputs = {5, 6},
        .infer = infer_recurrence,
        .gradient = recurrence_gradient,
        .prepare = onednn::prepare_recurrence,
        .compiler_only = true},
       {.name = "recurrence_backward",
-       .inputs = {10},
+       .inputs = {10, 13},
        .infer = infer_recurrence_backward,
        .prepare = onednn::prepare_recurrence_backward,
        .compiler_only = true},

@@ -4,6 +4,7 @@
 #include "weft/core/system/threads.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/select.h"
 
 namespace weft {
 namespace internal {
@@ -49,11 +50,11 @@ Kernel prepare_softmax(KernelRequest& request) {
 
 std::vector<Op> softmax_ops() {
   return {
-      {"softmax", {1}, infer_softmax, softmax_gradient, prepare_softmax},
+      {"softmax", {1}, infer_softmax, softmax_gradient, selecting(Work::Softmax, prepare_softmax)},
       {.name = "softmax_backward",
        .inputs = {2},
        .infer = infer_softmax,
-       .prepare = prepare_softmax,
+       .prepare = selecting(Work::Softmax, prepare_softmax),
        .compiler_only = true},
   };
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "weft/core/error.h"
 #include "weft/ops/attributes.h"
 #include "weft/ops/ir/layout.h"
+#include "weft/ops/machine.h"
 
 namespace weft::internal {
 
@@ -85,8 +87,11 @@ struct KernelRequest {
   std::vector<size_t> unread_results;
   /// The operands of these follow the op's own inputs.
   std::vector<PostOp> epilogue;
+  /// The channels of a wider image that the first result is to be joined into, if it is. A kernel
+  /// spares that copy by giving its result this pitch.
+  std::optional<int64_t> offered_pitch;
   bool allows_winograd = false;
-  bool allows_own_products = true;
+  Kernels kernels = Kernels::Auto;
 
   /// If there are any, all results are views and there is no kernel to run.
   std::vector<View> views;
@@ -97,6 +102,10 @@ struct KernelRequest {
   size_t own_inputs() const;
   /// Asks for every input in row-major order.
   void require_row_major();
+  /// For a kernel that can step over channels which are not its own. These make the first input or
+  /// the first result channels-last, and return its pitch.
+  int64_t read_cells();
+  int64_t write_cells();
 };
 
 /// Copies the request's one input to its one result, each in the layout given.

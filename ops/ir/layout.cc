@@ -44,6 +44,19 @@ Layout Layout::with_innermost(int64_t axis) const {
   return ordered(dtype, shape, axes);
 }
 
+Layout Layout::with_pitch(int64_t pitch) const {
+  return {dtype, shape, row_major(dtype, shape.with_size(1, pitch)).channels_last().strides};
+}
+
+std::optional<int64_t> Layout::pitch() const {
+  if (packing) return std::nullopt;
+  int64_t step = shape[1];
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (axis != 1 && shape[axis] > 1) step = strides[axis];
+  }
+  return step >= shape[1] && *this == with_pitch(step) ? std::optional(step) : std::nullopt;
+}
+
 std::optional<Layout> Layout::reshaped(const Shape& target) const {
   const std::optional<Strides> found = reshaped_strides(shape, strides, target);
   if (!found) return std::nullopt;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +17,9 @@ class Packing {
   virtual ~Packing() = default;
   virtual int64_t bytes() const = 0;
   virtual bool equals(const Packing& other) const = 0;
+
+  /// Gives the elements back bit for bit, in any layout. Empty if the packing cannot.
+  std::function<Tensor(const float* packed)> unpack;
 };
 
 struct Layout {
@@ -34,6 +38,10 @@ struct Layout {
   /// Row-major, except that `axis` varies fastest.
   Layout with_innermost(int64_t axis) const;
   Layout channels_last() const { return with_innermost(1); }
+  /// Some of the channels of a channels-last image that has `pitch` of them.
+  Layout with_pitch(int64_t pitch) const;
+  /// The elements from one cell to the next, if the layout is of that kind.
+  std::optional<int64_t> pitch() const;
   /// The same memory under another shape, if strides can express that.
   std::optional<Layout> reshaped(const Shape& target) const;
   Layout transposed(const AxisVector& order) const;

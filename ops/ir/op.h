@@ -107,10 +107,13 @@ std::vector<Op> batch_norm_ops();
 std::vector<Op> layer_norm_ops();
 std::vector<Op> recurrence_ops();
 std::vector<Op> lstm_ops();
+std::vector<Op> gru_ops();
 std::vector<Op> scan_ops();
 std::vector<Op> random_ops();
 std::vector<Op> guard_ops();
+std::vector<Op> adam_ops();
 std::vector<Op> fused_ops();
+std::vector<Op> image_fusion_ops();
 std::vector<Op> bf16_ops();
 
 }  // namespace weft::internal

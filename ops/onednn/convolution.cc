@@ -7,7 +7,6 @@ namespace {
 
 /// Asks for `weight` in the arrangement that the primitive chose.
 MemoryDesc pack(Layout& weight, const dnnl::primitive_desc_base& descriptor, dnnl::query query) {
-  if (!descriptor) throw Unsupported("oneDNN has no kernel for a weight of ", weight.shape);
   const MemoryDesc desc = descriptor.query_md(query, 0);
   weight = layout_of(desc, weight.shape);
   return desc;
@@ -29,7 +28,7 @@ Kernel onednn::prepare_convolution(KernelRequest& request) {
   }
   const auto descriptor =
       geometry.forward(dnnl::prop_kind::forward_inference, bias, epilogue->attributes);
-  if (is_missing_or_slow(descriptor) && !request.epilogue.empty()) return {};
+  if (is_missing_or_slow(descriptor)) return {};
   const MemoryDesc weights = pack(weight, descriptor, dnnl::query::weights_md);
   bindings.push_back(Binding::input(DNNL_ARG_SRC, 0, geometry.source));
   bindings.push_back(Binding::input(DNNL_ARG_WEIGHTS, 1, weights));
@@ -42,6 +41,7 @@ Kernel onednn::prepare_convolution_backward_data(KernelRequest& request) {
   const ConvolutionGeometry geometry(request.results[0], weight.shape, request.inputs[0],
                                      *request.attributes);
   const auto descriptor = geometry.backward_data();
+  if (is_missing_or_slow(descriptor)) return {};
   const MemoryDesc weights = pack(weight, descriptor, dnnl::query::weights_md);
   return make_kernel(request, descriptor,
                      {Binding::input(DNNL_ARG_DIFF_DST, 0, geometry.destination),
@@ -54,6 +54,7 @@ Kernel onednn::prepare_convolution_backward_weights(KernelRequest& request) {
   const ConvolutionGeometry geometry(request.inputs[0], weight.shape, request.inputs[1],
                                      *request.attributes);
   const auto descriptor = geometry.backward_weights();
+  if (is_missing_or_slow(descriptor)) return {};
   const MemoryDesc weights = pack(weight, descriptor, dnnl::query::diff_weights_md);
   return make_kernel(request, descriptor,
                      {Binding::input(DNNL_ARG_SRC, 0, geometry.source),

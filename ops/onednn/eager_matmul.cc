@@ -42,7 +42,7 @@ Tensor multiply_floats(const Tensor& left, const Tensor& right, const Shape& sha
     require_room_for_code();
     previous = shapes;
   }
-  dnnl::stream stream(engine());
+  dnnl::stream& stream = thread_stream();
   dnnl::matmul(descriptor)
       .execute(stream, {{DNNL_ARG_SRC, source},
                         {DNNL_ARG_WEIGHTS, weights},

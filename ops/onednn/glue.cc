@@ -14,6 +14,11 @@ constexpr size_t kMaxArguments = 32;
 void append_activation(dnnl::post_ops& ops, PostOp::Kind kind) {
   using enum dnnl::algorithm;
   switch (kind) {
+    case PostOp::Kind::Relu:
+      // oneDNN's relu turns NaN into 0, which would hide a diverged network. An ELU with an alpha
+      // of 0 keeps it, and gives -0 for what is negative.
+      ops.append_eltwise(eltwise_elu, 0, 0);
+      return ops.append_eltwise(eltwise_abs, 0, 0);
     case PostOp::Kind::HardSwish:
       return ops.append_eltwise(eltwise_hardswish, 1.0F / 6, 0.5F);
     case PostOp::Kind::Sigmoid:
@@ -48,7 +53,7 @@ std::optional<MemoryDesc> arrange_operand(Layout& operand, const Layout& result,
 /// Memory objects are only labels on addresses, made anew so that threads can share a primitive.
 void execute(const dnnl::primitive& primitive, std::span<const Binding> bindings,
              const MemoryDesc& scratchpad, const KernelArguments& arguments) {
-  thread_local const dnnl::stream stream(engine());
+  const dnnl::stream& stream = thread_stream();
   std::array<dnnl::memory, kMaxArguments> memories;
   std::array<dnnl_exec_arg_t, kMaxArguments> bound{};
   int count = 0;
@@ -84,12 +89,6 @@ struct DescribedPacking final : Packing {
 };
 
 }  // namespace
-
-const dnnl::engine& engine() {
-  // Never destroyed, since a static Model or another thread's stream may outlive any static.
-  static const auto* const cpu = new dnnl::engine(dnnl::engine::kind::cpu, 0);
-  return *cpu;
-}
 
 Dims dims_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
@@ -132,10 +131,8 @@ std::optional<Epilogue> prepare_epilogue(KernelRequest& request, int64_t channel
   Epilogue epilogue;
   dnnl::post_ops ops;
   for (const PostOp& op : request.epilogue) {
-    // oneDNN's relu and clip turn NaN into 0, which would hide a diverged network.
-    if (op.kind == PostOp::Kind::Gate || op.kind == PostOp::Kind::Relu ||
-        op.kind == PostOp::Kind::Relu6)
-      return std::nullopt;
+    // Its clip drops NaN too, and nothing else gives a relu6 exactly.
+    if (op.kind == PostOp::Kind::Gate || op.kind == PostOp::Kind::Relu6) return std::nullopt;
     if (!op.is_binary()) {
       append_activation(ops, op.kind);
       continue;

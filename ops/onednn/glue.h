@@ -15,6 +15,8 @@ using DataType = dnnl::memory::data_type;
 using Dims = dnnl::memory::dims;
 
 const dnnl::engine& engine();
+/// The calling thread's own.
+dnnl::stream& thread_stream();
 
 Dims dims_of(const Shape& shape);
 /// For f32 and bf16.

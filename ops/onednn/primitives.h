@@ -9,16 +9,27 @@
 
 namespace weft::internal::onednn {
 
-Kernel prepare_convolution(KernelRequest& request);
-Kernel prepare_convolution_backward_data(KernelRequest& request);
-Kernel prepare_convolution_backward_weights(KernelRequest& request);
 Kernel prepare_matmul(KernelRequest& request, bool transposes_right);
 
 // These decline where oneDNN has no fast kernel.
+Kernel prepare_convolution(KernelRequest& request);
+Kernel prepare_convolution_backward_data(KernelRequest& request);
+Kernel prepare_convolution_backward_weights(KernelRequest& request);
 Kernel prepare_bf16_convolution(KernelRequest& request);
 Kernel prepare_bf16_convolution_backward_data(KernelRequest& request);
 Kernel prepare_bf16_convolution_backward_weights(KernelRequest& request);
 Kernel prepare_bf16_matmul(KernelRequest& request);
+Kernel prepare_add(KernelRequest& request);
+Kernel prepare_subtract(KernelRequest& request);
+Kernel prepare_multiply(KernelRequest& request);
+Kernel prepare_batch_norm(KernelRequest& request);
+Kernel prepare_batch_norm_backward(KernelRequest& request);
+Kernel prepare_layer_norm(KernelRequest& request);
+Kernel prepare_layer_norm_backward(KernelRequest& request);
+Kernel prepare_pool(KernelRequest& request);
+Kernel prepare_pool_backward(KernelRequest& request);
+/// For both directions.
+Kernel prepare_softmax(KernelRequest& request);
 
 Kernel prepare_recurrence(KernelRequest& request);
 Kernel prepare_recurrence_backward(KernelRequest& request);

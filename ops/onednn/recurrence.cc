@@ -1,4 +1,4 @@
-// oneDNN's GRU and tanh recurrence. families/recurrence.cc lists their inputs and results.
+// oneDNN's LSTM, GRU and tanh recurrence. families/recurrence.cc lists their inputs and results.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -12,12 +12,13 @@ namespace {
 
 /// oneDNN's names for the forward op's inputs and outputs, and for their gradients.
 constexpr std::array kInputs = {DNNL_ARG_SRC_LAYER, DNNL_ARG_WEIGHTS_LAYER, DNNL_ARG_WEIGHTS_ITER,
-                                DNNL_ARG_BIAS, DNNL_ARG_SRC_ITER};
-constexpr std::array kOutputs = {DNNL_ARG_DST_LAYER, DNNL_ARG_DST_ITER};
-constexpr std::array kInputGradients = {DNNL_ARG_DIFF_SRC_LAYER, DNNL_ARG_DIFF_WEIGHTS_LAYER,
+                                DNNL_ARG_BIAS,      DNNL_ARG_SRC_ITER,      DNNL_ARG_SRC_ITER_C};
+constexpr std::array kOutputs = {DNNL_ARG_DST_LAYER, DNNL_ARG_DST_ITER, DNNL_ARG_DST_ITER_C};
+constexpr std::array kInputGradients = {DNNL_ARG_DIFF_SRC_LAYER,    DNNL_ARG_DIFF_WEIGHTS_LAYER,
                                         DNNL_ARG_DIFF_WEIGHTS_ITER, DNNL_ARG_DIFF_BIAS,
-                                        DNNL_ARG_DIFF_SRC_ITER};
-constexpr std::array kOutputGradients = {DNNL_ARG_DIFF_DST_LAYER, DNNL_ARG_DIFF_DST_ITER};
+                                        DNNL_ARG_DIFF_SRC_ITER,     DNNL_ARG_DIFF_SRC_ITER_C};
+constexpr std::array kOutputGradients = {DNNL_ARG_DIFF_DST_LAYER, DNNL_ARG_DIFF_DST_ITER,
+                                         DNNL_ARG_DIFF_DST_ITER_C};
 
 class Layer {
  public:
@@ -43,6 +44,15 @@ class Layer {
     constexpr auto kTanh = dnnl::algorithm::eltwise_tanh;
     const MemoryDesc& h = state_;
     const dnnl::primitive_attr attributes = primitive_attributes();
+    if (cell.name == "lstm") {
+      const dnnl::lstm_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, h, w_, u_,
+                                                       bias_, y_, h, h, attributes);
+      return use(forward, [&] {
+        return dnnl::lstm_backward::primitive_desc(engine(), kBack, kOnward, x_, h, h, w_, u_,
+                                                   bias_, y_, h, h, x_, h, h, w_, u_, bias_, y_, h,
+                                                   h, forward, attributes);
+      });
+    }
     if (cell.name == "gru") {
       const dnnl::lbr_gru_forward::primitive_desc forward(engine(), kind, kOnward, x_, h, w_, u_,
                                                           bias_, y_, h, attributes);

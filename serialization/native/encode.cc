@@ -88,7 +88,7 @@ class Encoder {
 
   void write_graph(const ComputationGraph& graph, proto::Graph* out) {
     for (const auto& [name, weight] : graph.data().weights) {
-      write_named(name, weight.tensor, out->add_weights());
+      write_named(name, weight.tensor.get(), out->add_weights());
     }
     for (const NamedType& input : graph.inputs()) write(input, out->add_inputs());
     const std::vector<StoredVertex> stored = store_vertices(graph);

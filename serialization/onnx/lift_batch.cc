@@ -90,8 +90,9 @@ class Lifter {
   TensorType type_of(const Operand& operand) const {
     if (operand.kind == Kind::Absent) throw InvalidArgument("a node lacks an input that it needs");
     if (operand.kind == Kind::Data) return after_.value(operand.name).type();
-    return constant_type(operand.kind == Kind::Constant ? operand.tensor
-                                                        : lifted_.weights.at(operand.name).tensor);
+    return constant_type(operand.kind == Kind::Constant
+                             ? operand.tensor
+                             : lifted_.weights.at(operand.name).tensor.get());
   }
 
   Values inputs_of(const Operation& operation) const {
@@ -105,7 +106,7 @@ class Lifter {
   GraphNode& add(Operation operation) {
     for (Operand& operand : operation.inputs) {
       if (operand.kind == Kind::Parameter || operand.kind == Kind::State)
-        operand.tensor = lifted_.weights.at(operand.name).tensor;
+        operand.tensor = lifted_.weights.at(operand.name).tensor.get();
     }
     return lifted_.nodes.emplace_back(
         after_.add(with_context([&] { return operation.outputs[0]; },

@@ -1,4 +1,5 @@
-// Many callers at once, with one OpenMP thread each. `tools/dev sanitize` runs these under TSan.
+// Many callers at once, whose kernels run on several threads. `tools/dev sanitize` runs these under
+// TSan.
 #include <latch>
 #include <thread>
 
@@ -36,7 +37,7 @@ void expect_same_as_serial(const std::function<std::vector<Tensor>(int)>& comput
 /// With so few plans, they are dropped while other threads still run them.
 void expect_one_model_serves_all(const ComputationGraph& graph, const CompileOptions& options,
                                  const std::function<Batch(int size, uint64_t seed)>& batch) {
-  const Model model(graph, {.threads = 1, .max_plans = 3, .compile = options});
+  const Model model(graph, {.threads = 3, .max_plans = 3, .compile = options});
   expect_same_as_serial([&](int thread) {
     std::vector<Tensor> outputs(12);
     for (int call = 0; call < std::ssize(outputs); ++call)
@@ -46,9 +47,9 @@ void expect_one_model_serves_all(const ComputationGraph& graph, const CompileOpt
 }
 
 TEST(Concurrency, OneModelServesPicturesOfMixedSizes) {
-  for (const bool own_products : {true, false}) {
+  for (const Kernels kernels : {Kernels::Own, Kernels::OneDnn}) {
     expect_one_model_serves_all(
-        picture_network(), {.own_products = own_products},
+        picture_network(), {.kernels = kernels},
         [](int size, uint64_t seed) { return pictures(size, 6 + size, 8, seed); });
   }
 }
@@ -58,10 +59,19 @@ TEST(Concurrency, OneModelServesSequencesOfMixedLengths) {
                               [](int size, uint64_t seed) { return sequences(2, size, seed); });
 }
 
+TEST(Concurrency, LargeKernelsShareTheirWork) {
+  for (const auto& [graph, batch] : {std::pair(picture_network(), pictures(8, 32, 32)),
+                                     std::pair(sequence_network(), sequences(64, 8))}) {
+    Trainer one(graph, {.loss = CrossEntropy{}, .threads = 1});
+    Trainer four(graph, {.loss = CrossEntropy{}, .threads = 4});
+    for (int step = 0; step < 2; ++step) EXPECT_NEAR(four.step(batch), one.step(batch), 1e-4);
+  }
+}
+
 TEST(Concurrency, TrainersShareTheGraphThatTheyStartFrom) {
   const ComputationGraph graph = picture_network();
   expect_same_as_serial([&](int thread) {
-    Trainer trainer(graph, {.loss = CrossEntropy{}, .updater = AdamW{}, .threads = 1});
+    Trainer trainer(graph, {.loss = CrossEntropy{}, .updater = AdamW{}, .threads = 3});
     std::vector<Tensor> losses(3);
     for (Tensor& loss : losses) loss = Tensor::scalar(trainer.step(pictures(4, 8, 8, thread)));
     return losses;
@@ -76,7 +86,7 @@ TEST(Concurrency, ThreadsSaveAndLoadOneGraphInBothFormats) {
     const auto path = folder / (thread % 2 == 0 ? "model.weft" : "model.onnx");
     save(graph, path);
     return std::vector{
-        Model(load(path), {.threads = 1}).run(pictures(2, 8, 8).inputs.begin()->tensor)};
+        Model(load(path), {.threads = 3}).run(pictures(2, 8, 8).inputs.begin()->tensor)};
   });
 }
 

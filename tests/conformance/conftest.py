@@ -9,7 +9,7 @@ import pytest
 
 PROGRAMS = Path(__file__).resolve().parents[2] / "build" / "release" / "bin"
 
-# Idle threads of one side would otherwise spin while the other computes.
+# PyTorch's idle threads would otherwise spin while weft computes.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 

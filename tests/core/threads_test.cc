@@ -7,7 +7,6 @@
 #include <mutex>
 #include <set>
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include "tests/core/support.h"
@@ -52,20 +51,15 @@ TEST(ParallelFor, RethrowsTheEarliestFailure) {
   EXPECT_THAT([&] { parallel_for(4, 1, fail_after_first); }, refuses("range 1"));
 }
 
-TEST(Threads, LeaveTheHostsOpenMpSettingAsFound) {
-  const auto openmp_threads =
-      reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_max_threads"));
-  const int host = openmp_threads();
+TEST(Threads, AScopeInheritsTheCount) {
   const int initial = num_threads();
-  set_num_threads(host + 1);
-  EXPECT_EQ(active_threads(), host + 1);
-  EXPECT_EQ(openmp_threads(), host);
+  set_num_threads(initial + 1);
+  EXPECT_EQ(active_threads(), initial + 1);
   {
-    const ThreadScope scope(host + 2);
+    const ThreadScope scope(initial + 2);
     const ThreadScope inherited(0);
-    EXPECT_EQ(openmp_threads(), host + 2);
+    EXPECT_EQ(active_threads(), initial + 2);
   }
-  EXPECT_EQ(openmp_threads(), host);
   set_num_threads(0);
   EXPECT_EQ(num_threads(), initial);
   EXPECT_THAT([] { set_num_threads(-1); }, refuses("-1"));

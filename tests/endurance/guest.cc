@@ -57,7 +57,7 @@ TEST(Memory, LevelsOffOverThreeThousandShapes) {
 }
 
 TEST(Memory, LevelsOffOverThreeThousandShapesOnOneDnn) {
-  const Model model(picture_network(), {.compile = {.winograd = false, .own_products = false}});
+  const Model model(picture_network(), {.compile = {.kernels = Kernels::OneDnn}});
   expect_levelling([&](int i) { model.run(picture_of_size(i).inputs); });
 }
 

@@ -62,7 +62,7 @@ bool train_until_killed(const fs::path& checkpoint, std::chrono::microseconds de
 }
 
 TEST(Training, KilledAHundredTimesEndsWithTheBitsOfAnUnbrokenRun) {
-  // This process computes nothing until the last fork, since OpenMP's threads do not survive one.
+  // This process computes nothing until the last fork, in case oneDNN is built on OpenMP.
   const ScratchFolder folder;
   std::mt19937 random(1);
   for (int run = 0; run < 100; ++run) {
@@ -99,7 +99,7 @@ size_t hash_of(const Tensor& tensor) {
 
 /// Read in place: `weight` would make a copy.
 size_t hash_of(const ComputationGraph& graph) {
-  return hash_of(graph.data().weights.at("wide.weight").tensor);
+  return hash_of(graph.data().weights.at("wide.weight").tensor.get());
 }
 
 void expect_round_trip_without_a_copy(std::string_view name) {
@@ -130,7 +130,7 @@ TEST(LargeModel, RoundTripsAsACheckpointWithAdamsMoments) {
   const auto saved = [&] {
     Trainer trainer(square_layer(kWidth), {.loss = MeanSquaredError{}, .updater = Adam{}});
     trainer.step(random_floats({1, kWidth}), random_floats({1, kWidth}, 1));
-    const TrainingState state = trainer.state();
+    const TrainingState state = trainer.borrowed_state();
     save_checkpoint(state, folder / "run.weft");
     return hashes_of(state);
   }();

@@ -26,10 +26,10 @@ std::vector<float> results(const Model& model, const NamedTensors& inputs) {
 
 /// Spoils one element of one input at a time. The plain plan tells which outputs depend on it:
 /// those that any of the wild values changes.
-void expect_only_rounding(const ComputationGraph& graph, const NamedTensors& inputs,
-                          std::span<const float> wild_values = kWildValues) {
+void expect_only_rounding_with(Kernels kernels, const ComputationGraph& graph,
+                               const NamedTensors& inputs, std::span<const float> wild_values) {
   constexpr uint64_t kElements = 3;
-  const Model fast(graph);
+  const Model fast(graph, {.compile = {.kernels = kernels}});
   const Model plain(graph, {.compile = CompileOptions::unoptimized()});
   const std::vector<float> usual = results(plain, inputs);
   for (const auto& [name, tensor] : inputs) {
@@ -61,6 +61,12 @@ void expect_only_rounding(const ComputationGraph& graph, const NamedTensors& inp
       }
     }
   }
+}
+
+void expect_only_rounding(const ComputationGraph& graph, const NamedTensors& inputs,
+                          std::span<const float> wild_values = kWildValues) {
+  for (const Kernels kernels : {Kernels::Own, Kernels::OneDnn})
+    expect_only_rounding_with(kernels, graph, inputs, wild_values);
 }
 
 TEST(WildValues, ChangeOnlyWhatTheyShouldInEveryVertex) {

@@ -193,7 +193,7 @@ TEST_F(ModelFile, AWeightPastTwoGibibytesRoundTrips) {
   const auto graph = g.build({g.add("wide", Dense{.units = 24000}, g.input("x", {1, 24000}))});
   // Compared in place: `weight` would make two more copies.
   const auto weight = [](const ComputationGraph& of) {
-    return of.data().weights.at("wide.weight").tensor;
+    return of.data().weights.at("wide.weight").tensor.get();
   };
   EXPECT_TRUE(identical(weight(reload(graph)), weight(graph)));
   EXPECT_GT(std::filesystem::file_size(path_), int64_t{24000} * 24000 * 4);

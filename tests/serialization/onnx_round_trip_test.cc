@@ -135,7 +135,7 @@ TEST_F(OnnxRoundTrip, AModelPastTwoGigabytesUsesExternalDataUnasked) {
   const auto graph = g.build({g.add("wide", Dense{.units = 24000}, g.input("x", {1, 24000}))});
   // Compared in place: `weight` would make two more copies.
   const auto weight = [](const ComputationGraph& of) {
-    return of.data().weights.at("wide.weight").tensor;
+    return of.data().weights.at("wide.weight").tensor.get();
   };
   EXPECT_TRUE(
       identical(weight(reload(graph, {.external_data_above = int64_t{1} << 40})), weight(graph)));

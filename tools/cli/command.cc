@@ -61,6 +61,8 @@ void ComputeSettings::attach(Command& command) {
   command.options.push_back({"--threads", "N", &threads, "Threads to use (default: one per core)"});
   command.options.push_back({"--precision", "f32|bf16", &precision, "Arithmetic (default: f32)"});
   command.options.push_back(
+      {"--kernels", "auto|onednn|own", &kernels, "Whose kernels compute (default: the faster)"});
+  command.options.push_back(
       {"--max-memory", "512M|4G", &max_memory, "Refuse a call that needs more, weights aside"});
   command.run = [this, run = std::move(command.run)] {
     constexpr int64_t kMaxThreads = 1024;
@@ -76,7 +78,11 @@ void ComputeSettings::attach(Command& command) {
 }
 
 CompileOptions ComputeSettings::options() const {
-  return {.precision = precision == "bf16" ? Precision::BF16 : Precision::F32,
+  using enum Kernels;
+  return {.kernels = choose<Kernels>("--kernels", kernels,
+                                     {{"auto", Auto}, {"onednn", OneDnn}, {"own", Own}})
+                         .value_or(Auto),
+          .precision = precision == "bf16" ? Precision::BF16 : Precision::F32,
           .max_memory = max_memory.empty() ? 0 : parse_bytes(max_memory)};
 }
 

@@ -86,6 +86,7 @@ struct ComputeSettings {
 
   int64_t threads = 0;
   std::string precision = "f32";
+  std::string kernels;
   std::string max_memory;
 };
 

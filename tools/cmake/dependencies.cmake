@@ -5,7 +5,10 @@ if(dnnl_VERSION VERSION_LESS 3.7)
   message(FATAL_ERROR "weft needs oneDNN 3.7 or newer, but ${dnnl_DIR} holds ${dnnl_VERSION}. "
                       "`tools/dev setup` installs one.")
 endif()
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+if(DNNL_CPU_THREADING_RUNTIME STREQUAL "OMP")
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+endif()
+find_package(Threads REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 # One header. The CMake package that conda-forge ships with it names a folder that does not exist.

@@ -15,7 +15,7 @@ weft_list_headers(weft_public_headers core/algebra
 weft_list_headers(weft_public_headers core/array
   arithmetic.h array.h data_buffer.h dimension.h dimensions.h factories.h functions.h index.h
   joining.h printing.h reductions.h scalars.h)
-weft_list_headers(weft_public_headers core/system logging.h threads.h)
+weft_list_headers(weft_public_headers core/system executor.h logging.h threads.h)
 weft_list_headers(weft_public_headers ops
   activation.h array_matmul.h attributes.h machine.h math.h neural.h structure.h tensor_type.h
   value.h value_algebra.h window.h)

@@ -55,6 +55,13 @@ target_link_libraries(weft PRIVATE weft_proto ONNX::onnx ONNX::onnx_proto libzip
 if(WEFT_ICONV_LIBRARY)
   target_link_libraries(weft PRIVATE ${WEFT_ICONV_LIBRARY})
 endif()
+# The pool's workers never end, so their code must never be unloaded.
+target_link_libraries(weft PRIVATE Threads::Threads)
+target_link_options(weft PRIVATE LINKER:-z,nodelete)
+if(NOT DNNL_CPU_THREADING_RUNTIME STREQUAL "OMP")
+  target_compile_options(weft PRIVATE -fopenmp-simd)
+  return()
+endif()
 # The flag rather than OpenMP::OpenMP_CXX, whose absolute path would pin the compiler's copy of the
 # runtime where oneDNN brings its own.
 target_compile_options(weft PRIVATE ${OpenMP_CXX_FLAGS})

@@ -53,7 +53,7 @@ std::string data_checksum(const DataSource& data, DataKind kind) {
 
 void write_checkpoint(const Trainer& trainer, const RunIdentity& run,
                       const std::filesystem::path& path) {
-  TrainingState state = trainer.state();
+  TrainingState state = trainer.borrowed_state();
   Metadata metadata = state.graph.metadata();
   for (const Fact& fact : run) metadata.properties[property_of(run, fact)] = fact.value;
   state.graph.set_metadata(std::move(metadata));

@@ -57,7 +57,7 @@ void require_same_model(const ComputationGraph& graph) {
   if (world().size() == 1) return;
   internal::Digest digest;
   for (const auto& [name, weight] : graph.data().weights)
-    digest.add(NamedTensors{{name, weight.tensor}});
+    digest.add(NamedTensors{{name, weight.tensor.get()}});
   world().require_same("the model",
                        {join_text(text::grouped(graph.num_parameters()), " parameters"),
                         "weights with the checksum " + digest.text()});

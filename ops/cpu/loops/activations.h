@@ -97,6 +97,14 @@ HWY_INLINE Vector hard_swish(Vector x) {
   return hn::Mul(x, clamp(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1)));
 }
 
+/// These take a gradient back through the activation whose result was `y`.
+HWY_INLINE Vector through_sigmoid(Vector gradient, Vector y) {
+  return hn::Mul(gradient, hn::NegMulAdd(y, y, y));
+}
+HWY_INLINE Vector through_tanh(Vector gradient, Vector y) {
+  return hn::Mul(gradient, hn::NegMulAdd(y, y, splat(1)));
+}
+
 }  // namespace weft::internal::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -168,10 +168,23 @@ constexpr std::array<void (*)(const Strip&), kStripRows> kStrips = {
     multiply_strip<Contiguous, 4>, multiply_strip<Contiguous, 5>, multiply_strip<Contiguous, 6>};
 // NOLINTEND(modernize-avoid-c-style-cast)
 
-/// Writes the transpose of four rows of four.
-HWY_INLINE void transpose_square(const float* from, int64_t from_step, float* to, int64_t to_step) {
-  const hn::Full128<float> d;
-  const auto row = [&](int i) HWY_ATTR { return hn::LoadU(d, from + i * from_step); };
+/// Four floats from every fourth row, for as many rows as a vector has lanes.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_fours(Tag d, const float* from, int64_t step) {
+  if constexpr (hn::MaxLanes(Tag()) <= 4) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<Tag> half;
+    const float* const upper = from + static_cast<int64_t>(hn::MaxLanes(half)) * step;
+    return hn::Combine(d, load_fours(half, upper, step), load_fours(half, from, step));
+  }
+}
+
+/// Writes the transpose of rows of four, as many as a vector has lanes.
+template <typename Tag>
+HWY_INLINE void transpose_fours(Tag d, const float* from, int64_t from_step, float* to,
+                                int64_t to_step) {
+  const auto row = [&](int i) HWY_ATTR { return load_fours(d, from + i * from_step, from_step); };
   const auto even_low = hn::InterleaveLower(d, row(0), row(2));
   const auto even_high = hn::InterleaveUpper(d, row(0), row(2));
   const auto odd_low = hn::InterleaveLower(d, row(1), row(3));
@@ -203,13 +216,18 @@ void pack(const Matrix& matrix, int64_t depth, int64_t columns, float* panels) {
     }
   } else {
     done_depth = depth / 4 * 4;
-    done_columns = columns / 4 * 4;
-    for (int64_t column = 0; column < done_columns; column += 4) {
-      const float* const from = right.data + column * right.column_step;
-      float* const to = place(0, column);
-      for (int64_t k = 0; k < done_depth; k += 4)
-        transpose_square(from + k, right.column_step, to + k * kWidth, kWidth);
-    }
+    done_columns = 0;
+    const auto transpose = [&](auto d) HWY_ATTR {
+      const auto lanes = static_cast<int64_t>(hn::MaxLanes(d));
+      for (; done_columns + lanes <= columns; done_columns += lanes) {
+        const float* const from = right.data + done_columns * right.column_step;
+        float* const to = place(0, done_columns);
+        for (int64_t k = 0; k < done_depth; k += 4)
+          transpose_fours(d, from + k, right.column_step, to + k * kWidth, kWidth);
+      }
+    };
+    if constexpr (kLanes > 4) transpose(FloatTag());
+    transpose(hn::Full128<float>());
   }
   for (int64_t k = done_columns == columns ? done_depth : 0; k < depth; ++k) {
     for (int64_t column = k < done_depth ? done_columns : 0; column < columns; ++column)

@@ -37,13 +37,6 @@ void lstm_loop(const LstmStep step, float* cell, float* hidden) {
   }
 }
 
-HWY_INLINE Vector through_sigmoid(Vector gradient, Vector y) {
-  return hn::Mul(gradient, hn::NegMulAdd(y, y, y));
-}
-HWY_INLINE Vector through_tanh(Vector gradient, Vector y) {
-  return hn::Mul(gradient, hn::NegMulAdd(y, y, splat(1)));
-}
-
 void lstm_gradient_loop(const LstmStep step, const float* cell, const float* hidden_gradient,
                         float* cell_gradient) {
   const int64_t units = step.units;

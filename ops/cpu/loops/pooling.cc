@@ -41,7 +41,7 @@ HWY_INLINE void for_each_window(const PoolShape& shape, int64_t begin, int64_t e
                                 const Visit& visit) {
   const auto& [depth, height, width] = shape.axes;
   const int64_t rows = std::ssize(height.windows);
-  int64_t output = begin * std::ssize(width.windows) * shape.channels;
+  int64_t output = begin * std::ssize(width.windows) * shape.result_pitch;
   for (int64_t line = begin; line < end; ++line) {
     const int64_t image = line / shape.lines_per_image() * shape.image_floats;
     const PoolShape::Cells deep = depth.windows[line / rows % std::ssize(depth.windows)];
@@ -52,20 +52,38 @@ HWY_INLINE void for_each_window(const PoolShape& shape, int64_t begin, int64_t e
                        {depth.step, height.step, width.step},
                        static_cast<float>(deep.divisor * high.divisor * wide.divisor),
                        output});
-      output += shape.channels;
+      output += shape.result_pitch;
     }
   }
 }
 
-void max_lines(const PoolShape& shape, const float* x, float* y, int64_t begin, int64_t end) {
+/// Several vectors at once pay for walking the window, and do not wait for each other.
+template <int Vectors, typename Lanes>
+HWY_INLINE void max_of_window(const PoolWindow& window, Lanes lanes, const float* x, float* y) {
+  std::array<Vector, Vectors> peaks;
+  peaks.fill(splat(-std::numeric_limits<float>::infinity()));
+  window.for_each_cell([&](int64_t cell) HWY_ATTR {
+    HWY_UNROLL(4)
+    for (int i = 0; i < Vectors; ++i) {
+      const Vector value = lanes.load(x + cell + i * kLanes);
+      peaks[i] = hn::IfThenElse(hn::Or(hn::Gt(value, peaks[i]), hn::IsNaN(value)), value, peaks[i]);
+    }
+  });
+  HWY_UNROLL(4)
+  for (int i = 0; i < Vectors; ++i) lanes.store(peaks[i], y + window.output + i * kLanes);
+}
+
+HWY_FLATTEN void max_lines(const PoolShape& shape, const float* x, float* y, int64_t begin,
+                           int64_t end) {
+  const int64_t channels = shape.channels;
   for_each_window(shape, begin, end, [&](const PoolWindow window) HWY_ATTR {
-    for_each_vector(shape.channels, [&](auto lanes) HWY_ATTR {
-      Vector peak = splat(-std::numeric_limits<float>::infinity());
-      window.for_each_cell([&](int64_t cell) HWY_ATTR {
-        const Vector value = lanes.load(x + cell);
-        peak = hn::IfThenElse(hn::Or(hn::Gt(value, peak), hn::IsNaN(value)), value, peak);
-      });
-      lanes.store(peak, y + window.output);
+    int64_t done = 0;
+    for (; done + 4 * kLanes <= channels; done += 4 * kLanes)
+      max_of_window<4>(window, WholeLanes{done}, x, y);
+    for (; done + 2 * kLanes <= channels; done += 2 * kLanes)
+      max_of_window<2>(window, WholeLanes{done}, x, y);
+    for_each_vector(channels - done, [&](auto lanes) HWY_ATTR {
+      max_of_window<1>(window, lanes, x + done, y + done);
     });
   });
 }

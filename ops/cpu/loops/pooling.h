@@ -30,6 +30,8 @@ struct PoolShape {
 
   bool is_max = false;
   int64_t channels = 0;
+  /// The floats from one cell of the result to the next.
+  int64_t result_pitch = 0;
   int64_t image_floats = 0;
   /// An image with fewer axes gains leading ones of size 1.
   std::array<Axis, 3> axes;

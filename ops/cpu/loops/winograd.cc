@@ -144,7 +144,7 @@ HWY_INLINE std::array<Float*, Side * Side> locate(const WinogradShape& shape, in
     HWY_UNROLL(6)
     for (size_t column = 0; column < Side; ++column) {
       cells[row * Side + column] =
-          left + column < width ? data + (start + column) * image.channels : outside;
+          left + column < width ? data + (start + column) * image.pitch : outside;
     }
   }
   return cells;
@@ -342,7 +342,7 @@ void write_tile(const WinogradShape& shape, const WinogradOperands& operands, in
   }
   for (float* const cell : cells) {
     if (finish.num_steps > 0 && cell != nullptr)
-      finish_steps(finish.from((cell - y) / channels, 0), cell, channels, 1, channels);
+      finish_steps(finish.from((cell - y) / shape.output.pitch, 0), cell, channels, 1, channels);
   }
 }
 

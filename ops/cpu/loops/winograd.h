@@ -26,6 +26,8 @@ struct WinogradShape {
     int64_t channels = 0;
     int64_t height = 0;
     int64_t width = 0;
+    /// The floats from one cell to the next.
+    int64_t pitch = channels;
 
     /// The odd cache line keeps the planes from falling on the same cache sets.
     int64_t plane_floats() const { return kBlockTiles * channels + kChannelStep; }

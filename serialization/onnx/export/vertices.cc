@@ -59,7 +59,7 @@ class GraphExport {
     const TensorType& type = node.outputs[0].type;
     const bool is_weight = !node.weights.empty();
     wires_[node.name] = out_.stored(
-        is_weight ? graph_.weights.at(node.weights[0]).tensor
+        is_weight ? graph_.weights.at(node.weights[0]).tensor.get()
                   : node.vertex.attributes().get<Tensor>("value"),
         type.dtype, node.name, is_weight ? StoredTensor::Kind::Weight : StoredTensor::Kind::Fixed);
     inputs.push_back({wires_[node.name], type.sizes});
@@ -123,7 +123,7 @@ class GraphExport {
 }  // namespace
 
 Wire VertexCall::weight(const std::string& name, DType dtype) const {
-  return out.stored(graph.weights.at(name).tensor, dtype, name, StoredTensor::Kind::Weight);
+  return out.stored(graph.weights.at(name).tensor.get(), dtype, name, StoredTensor::Kind::Weight);
 }
 
 Draft draft_of(const ComputationGraph& graph, int opset, bool from_ops) {
