@@ -44,8 +44,10 @@ def measure(program: str, name: str, workload: Workload, options: Options) -> Ro
             processes = [os.getpid(), weft.pid, alone.pid]
             ours, one, *theirs = take_turns(timers, options.rounds, options.seconds, processes)
     row = against_the_best(name, ours, dict(zip(workload.setups, theirs, strict=True)))
-    row.figures["one thread"] = median(one)
-    row.notes = {"weft / one thread": f"{median(ratios(ours, one)):.2f}"}
+    own = row.figures.pop("weft")
+    peer = min(row.figures, key=lambda name: row.figures[name])
+    row.figures = {"weft": own, "one thread": median(one), "best peer": row.figures[peer]}
+    row.notes = {"weft / one thread": f"{median(ratios(ours, one)):.2f}", "which is": peer}
     return row
 
 

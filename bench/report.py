@@ -49,7 +49,7 @@ def summary(tables: Mapping[str, Table]) -> str:
 
 def draw_chart(tables: Mapping[str, Table]) -> str:
     panels: dict[str, list[Row]] = {}
-    for suite in AVERAGED:
+    for suite in ("training", "inference", "busy"):
         if table := tables.get(suite):
             heading = f"{table.title} against {RIVALS[suite]}: geometric mean {table.mean:.2f}"
             panels[heading] = table.rows

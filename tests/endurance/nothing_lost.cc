@@ -137,7 +137,8 @@ TEST(LargeModel, RoundTripsAsACheckpointWithAdamsMoments) {
   EXPECT_EQ(hashes_of(load_checkpoint(folder / "run.weft")), saved);
   const auto bytes = static_cast<double>(fs::file_size(folder / "run.weft"));
   EXPECT_GT(shown("the checkpoint", bytes / kMebibyte, "MiB"), 2048);
-  shown("peak memory over its size", peak_memory() * kMebibyte / bytes);
+  // The step's gradients are a third of the state.
+  EXPECT_LT(shown("peak memory over its size", peak_memory() * kMebibyte / bytes), 1.5);
 }
 
 /// Calls `body` with ever more room to map, until it stops throwing. Returns how often it threw.

@@ -20,6 +20,11 @@ struct PoolWindow {
   /// Calls `visit(offset)` for each cell, in row-major order.
   template <typename Visit>
   HWY_INLINE void for_each_cell(const Visit& visit) const {
+    if (counts[0] == 1 && counts[1] == 3 && counts[2] == 3) {
+      HWY_UNROLL(9)
+      for (int cell = 0; cell < 9; ++cell) visit(first + cell / 3 * steps[1] + cell % 3 * steps[2]);
+      return;
+    }
     for (int64_t i = 0; i < counts[0]; ++i) {
       for (int64_t j = 0; j < counts[1]; ++j) {
         const int64_t row = first + i * steps[0] + j * steps[1];
@@ -57,20 +62,27 @@ HWY_INLINE void for_each_window(const PoolShape& shape, int64_t begin, int64_t e
   }
 }
 
-/// Several vectors at once pay for walking the window, and do not wait for each other.
+/// Several vectors at once pay for walking the window, and do not wait for each other. A maximum
+/// may drop NaN, but a sum of magnitudes keeps it.
 template <int Vectors, typename Lanes>
 HWY_INLINE void max_of_window(const PoolWindow& window, Lanes lanes, const float* x, float* y) {
   std::array<Vector, Vectors> peaks;
+  std::array<Vector, Vectors> sums;
   peaks.fill(splat(-std::numeric_limits<float>::infinity()));
+  sums.fill(splat(0));
   window.for_each_cell([&](int64_t cell) HWY_ATTR {
     HWY_UNROLL(4)
     for (int i = 0; i < Vectors; ++i) {
       const Vector value = lanes.load(x + cell + i * kLanes);
-      peaks[i] = hn::IfThenElse(hn::Or(hn::Gt(value, peaks[i]), hn::IsNaN(value)), value, peaks[i]);
+      peaks[i] = hn::Max(value, peaks[i]);
+      sums[i] = hn::Add(sums[i], hn::Abs(value));
     }
   });
   HWY_UNROLL(4)
-  for (int i = 0; i < Vectors; ++i) lanes.store(peaks[i], y + window.output + i * kLanes);
+  for (int i = 0; i < Vectors; ++i) {
+    lanes.store(hn::IfThenElse(hn::IsNaN(sums[i]), sums[i], peaks[i]),
+                y + window.output + i * kLanes);
+  }
 }
 
 HWY_FLATTEN void max_lines(const PoolShape& shape, const float* x, float* y, int64_t begin,
