@@ -11,7 +11,12 @@ import torch
 
 from harness.machine import CACHE, ROOT
 
-SOURCES = ("networks/onnx_files.py", "networks/vision.py", "networks/branching.py", "torch_models.py")
+SOURCES = (
+    "networks/onnx_files.py",
+    "networks/vision.py",
+    "networks/branching.py",
+    "torch_models.py",
+)
 
 
 def cached(name: str, write: Callable[[Path], object]) -> Path:

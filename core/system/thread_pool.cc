@@ -132,7 +132,8 @@ void ThreadPool::run(int count, Task task) {
   int asked = 0;
   for (int next = 0; asked + 1 < count; ++next) {
     // With several callers, the pool may grow to fill the machine.
-    if (next == size && (size >= num_threads() - 1 || next == (size = grow_to(size + 1)))) break;
+    if (next == size && size < num_threads() - 1) size = grow_to(size + 1);
+    if (next == size) break;
     offers[asked] = {&job, asked + 1};
     if (workers_[next]->try_offer(offers[asked])) helpers[asked++] = workers_[next].get();
   }

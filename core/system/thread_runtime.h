@@ -23,7 +23,7 @@ class TeamScope {
   /// Where the host's OpenMP settings would grant fewer, it is that number instead: a primitive
   /// that gets a smaller team than it was made for waits for ever, or leaves out part of its work.
   explicit TeamScope(int count);
-  ~TeamScope();
+  ~TeamScope();  // NOLINT(performance-trivially-destructible): not so on OpenMP.
   TeamScope(const TeamScope&) = delete;
   TeamScope& operator=(const TeamScope&) = delete;
 

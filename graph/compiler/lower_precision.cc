@@ -5,6 +5,7 @@
 #include "weft/core/system/log.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/ops/families/bf16.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 
 namespace weft::internal {

@@ -144,8 +144,7 @@ void separate_origins(std::vector<GraphNode>& nodes) {
         rename_weight(vertex.training, port.name, name);
       }
       if (vertex.origin != old->origin || vertex.inference != old->inference)
-        node.vertex = {node.vertex.type(), node.vertex.attributes(),
-                       detail::hold(std::move(vertex))};
+        node.vertex = {node.vertex.type(), node.vertex.attributes(), detail::hold(vertex)};
     }
   }
 }

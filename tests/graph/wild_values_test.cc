@@ -1,4 +1,5 @@
 // An optimisation changes rounding and nothing else, even at NaN, infinities and huge outliers.
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>

@@ -101,7 +101,7 @@ void require_named_columns(const Examples& examples, const ColumnOptions& option
   }
 }
 
-ComputationGraph with_scales_of(ComputationGraph network, const Examples& examples,
+ComputationGraph with_scales_of(const ComputationGraph& network, const Examples& examples,
                                 const Examples& all) {
   Metadata metadata = network.metadata();
   const std::unique_ptr<ExampleSource> source = examples.source(network);

@@ -10,7 +10,7 @@ namespace weft::tasks {
 ComputationGraph reconciled(ComputationGraph model, const TrainingOptions& options);
 
 /// A network from `make_network` with its scales fitted on these examples alone.
-ComputationGraph with_scales_of(ComputationGraph network, const Examples& examples,
+ComputationGraph with_scales_of(const ComputationGraph& network, const Examples& examples,
                                 const Examples& all);
 
 /// Throws UsageError if a column that is to be ignored is not there.

@@ -43,7 +43,7 @@ TableInput::TableInput(const std::filesystem::path& path, const TableFormat& for
 }
 
 TableSchema TableInput::read_start(const std::filesystem::path& path, TableFormat format) {
-  const std::string name = name_of(path);
+  std::string name = name_of(path);
   stream_ = with_context([&] { return name; }, [&] { return open_text(path, format); });
   const int64_t lines = kSampleLines + std::min(format.header_line.value_or(0), kMaxTableRowBytes);
   while (!is_all_ && text_.size() <= kMaxRowBytes &&
