@@ -43,6 +43,19 @@ Contender changing_lengths(const NamedTensors& arrays) {
   return {.run = run, .results = results};
 }
 
+/// A call takes a "prompt" [1, time], and then the "tokens" [count, 1, 1] one by one.
+Contender decode(const NamedTensors& arrays) {
+  const auto run = [model = Model(load("model")), prompt = arrays.at("prompt"),
+                    tokens = arrays.at("tokens")] {
+    Runner runner(model);
+    Tensor logits = runner.step(prompt);
+    for (int64_t i = 0; i < tokens.shape()[0]; ++i)
+      logits = runner.step(tokens.rows(i, i + 1).reshape({1, 1}));
+    return logits;
+  };
+  return {.run = run, .results = {{"logits", run()}}};
+}
+
 Contender ask_about_bf16(const NamedTensors&) {
   return {.run = {}, .results = {{"answer", Tensor::scalar(has_native_bf16())}}};
 }
@@ -54,5 +67,6 @@ int main() {
   using namespace weft::bench;
   return serve({{"call", call},
                 {"changing-lengths", changing_lengths},
+                {"decode", decode},
                 {"has-native-bf16", ask_about_bf16}});
 }

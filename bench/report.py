@@ -15,7 +15,8 @@ RIVALS = {
     "training": "PyTorch",
     "inference": "the faster of ONNX Runtime and OpenVINO",
     "busy": "the fastest peer",
-    "kernels": "weft on oneDNN",
+    "own_kernels": "weft on oneDNN",
+    "decoding": "ONNX Runtime",
     "shapes": "ONNX Runtime",
     "bf16": "weft in f32",
     "start": "ONNX Runtime",
@@ -24,7 +25,7 @@ RIVALS = {
     "distributed": "one rank or PyTorch",
 }
 #: These have many rows, which their geometric mean stands for.
-AVERAGED = ("training", "inference", "busy", "kernels")
+AVERAGED = ("training", "inference", "busy", "own_kernels")
 
 
 def summary_rows(suite: str, table: Table) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-// How bf16.py and kernels.py choose the settings of another suite's workload.
+// How bf16.py and own_kernels.py choose the settings of another suite's workload.
 #pragma once
 
 #include "weft/core/named_tensors.h"

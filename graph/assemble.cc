@@ -6,6 +6,7 @@
 #include <set>
 
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/timeline.h"
 #include "weft/graph/lowering.h"
 #include "weft/graph/vertices/op_vertex.h"
 
@@ -227,6 +228,9 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed,
   }
   check_same_weights(training, *inference);
   data.deciding_inputs = find_deciding_inputs(inference->builder().function());
+  data.waits_for_data =
+      !Timeline(training.builder().function(), data.deciding_inputs).is_one_stage() ||
+      !Timeline(inference->builder().function(), data.deciding_inputs).is_one_stage();
   for (const GraphNode& node : data.nodes) {
     if (std::ranges::count(rewired, node.name) > 0)
       drop_unfit_weights(data, node, training.declarations());

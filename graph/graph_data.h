@@ -29,6 +29,8 @@ struct GraphData {
   Metadata metadata;
   /// The inputs whose elements decide a size, so that each new value of them needs its own plan.
   std::vector<std::string> deciding_inputs;
+  /// Whether data decides a size or a branch, so that a training step must first find that out.
+  bool waits_for_data = false;
 };
 
 /// Checks a description and makes it a graph. It works out the order of the nodes, their `outputs`

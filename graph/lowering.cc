@@ -204,6 +204,16 @@ void Lowering::carry_on(std::string_view name, Value last) {
   if (mode_.piece != Piece::Whole) builder_.output(Role::Carry, full_name(name), last);
 }
 
+Value Lowering::extended(std::string_view name, Value piece, int64_t axis) {
+  if (mode_.piece == Piece::Later) {
+    TensorType earlier = like(piece.type());
+    earlier.sizes[normalize_axis(axis, piece.rank())] = {};
+    piece = concatenate({builder_.input(Role::Carry, full_name(name), earlier), piece}, axis);
+  }
+  carry_on(name, piece);
+  return piece;
+}
+
 void Lowering::require_whole_sequence() {
   if (mode_.piece != Piece::Whole) {
     throw InvalidArgument("it needs the whole sequence at once, so it cannot be run in pieces");

@@ -47,6 +47,7 @@ class Lowering final : public VertexContext {
   /// Makes a named value a Data output, with a Mask output if it has a mask.
   void output(const std::string& name, const std::string& port);
 
+  bool is_in_pieces() const { return mode_.piece != Piece::Whole; }
   FunctionBuilder& builder() { return builder_; }
   const std::map<std::string, Declaration>& declarations() const { return declarations_; }
   /// The keys of `GraphData::shared` that have had an effect.
@@ -66,6 +67,7 @@ class Lowering final : public VertexContext {
   Value random_uniform(const SizeList& sizes) override;
   Value carried(std::string_view name, Value initial) override;
   void carry_on(std::string_view name, Value last) override;
+  Value extended(std::string_view name, Value piece, int64_t axis) override;
   void require_whole_sequence() override;
 
   /// Refuses a node that makes a sequence depend on steps that may not have arrived.

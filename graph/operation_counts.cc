@@ -1,5 +1,7 @@
 #include "weft/graph/operation_counts.h"
 
+#include <algorithm>
+
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/lowering.h"
 #include "weft/ops/ir/shape_rules.h"
@@ -11,6 +13,10 @@ namespace {
 int64_t row_size(const Shape& shape) { return shape.with_size(0, 1).num_elements(); }
 
 int64_t multiply_adds(const Function& function, const Node& node) {
+  const auto is_open = [&](ValueId value) { return !function.type(value).is_concrete(); };
+  // What follows a size that the data decides cannot be counted.
+  if (std::ranges::any_of(node.inputs, is_open) || std::ranges::any_of(node.results, is_open))
+    return 0;
   const auto input = [&](size_t index) { return function.type(node.inputs[index]).shape(); };
   const auto results = [&] { return function.type(node.results[0]).shape().num_elements(); };
   const std::string_view op = node.op->name;

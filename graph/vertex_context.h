@@ -39,6 +39,8 @@ class VertexContext {
   /// Otherwise, and for the first piece, `initial`.
   virtual Value carried(std::string_view name, Value initial) = 0;
   virtual void carry_on(std::string_view name, Value last) = 0;
+  /// When a sequence arrives in pieces, all of them so far, joined along `axis`. Otherwise `piece`.
+  virtual Value extended(std::string_view name, Value piece, int64_t axis) = 0;
   /// Declares that the result would be wrong if the sequence arrived in pieces, which is refused.
   virtual void require_whole_sequence() = 0;
 

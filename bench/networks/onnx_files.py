@@ -15,6 +15,7 @@ SOURCES = (
     "networks/onnx_files.py",
     "networks/vision.py",
     "networks/branching.py",
+    "networks/decoders.py",
     "torch_models.py",
 )
 

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 
 from harness import Arrays, Contender
@@ -56,3 +57,25 @@ def set_up_for_changing_lengths(path: Path, threads: int, arrays: Arrays) -> Con
         return session.run(None, {name: array[:, :length] for name, array in whole.items()})[0]
 
     return Contender(run, {f"result{index}": run() for index in range(int(arrays["checked"]))})
+
+
+def set_up_decoder(path: Path, threads: int, arrays: Arrays) -> Contender:
+    """The twin of `decode` in inference.cc. The past stays in ONNX Runtime's own tensors."""
+    session = open_session(path, threads, {})
+    wrap = onnxruntime.OrtValue.ortvalue_from_numpy
+    pasts = [port for port in session.get_inputs() if port.name.startswith("past")]
+    outputs = ["logits", *(port.name.replace("past_key_values", "present") for port in pasts)]
+    empty = [wrap(np.zeros((1, port.shape[1], 0, port.shape[3]), "f4")) for port in pasts]
+
+    def run() -> Any:
+        past, length = empty, 0
+        for tokens in (arrays["prompt"], *arrays["tokens"]):
+            positions = np.arange(length, length + tokens.size)[None]
+            length += tokens.size
+            feed = {port.name: value for port, value in zip(pasts, past, strict=True)}
+            feed["input_ids"], feed["position_ids"] = wrap(tokens), wrap(positions)
+            feed["attention_mask"] = wrap(np.ones((1, length), np.int64))
+            logits, *past = session.run_with_ort_values(outputs, feed)
+        return logits.numpy()
+
+    return Contender(run, {"logits": run()})

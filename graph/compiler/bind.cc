@@ -2,50 +2,41 @@
 #include <algorithm>
 #include <ranges>
 
-#include "weft/core/text/wording.h"
 #include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
 namespace {
-
-constexpr int64_t kMostDecidingElements = 64;
 
 bool can_decide(const Port& port, const TensorType& type) {
   return port.role == Role::Data && type.is_concrete() &&
          type.shape().num_elements() <= kMostDecidingElements;
 }
 
-void refuse_sizes_from_data(const Function& function) {
-  std::vector<const Port*> data_behind(function.values.size());
-  for (const Port& port : function.inputs) {
-    if (!can_decide(port, function.type(port.value))) data_behind[port.value] = &port;
-  }
-  std::vector<std::string> problems;
+/// The values that need more than shapes and small inputs.
+std::vector<bool> find_data(const Function& function) {
+  std::vector<bool> is_data(function.values.size());
+  for (const Port& port : function.inputs)
+    is_data[port.value] = !can_decide(port, function.type(port.value));
   for (const Node& node : function.nodes) {
-    const auto input = std::ranges::find_if(
-        node.inputs, [&](ValueId value) { return data_behind[value] != nullptr; });
-    if (input == node.inputs.end() || node.op->reads_type_only) continue;
-    if (node.op->decides_sizes) {
-      problems.push_back(join_text(node.origin, ": a size depends on the elements of '",
-                                   data_behind[*input]->name, '\''));
-    } else {
-      for (const ValueId result : node.results) data_behind[result] = data_behind[*input];
-    }
+    if (node.op->reads_type_only) continue;
+    const bool reads_data =
+        node.op->selects || node.op->is_control ||
+        std::ranges::any_of(node.inputs, [&](ValueId id) { return is_data[id]; });
+    for (const ValueId result : node.results) is_data[result] = reads_data;
   }
-  if (problems.empty()) return;
-  throw Unsupported("sizes may depend only on shapes, and on inputs of at most ",
-                    kMostDecidingElements, " elements:", text::indented_list(problems));
+  return is_data;
 }
 
 }  // namespace
 
 std::vector<std::string> find_deciding_inputs(const Function& function) {
-  refuse_sizes_from_data(function);
+  const std::vector<bool> is_data = find_data(function);
   std::vector<bool> decides(function.values.size());
   for (const Node& node : function.nodes | std::views::reverse) {
-    const bool is_needed =
-        std::ranges::any_of(node.results, [&](ValueId result) { return decides[result]; });
-    if (node.op->reads_type_only || !(is_needed || node.op->decides_sizes)) continue;
+    const bool is_needed = std::ranges::any_of(node.results, [&](ValueId result) {
+      return decides[result] || (node.op->decides_sizes && !is_data[result]);
+    });
+    if (node.op->reads_type_only || !is_needed) continue;
     for (const ValueId input : node.inputs) decides[input] = true;
   }
   std::vector<std::string> names;

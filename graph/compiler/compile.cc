@@ -1,6 +1,7 @@
 // The order of the passes.
 #include "weft/graph/compiler/compile.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "weft/core/system/log.h"
@@ -64,9 +65,41 @@ Plan compile(Function function, const CompileOptions& options, ConstantCache& ca
   if (options.fuse_epilogues) current = after("fuse_epilogues", fuse_epilogues(std::move(current)));
   current = decompose(std::move(current), lacks_kernel);
   if (options.fuse_loops) current = after("fuse_loops", fuse_loops(std::move(current), options));
+  return compile_plainly(std::move(current), options, cache);
+}
 
+std::optional<Function> fuse_for_all_lengths(const Function& function,
+                                             const CompileOptions& options) {
+  const auto has_open_length = [&](const Port& input) {
+    const Sizes& sizes = function.type(input.value).sizes;
+    return sizes.size() > 1 &&
+           !std::all_of(sizes.begin() + 1, sizes.end(), std::mem_fn(&Size::is_number));
+  };
+  // Which kernels suit a convolution or a recurrence depends on their sizes.
+  const auto needs_numbers = [&](const Node& node) {
+    const Op& op = *node.op;
+    if (op.takes_epilogue && (op.name != "matmul" ||
+                              std::ranges::count(function.type(node.results[0]).sizes, Size()) > 0))
+      return true;
+    return !op.prepare && op.decompose && !op.post_op && op.name != "mean" && op.name != "prefer";
+  };
+  if (!options.fuse_epilogues || !options.fuse_loops || !options.fold_constants ||
+      usable_precision(options.precision) != Precision::F32 ||
+      std::ranges::none_of(function.inputs, has_open_length) ||
+      std::ranges::any_of(function.nodes, needs_numbers) || has_distant_epilogue(function)) {
+    return std::nullopt;
+  }
+  Function fused =
+      decompose(fuse_epilogues(function), [](const Op& op) { return !op.prepare && op.post_op; });
+  dump(options, "fuse_epilogues", fused);
+  fused = fuse_loops(std::move(fused), options);
+  dump(options, "fuse_loops", fused);
+  return fused;
+}
+
+Plan compile_plainly(Function function, const CompileOptions& options, ConstantCache& cache) {
   Plan plan =
-      plan_memory(schedule_kernels(std::move(current), options, cache), options.reuse_memory);
+      plan_memory(schedule_kernels(std::move(function), options, cache), options.reuse_memory);
   require_memory(plan, options.max_memory);
   if (log_level() <= LogLevel::Debug)
     log_listing(LogLevel::Debug, "compiled:", join_text(summarize(plan)));

@@ -56,6 +56,9 @@ struct CompileOptions {
   /// A plan whose tensors need more bytes than this, or than the process may have, is refused with
   /// an Error before they are allocated. The weights do not count. 0 sets no limit of your own.
   int64_t max_memory = 0;
+  /// A call whose loops go round more often than this in all is stopped with an Error. Scans do not
+  /// count, since their input limits them. 0 sets no limit.
+  int64_t max_rounds = 0;
 
   /// Called with a listing of the function after each pass. WEFT_LOG=trace logs the same.
   std::function<void(std::string_view pass, const std::string& listing)> dump;

@@ -24,9 +24,9 @@ Value reduce_to(Value gradient, Value input) {
 }
 
 /// Which floating-point values depend on a source.
-std::vector<bool> find_dependents(const Function& function, std::span<const Value> sources) {
+std::vector<bool> find_dependents(const Function& function, const std::vector<ValueId>& sources) {
   std::vector<bool> depends(function.values.size());
-  for (const Value source : sources) depends[source.id()] = true;
+  for (const ValueId source : sources) depends[source] = true;
   for (const Node& node : function.nodes) {
     if (std::ranges::none_of(node.inputs, [&](ValueId input) { return depends[input]; })) continue;
     for (const ValueId result : node.results)
@@ -35,22 +35,56 @@ std::vector<bool> find_dependents(const Function& function, std::span<const Valu
   return depends;
 }
 
-}  // namespace
+std::vector<ValueId> ids_of(std::span<const Value> values) {
+  std::vector<ValueId> ids;
+  std::ranges::transform(values, std::back_inserter(ids), &Value::id);
+  return ids;
+}
 
-std::vector<bool> require_gradients(std::span<const Value> results,
-                                    std::span<const Value> sources) {
-  const Function& function = results[0].builder().function();
+/// Which values lie between the sources and the results. The ops among them that have no gradient
+/// are added to `problems`, the last first; those inside bodies under `origin`.
+std::vector<bool> trace_gradients(const Function& function, const std::vector<ValueId>& sources,
+                                  const std::vector<ValueId>& results, const std::string& origin,
+                                  std::vector<std::string>& problems) {
   const std::vector<bool> depends = find_dependents(function, sources);
   std::vector<bool> needed(depends.size());
-  for (const Value result : results) needed[result.id()] = depends[result.id()];
-  std::vector<std::string> problems;
+  for (const ValueId result : results) needed[result] = depends[result];
   for (const Node& node : function.nodes | std::views::reverse) {
     if (std::ranges::none_of(node.results, [&](ValueId result) { return needed[result]; }))
       continue;
     for (const ValueId input : node.inputs) needed[input] = depends[input];
-    if (!node.op->gradient && !node.op->decompose)
-      problems.push_back(join_text(node.origin, ": ", node.op->name));
+    const std::string& place = origin.empty() ? node.origin : origin;
+    const bool is_branch = node.op->name == "if";
+    if (!node.op->gradient && !node.op->decompose && !is_branch) {
+      problems.push_back(join_text(place, ": ", node.op->name));
+      continue;
+    }
+    for (const auto& [name, attribute] : node.attributes) {
+      if (!std::holds_alternative<FunctionPointer>(attribute)) continue;
+      const Function& body = body_of(node.attributes, name);
+      std::vector<ValueId> ports;
+      std::vector<ValueId> ends;
+      for (size_t i = 0; i < body.inputs.size(); ++i) {
+        const ValueId port = body.inputs[i].value;
+        if (is_branch ? depends[node.inputs[1 + i]] : is_floating(body.type(port).dtype))
+          ports.push_back(port);
+      }
+      for (size_t i = 0; i < body.outputs.size(); ++i) {
+        if (!is_branch || needed[node.results[i]]) ends.push_back(body.outputs[i].value);
+      }
+      trace_gradients(body, ports, ends, place, problems);
+    }
   }
+  return needed;
+}
+
+}  // namespace
+
+std::vector<bool> require_gradients(std::span<const Value> results,
+                                    std::span<const Value> sources) {
+  std::vector<std::string> problems;
+  const std::vector<bool> needed = trace_gradients(results[0].builder().function(), ids_of(sources),
+                                                   ids_of(results), "", problems);
   if (problems.empty()) {
     std::vector<bool> reached;
     reached.reserve(sources.size());
@@ -64,7 +98,7 @@ std::vector<bool> require_gradients(std::span<const Value> results,
 
 Gradients differentiate(Value loss, std::span<const Value> sources) {
   FunctionBuilder& builder = loss.builder();
-  const std::vector<bool> depends = find_dependents(builder.function(), sources);
+  const std::vector<bool> depends = find_dependents(builder.function(), ids_of(sources));
   Gradients totals(depends.size());
   if (depends[loss.id()]) totals[loss.id()] = scalar_like(loss, 1);
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/patterns.h"
 #include "weft/ops/families/element_wise.h"
 #include "weft/ops/select.h"
 
@@ -21,7 +22,8 @@ bool suits_primitive(const Function& function, const Node& node) {
 }
 
 /// For each node that ends a loop, the loop's nodes in order. For the others in a loop, none.
-std::vector<std::vector<size_t>> group_nodes(const Function& function, bool is_own) {
+std::vector<std::vector<size_t>> group_nodes(const Function& function, const std::vector<int>& uses,
+                                             bool is_own) {
   std::vector<std::vector<size_t>> groups(function.nodes.size());
   std::deque<bool> open(function.nodes.size());
   std::vector<std::optional<size_t>> group_of(function.values.size());
@@ -29,13 +31,24 @@ std::vector<std::vector<size_t>> group_nodes(const Function& function, bool is_o
   for (size_t index = 0; index < function.nodes.size(); ++index) {
     const Node& node = function.nodes[index];
     std::vector<size_t>& members = groups[index] = {index};
-    open[index] = node.op->loop && (is_own || !suits_primitive(function, node));
+    // Sizes stay apart, so that binding can work them out.
+    open[index] = node.op->loop && !function.type(node.results[0]).contents &&
+                  (is_own || !suits_primitive(function, node));
+    // Open sizes may turn out to differ. That does no harm to values that never leave the loop.
+    const auto can_join = [&](ValueId input) {
+      const Sizes& sizes = function.type(input).sizes;
+      const Sizes& own = function.type(node.results[0]).sizes;
+      const auto stays_inside = [&](size_t member) {
+        return uses[function.nodes[member].results[0]] == 1;
+      };
+      return surely_equal(sizes, own) ||
+             (sizes == own && std::ranges::all_of(groups[*group_of[input]], stays_inside));
+    };
     for (const ValueId input : node.inputs) {
       if (!group_of[input] || *group_of[input] == index) continue;
       std::vector<size_t>& earlier = groups[*group_of[input]];
       const bool joins = std::exchange(open[*group_of[input]], false) && open[index] &&
-                         function.type(input).sizes == function.type(node.results[0]).sizes &&
-                         members.size() + earlier.size() <= kMaxLoopNodes;
+                         can_join(input) && members.size() + earlier.size() <= kMaxLoopNodes;
       if (!joins) continue;
       for (const size_t member : std::exchange(earlier, {})) {
         members.push_back(member);
@@ -68,10 +81,11 @@ std::vector<ValueId> escaping(const Function& function, const std::vector<size_t
 Function fuse_loops(Function function, const CompileOptions& options) {
   const std::vector<int> uses = count_uses(function);
   std::vector<Node> nodes;
-  for (const std::vector<size_t>& members : group_nodes(function, prefers_own(options.kernels))) {
+  for (const std::vector<size_t>& members :
+       group_nodes(function, uses, prefers_own(options.kernels))) {
     if (members.size() == 1) nodes.push_back(function.nodes[members[0]]);
     if (members.size() > 1) {
-      nodes.push_back(outline(function, "loop", members, escaping(function, members, uses), true));
+      nodes.push_back(outline(function, "tiled", members, escaping(function, members, uses), true));
     }
   }
   function.nodes = std::move(nodes);

@@ -27,8 +27,9 @@ inline Function bind(const Function& function, const InputRewrite& inputs) {
   return rewrite(function, {}, inputs);
 }
 
-/// The Data inputs that `bind` must give values, because their elements decide a size. Throws
-/// Unsupported, listing the nodes, where a size depends on more than a few elements.
+/// The most elements of a tensor that a plan may depend on.
+inline constexpr int64_t kMostDecidingElements = 64;
+/// The small Data inputs that `bind` must give values, because they alone decide a size.
 std::vector<std::string> find_deciding_inputs(const Function& function);
 
 /// Binds a Data input to the type of its tensor among `inputs`, or to a copy if it is deciding.
@@ -47,6 +48,9 @@ Function remove_dead_code(const Function& function);
 /// Folds constants, merges common code and removes identities, as far as the options allow, then
 /// prunes. For identities, the function's named sizes must be 2 or more; patterns.h says why.
 Function simplify(Function function, const CompileOptions& options);
+
+/// `bind`, which also folds what becomes constant.
+Function bind_and_fold(const Function& function, const InputRewrite& inputs);
 
 /// Replaces groups of ops by the one op that they spell out. Named sizes must be 2 or more.
 Function recognize(const Function& function, bool training);
@@ -75,12 +79,25 @@ Function fold_scales(const Function& function);
 /// Joins the matrix products that have the same left operand and constant weights.
 Function merge_projections(const Function& function);
 
+/// Inference: turns loops and scans into "repeat", moves constants into the bodies that read them,
+/// and simplifies those.
+Function lower_control(Function function, const CompileOptions& options);
+
+/// Inference: names the length of each input with rows appended, so that patterns can follow it.
+Function name_cache_lengths(Function function);
+/// Inference: where attention of one query reads an input with one more row, which is also an
+/// output, has it append the row in place. Named sizes must be 2 or more.
+Function grow_caches(Function function, const CompileOptions& options);
+
 /// F32 instead of BF16 on a CPU without it, with a warning the first time.
 Precision usable_precision(Precision wanted);
 /// Rounds the operands of convolutions and matrix products to bfloat16. With `simulate`, the f32
 /// kernels then run on them.
 Function lower_precision(const Function& function, bool simulate);
 
+/// Whether an op that could be an epilogue reads a view of the result of a product or a
+/// convolution.
+bool has_distant_epilogue(const Function& function);
 /// Moves activations and residual sums in front of the reshapes and transposes that part them from
 /// a product or a convolution. All sizes must be numbers.
 Function hoist_epilogues(Function function, const CompileOptions& options);

@@ -85,8 +85,8 @@ std::optional<Value> hoist_epilogue(Value value, const Reads& reads) {
   return std::nullopt;
 }
 
-/// Whether an op that could be an epilogue reads a view of the result of a product or a
-/// convolution.
+}  // namespace
+
 bool has_distant_epilogue(const Function& function) {
   enum Source : uint8_t { Other, Anchor, ViewOfAnchor };
   std::vector<Source> sources(function.values.size(), Other);
@@ -101,8 +101,6 @@ bool has_distant_epilogue(const Function& function) {
   }
   return false;
 }
-
-}  // namespace
 
 Function apply_rules(const Function& function, const std::vector<Rule>& rules) {
   const std::vector<int> counts = count_reads(function);

@@ -187,7 +187,7 @@ std::optional<Value> recognize_attention(Value value, const Reads& reads, bool t
   Attributes attributes = {{"scale", scores->scale},
                            {"zero_if_barred", int64_t{unguarded.has_value()}}};
   if (scores->replaces) attributes.set("replaces_up_to", kSwamps / 2);
-  const Value result = emit("attention", inputs, std::move(attributes));
+  const Value result = emit("attention", inputs, attributes);
   return scores->reshaped ? restack(result, result, weights) : result;
 }
 

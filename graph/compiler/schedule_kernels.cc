@@ -179,14 +179,14 @@ class Scheduler {
 
   void add_nodes(size_t begin, size_t end) {
     for (size_t index = begin; index < end; ++index) {
-      const Node node = function().nodes[index];  // A copy, since a decomposition appends nodes.
+      const Node& node = function().nodes[index];
       builder_.set_origin(node.origin);
       if (node.op->name == "deferred") {
         add_deferred(node);
       } else if (joins_channels(function(), node) && has_begun(node.results[0])) {
         complete_concatenation(node);
       } else if (!with_context([&] { return node.origin; }, [&] { return try_add(node); })) {
-        add_decomposed(node);
+        add_decomposed(Node(node));  // A copy, since it appends nodes.
       }
     }
   }

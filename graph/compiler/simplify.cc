@@ -178,6 +178,20 @@ Function prune(Function function) {
   return function;
 }
 
+Function bind_and_fold(const Function& function, const InputRewrite& inputs) {
+  double grown = 0;
+  const auto emit = [&](FunctionBuilder& builder, const Node& node, const Values& operands) {
+    Values results = builder.emit(*node.op, operands, node.attributes);
+    const Node* const made = results.empty() ? nullptr : builder.producer(results[0].id());
+    // To keep the rows of a table for each plan costs more than to copy them at each call.
+    if (made == nullptr || made->op != node.op ||
+        (node.op->name == "take" && is_floating(results[0].dtype())))
+      return results;
+    return fold(builder, *made, operands, builder.function(), grown).value_or(results);
+  };
+  return rewrite(function, emit, inputs);
+}
+
 Function remove_dead_code(const Function& function) { return rewrite(prune(function), {}); }
 
 Function simplify(Function function, const CompileOptions& options) {

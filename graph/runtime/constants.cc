@@ -12,6 +12,13 @@ Value defer(FunctionBuilder& builder, const std::function<Value(FunctionBuilder&
 }
 
 void ConstantCache::keep(const Function& function) {
+  const std::lock_guard lock(mutex_);
+  for (const Node& node : function.nodes) {
+    for (const auto& [name, attribute] : node.attributes) {
+      if (node.op->is_control && std::holds_alternative<FunctionPointer>(attribute))
+        keep(body_of(node.attributes, name));
+    }
+  }
   for (const ValueInfo& value : function.values) {
     if (!value.constant || !value.constant->owner()) continue;
     if (kept_.insert(value.constant->owner().get()).second)
@@ -19,8 +26,19 @@ void ConstantCache::keep(const Function& function) {
   }
 }
 
+bool ConstantCache::keeps(const Tensor& constant) const {
+  const std::lock_guard lock(mutex_);
+  return kept_.contains(constant.owner().get());
+}
+
+Function ConstantCache::borrow(const Function& function, const WeightLoans::Lenders& lenders) {
+  const std::lock_guard lock(mutex_);
+  return loans_.borrow(function, lenders);
+}
+
 std::shared_ptr<const void> ConstantCache::arranged(const Tensor& constant, const Layout& layout) {
   if (Layout::of(constant) == layout) return {constant.owner(), constant.data()};
+  const std::lock_guard lock(mutex_);
   EntryPointer entry = find(constant.data(), Layout::of(constant), layout);
   if (!entry) {
     entry = add(constant.data(), {constant, nullptr, layout, arrange(constant, layout)},
@@ -31,6 +49,7 @@ std::shared_ptr<const void> ConstantCache::arranged(const Tensor& constant, cons
 
 std::shared_ptr<const void> ConstantCache::arranged(const FunctionPointer& body,
                                                     const Layout& layout) {
+  const std::lock_guard lock(mutex_);
   EntryPointer entry = find(body.get(), Layout::of(Tensor()), layout);
   if (!entry) {
     const Tensor bytes = [&] {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -12,15 +13,16 @@
 namespace weft::internal {
 
 /// Constants in the layouts that kernels ask for. Plans that ask for the same one share it.
-/// One thread at a time.
+/// Any number of threads may use it at once.
 class ConstantCache {
  public:
   /// From now on, what is made from the constants of `function` outlives the plans that asked for
   /// it. Anything else is freed with the last of them.
   void keep(const Function& function);
-  bool keeps(const Tensor& constant) const { return kept_.contains(constant.owner().get()); }
+  bool keeps(const Tensor& constant) const;
 
-  WeightLoans& loans() { return loans_; }
+  /// As `WeightLoans::borrow`.
+  Function borrow(const Function& function, const WeightLoans::Lenders& lenders);
 
   /// The elements of `constant` in `layout`.
   std::shared_ptr<const void> arranged(const Tensor& constant, const Layout& layout);
@@ -41,6 +43,8 @@ class ConstantCache {
   EntryPointer find(const void* address, const Layout& from, const Layout& to) const;
   EntryPointer add(const void* address, Entry entry, bool is_kept);
 
+  /// Recursive, since bodies hold bodies.
+  mutable std::recursive_mutex mutex_;
   std::unordered_multimap<const void*, std::weak_ptr<const Entry>> entries_;
   /// The number of entries at which the expired ones are next removed.
   size_t next_sweep_ = 0;

@@ -32,12 +32,10 @@ bool fits(const Shape& shape, const Sizes& sizes) {
   });
 }
 
-}  // namespace
-
-NamedTensors match_names(const std::vector<std::string>& names, const NamedTensors& given,
-                         std::string_view noun) {
+NamedTensors in_order(const std::vector<std::string>& names, const NamedTensors& given,
+                      std::string_view noun) {
   if (const Tensor* only = given.find("")) {
-    if (names.size() == 1 && given.size() == 1) return {{names[0], only->contiguous()}};
+    if (names.size() == 1 && given.size() == 1) return {{names[0], *only}};
     throw InvalidArgument("give each ", noun, " by its name: ", text::quoted_list(names));
   }
   for (const auto& [name, tensor] : given) {
@@ -49,13 +47,31 @@ NamedTensors match_names(const std::vector<std::string>& names, const NamedTenso
   for (const std::string& name : names) {
     const Tensor* tensor = given.find(name);
     if (tensor == nullptr) throw InvalidArgument("the ", noun, " '", name, "' is missing");
-    matched.set(name, tensor->contiguous());
+    matched.set(name, *tensor);
   }
   return matched;
 }
 
+}  // namespace
+
+NamedTensors made_contiguous(NamedTensors tensors) {
+  for (const auto& [name, tensor] : tensors) {
+    if (!tensor.is_contiguous()) tensors.set(name, tensor.contiguous());
+  }
+  return tensors;
+}
+
+NamedTensors match_names(const std::vector<std::string>& names, const NamedTensors& given,
+                         std::string_view noun) {
+  return made_contiguous(in_order(names, given, noun));
+}
+
 NamedTensors conform_inputs(const std::vector<NamedType>& declared, const NamedTensors& given) {
-  NamedTensors inputs = match_names(names_of(declared), given, "input");
+  return made_contiguous(conform_views(declared, given));
+}
+
+NamedTensors conform_views(const std::vector<NamedType>& declared, const NamedTensors& given) {
+  NamedTensors inputs = in_order(names_of(declared), given, "input");
   std::map<std::string_view, std::pair<int64_t, std::string_view>> named_sizes;
   for (const NamedType& input : declared) {
     const Tensor& tensor = inputs.at(input.name);
@@ -73,7 +89,7 @@ NamedTensors conform_inputs(const std::vector<NamedType>& declared, const NamedT
                               tensor.shape()[axis], " in input '", input.name, "'");
       }
     }
-    inputs.set(input.name, convert(tensor, input).contiguous());
+    inputs.set(input.name, convert(tensor, input));
   }
   return inputs;
 }

@@ -16,5 +16,9 @@ NamedTensors match_names(const std::vector<std::string>& names, const NamedTenso
 /// `given` in the order and the element types of `declared`, contiguous. Throws InvalidArgument for
 /// a wrong name, type or shape, or if one named size would be two numbers.
 NamedTensors conform_inputs(const std::vector<NamedType>& declared, const NamedTensors& given);
+/// The same, but the tensors keep their strides.
+NamedTensors conform_views(const std::vector<NamedType>& declared, const NamedTensors& given);
+
+NamedTensors made_contiguous(NamedTensors tensors);
 
 }  // namespace weft::internal

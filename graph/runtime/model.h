@@ -3,13 +3,26 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <string>
+#include <vector>
 
+#include "weft/core/error.h"
 #include "weft/core/named_tensors.h"
 #include "weft/graph/compiler/compile_options.h"
 #include "weft/graph/computation_graph.h"
 
 namespace weft {
+namespace internal {
+class ModelCore;
+}
+
+/// What a call throws when its caller has cancelled it.
+class Cancelled : public Error {
+ public:
+  using Error::Error;
+};
 
 struct ModelOptions {
   /// 0 means `num_threads()`.
@@ -19,6 +32,9 @@ struct ModelOptions {
   size_t max_plans = 1024;
   int64_t max_plan_bytes = int64_t{256} << 20;
   CompileOptions compile;
+  /// For a graph that draws random numbers in inference. Each call draws others, and two models of
+  /// one seed draw the same.
+  uint64_t seed = 0;
 };
 
 /// A graph compiled for inference, with the weights it had then. Any number of threads may use one
@@ -36,6 +52,8 @@ class Model {
   Tensor run(const Tensor& input) const;
   /// Takes every input, and gives every output, by name.
   NamedTensors run(const NamedTensors& inputs) const;
+  /// Throws Cancelled if `is_cancelled` says so, which is asked before each round of a loop.
+  NamedTensors run(const NamedTensors& inputs, const std::function<bool()>& is_cancelled) const;
 
   /// `run`, which writes each output straight into the tensor of its name, and so allocates none.
   /// Those must be contiguous and of the outputs' types and shapes, and may overlap nothing else.
@@ -49,23 +67,36 @@ class Model {
   /// `run`, for a graph whose outputs are padded sequences.
   MaskedOutputs run_with_masks(const NamedTensors& inputs) const;
 
-  /// The plan that `run` uses for inputs of these shapes.
+  /// The plan that `run` uses for inputs of these shapes. Where data decides sizes or branches, it
+  /// runs the model, and lists the plans that this took.
   PlanSummary explain(const NamedTensors& inputs) const;
   /// The graph that it was made from.
   const ComputationGraph& graph() const;
 
  private:
   friend class Runner;
-  struct Shared;
-  std::shared_ptr<Shared> shared_;
+  std::shared_ptr<internal::ModelCore> core_;
 };
 
-/// Feeds a model a sequence piece by piece, keeping the state of its recurrent vertices between
-/// calls. The pieces together give what the whole sequence would. One thread at a time.
+/// An output of one step that is an input of the next.
+struct Feedback {
+  std::string output;
+  std::string input;
+};
+
+/// Feeds a model a sequence piece by piece, keeping the states of its recurrences and the keys and
+/// values of its attention between calls. The pieces together give what the whole sequence would.
+/// One thread at a time; a copy goes on by itself.
 class Runner {
  public:
-  /// Throws InvalidArgument if a vertex needs the whole sequence, as a bidirectional one does.
+  /// Feeds outputs named `present.*` back to the inputs `past_key_values.*`, if the model has such.
+  /// Otherwise it throws InvalidArgument if a vertex needs the whole sequence, as a bidirectional
+  /// one does.
   explicit Runner(Model model);
+  /// For a model that states its own step. `step` then neither needs these inputs nor gives these
+  /// outputs. They start as zeros, or as empty where they grow. It also keeps a decoder's
+  /// `attention_mask`, `position_ids` and `use_cache_branch`, unless they are given.
+  Runner(Model model, std::vector<Feedback> feedback);
 
   /// Takes [batch, time, ...] with any number of steps. The batch size stays until `reset`.
   Tensor step(const Tensor& input);
@@ -80,6 +111,7 @@ class Runner {
 
  private:
   Model model_;
+  std::vector<Feedback> feedback_;
   NamedTensors state_;
 };
 

@@ -24,12 +24,14 @@ void PlanCache::extend(Key& key, const NamedTensors& tensors) {
   for (const auto& [name, tensor] : tensors) extend(key, tensor);
 }
 
+void PlanCache::extend_by_elements(Key& key, const Tensor& tensor) {
+  const auto* bytes = static_cast<const uint8_t*>(tensor.data());
+  key.insert(key.end(), bytes, bytes + tensor.num_bytes());
+}
+
 void PlanCache::extend(Key& key, const NamedTensors& tensors,
                        const std::vector<std::string>& names) {
-  for (const std::string& name : names) {
-    const auto* bytes = static_cast<const uint8_t*>(tensors.at(name).data());
-    key.insert(key.end(), bytes, bytes + tensors.at(name).num_bytes());
-  }
+  for (const std::string& name : names) extend_by_elements(key, tensors.at(name));
 }
 
 std::shared_ptr<const Plan> PlanCache::find(const Key& key) {

@@ -21,7 +21,8 @@ class PlanCache {
   /// Adds types and shapes to a key.
   static void extend(Key& key, const Tensor& tensor);
   static void extend(Key& key, const NamedTensors& tensors);
-  /// Adds the elements of the contiguous tensors with these names.
+  /// Adds the elements of a contiguous tensor, or of those with these names.
+  static void extend_by_elements(Key& key, const Tensor& tensor);
   static void extend(Key& key, const NamedTensors& tensors, const std::vector<std::string>& names);
 
   /// The limit on bytes never drops the newest plan.

@@ -7,8 +7,6 @@
 namespace weft::internal {
 namespace {
 
-thread_local Profile* active_profile = nullptr;
-
 void run_timed(const Kernel& kernel, const KernelArguments& arguments, double& seconds) {
   const auto start = std::chrono::steady_clock::now();
   kernel.run(arguments);
@@ -16,10 +14,6 @@ void run_timed(const Kernel& kernel, const KernelArguments& arguments, double& s
 }
 
 }  // namespace
-
-Profile::Profile() : outer_(std::exchange(active_profile, this)) {}
-
-Profile::~Profile() { active_profile = outer_; }
 
 void Workspace::run(const Plan& plan, std::span<const void* const> externals,
                     std::span<const int64_t> row_numbers,
@@ -36,8 +30,8 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
   for (const auto& constant : plan.constants) add_block(constant.get());
   add_block(arena_.data());
 
-  Profile* const profile = active_profile;
-  if (profile != nullptr) profile->seconds.resize(plan.steps.size());
+  Profile* const profile = Profile::active();
+  double* const seconds = profile != nullptr ? profile->seconds_of(plan) : nullptr;
   for (const Plan::Step& step : plan.steps) {
     addresses_.clear();
     for (const auto [block, offset] : step.addresses) addresses_.push_back(blocks_[block] + offset);
@@ -45,10 +39,10 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
     const KernelArguments arguments = {tensors.first(step.num_inputs),
                                        tensors.subspan(step.num_inputs), addresses_.back()};
     try {
-      if (profile == nullptr) {
+      if (seconds == nullptr) {
         step.kernel.run(arguments);
       } else {
-        run_timed(step.kernel, arguments, profile->seconds[&step - plan.steps.data()]);
+        run_timed(step.kernel, arguments, seconds[&step - plan.steps.data()]);
       }
     } catch (BadRow& error) {
       const bool is_numbered = error.row < std::ssize(row_numbers);

@@ -44,11 +44,15 @@ Function without_totals(Function function) {
   return function;
 }
 
-Function bind_data(const Function& function, const GraphData& graph, const StepData& data) {
-  return bind(function, [&](const Port& port, const TensorType& type) -> InputBinding {
-    if (port.role == Role::Data) return bind_input(port.name, data.inputs, graph.deciding_inputs);
-    return port.role == Role::Carry ? TensorType::of(data.carried.at(port.name)) : type;
-  });
+Function bind_data(Function function, const GraphData& graph, const StepData& data) {
+  return bind(with_findings(std::move(function), graph, data.found),
+              [&](const Port& port, const TensorType& type) -> InputBinding {
+                if (port.role == Role::Data)
+                  return bind_input(port.name, data.inputs, graph.deciding_inputs);
+                if (port.role == Role::Found)
+                  return bind_input(port.name, data.found.tensors, data.found.deciding);
+                return port.role == Role::Carry ? TensorType::of(data.carried.at(port.name)) : type;
+              });
 }
 
 struct MeanLoss {
@@ -140,9 +144,11 @@ Values parameter_values(FunctionBuilder& builder, const GraphData& graph,
   return values;
 }
 
-/// With `everything`, also the inputs, and zeros for what the loss does not depend on.
+/// With `everything`, also the inputs. With that or `fills`, zeros for what the loss does not
+/// depend on.
 std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
-                                                    const GraphData& graph, bool everything) {
+                                                    const GraphData& graph, bool everything,
+                                                    bool fills) {
   std::vector<std::string> names = trained_parameters(graph);
   Values sources = parameter_values(builder, graph, names);
   for (const NamedType& input : graph.inputs) {
@@ -158,7 +164,7 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
     const auto zeros = [&] {
       return broadcast_to(scalar_like(sources[i], 0), sizes_of(sources[i]));
     };
-    if (gradients[i] || everything)
+    if (gradients[i] || everything || fills)
       parameters.push_back({names[i], sources[i], gradients[i] ? *gradients[i] : zeros()});
   }
   return parameters;
@@ -236,6 +242,7 @@ void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>&
 
 void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses) {
   FunctionBuilder builder(pass_through_rounding(lower(graph, {.training = true})));
+  require_discoverable(builder.function());
   Values outputs;
   for (const WeightedLoss& term : losses)
     outputs.push_back(*builder.find_output(Role::Data, term.output));
@@ -256,12 +263,12 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
     function.outputs.clear();
     return function;
   }
-  const bool infers = kind == StepKind::Evaluate || kind == StepKind::InferenceGradients;
+  Function function = lower(graph, mode_of(kind, data));
   if (kind == StepKind::InferenceGradients) kind = StepKind::Gradients;
-  Function function = lower(graph, {.training = !infers, .piece = data.piece});
   if (kind != StepKind::Evaluate) function = pass_through_rounding(std::move(function));
   dump(options.compile, "lower", function);
-  function = with_losses(bind_data(function, graph, data), options.losses, data.labels, kind);
+  function =
+      with_losses(bind_data(std::move(function), graph, data), options.losses, data.labels, kind);
   if (kind == StepKind::Count || kind == StepKind::Share)
     function = draw_for_share(std::move(function), data.inputs.begin()->tensor.shape()[0]);
   if (kind == StepKind::Count) {
@@ -285,7 +292,9 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   const std::vector<TrainedParameter> parameters =
       kind != StepKind::Gradients && separate_losses(options) > 1
           ? differentiate_apart(builder, graph, options.losses.size())
-          : differentiate_sources(builder, graph, kind == StepKind::Gradients);
+          : differentiate_sources(builder, graph, kind == StepKind::Gradients,
+                                  // Another of the batches may have taken another branch.
+                                  graph.waits_for_data && options.accumulate > 1);
   if (kind == StepKind::Gradients) {
     for (const TrainedParameter& parameter : parameters)
       builder.output(Role::Gradient, parameter.name, parameter.gradient);

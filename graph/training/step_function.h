@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/graph/lowering.h"
+#include "weft/graph/training/discovery.h"
 #include "weft/graph/training/training_options.h"
 
 namespace weft::internal {
@@ -28,7 +29,12 @@ struct StepData {
   /// Empty for a whole sequence and for its first piece.
   NamedTensors carried;
   Piece piece = Piece::Whole;
+  Findings found;
 };
+
+inline LoweringMode mode_of(StepKind kind, const StepData& data) {
+  return {kind != StepKind::Evaluate && kind != StepKind::InferenceGradients, data.piece};
+}
 
 /// `options.losses` must be complete, with the name of each one's labels. The one Data output holds
 /// two f32 for each loss: its weighted mean, and the number of terms in that.

@@ -95,9 +95,11 @@ StepData Stepper::conform(const Batch& batch) const {
 std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
   PlanCache::Key key = {static_cast<int64_t>(kind), static_cast<int64_t>(data.piece),
                         active_threads()};
-  for (const NamedTensors* tensors : {&data.inputs, &data.labels, &data.carried})
+  for (const NamedTensors* tensors :
+       {&data.inputs, &data.labels, &data.carried, &data.found.tensors})
     PlanCache::extend(key, *tensors);
   PlanCache::extend(key, data.inputs, graph_.data().deciding_inputs);
+  PlanCache::extend(key, data.found.tensors, data.found.deciding);
   PlanCache& cache = kind == StepKind::Count ? count_plans_ : plans_;
   if (auto known = cache.find(key)) return known;
   return cache.add(std::move(key),
@@ -108,9 +110,22 @@ Plan Stepper::compile(Function function) {
   return internal::compile(std::move(function), options_.compile, constants_);
 }
 
-PlanSummary Stepper::explain(StepKind kind, const StepData& data) {
+std::optional<StepData> Stepper::discover(StepKind kind, const StepData& data,
+                                          const StepSettings& settings) {
+  if (!graph_.data().waits_for_data) return std::nullopt;
+  if (!discovery_) discovery_ = std::make_unique<Discovery>(options_.compile);
+  StepData known = data;
+  known.found = discovery_->run(graph_.data(), mode_of(kind, data), [&](const Port& port) {
+    if (port.role == Role::Random) return Tensor::scalar(settings.random_key);
+    if (port.role == Role::Data) return data.inputs.at(port.name);
+    return port.role == Role::Carry ? data.carried.at(port.name) : weights_.at(port.name);
+  });
+  return known;
+}
+
+PlanSummary Stepper::explain(StepKind kind, const StepData& data, const StepSettings& settings) {
   const ThreadScope threads(options_.threads);
-  return summarize(*plan(kind, data));
+  return summarize(*plan(kind, discover(kind, data, settings).value_or(data)));
 }
 
 StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepSettings& settings,
@@ -123,6 +138,8 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
         return data.labels.at(input.name).data();
       case Role::Carry:
         return data.carried.at(input.name).data();
+      case Role::Found:
+        return data.found.tensors.at(input.name).data();
       case Role::Random:
         return &settings.random_key;
       case Role::Setting:
@@ -167,10 +184,12 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
 
 StepResults Stepper::run(StepKind kind, const StepData& data, const StepSettings& settings) {
   const ThreadScope threads(options_.threads);
+  const std::optional<StepData> discovered = discover(kind, data, settings);
+  const StepData& known = discovered ? *discovered : data;
   try {
-    return execute(*plan(kind, data), data, settings);
+    return execute(*plan(kind, known), known, settings);
   } catch (const GuardFailure& failure) {
-    throw_not_finite(failure, diagnose(data, settings));
+    throw_not_finite(failure, diagnose(known, settings));
   }
 }
 

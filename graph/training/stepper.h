@@ -50,7 +50,7 @@ class Stepper {
   StepData conform(const Batch& batch) const;
   /// Throws NotFinite, saying where the trouble began, if a guard stops the step.
   StepResults run(StepKind kind, const StepData& data, const StepSettings& settings);
-  PlanSummary explain(StepKind kind, const StepData& data);
+  PlanSummary explain(StepKind kind, const StepData& data, const StepSettings& settings);
 
   // The parts of `run`, for use within a ThreadScope of `options().threads`.
 
@@ -69,16 +69,23 @@ class Stepper {
   Tensors& update_state() { return update_state_; }
 
  private:
+  /// `data` with what a trial finds, if the graph waits for data.
+  std::optional<StepData> discover(StepKind kind, const StepData& data,
+                                   const StepSettings& settings);
+
   ComputationGraph graph_;
   TrainerOptions options_;
   std::vector<std::string> label_names_;
   Tensors weights_;
   Tensors update_state_;
   ConstantCache constants_;
-  PlanCache plans_{32};
+  static constexpr size_t kMostPlans = 1024;
+  static constexpr int64_t kMostPlanBytes = int64_t{256} << 20;
+  PlanCache plans_{kMostPlans, kMostPlanBytes};
   /// Apart, so that they do not crowd out the plans that they go with.
-  PlanCache count_plans_{32};
+  PlanCache count_plans_{kMostPlans, kMostPlanBytes / 4};
   Workspace workspace_;
+  std::unique_ptr<Discovery> discovery_;
 };
 
 }  // namespace weft::internal

@@ -117,7 +117,7 @@ LossGradients Trainer::inference_gradients(const Batch& batch) {
 }
 
 PlanSummary Trainer::explain(const Batch& batch) {
-  return core_->stepper.explain(StepKind::Update, core_->stepper.conform(batch));
+  return core_->stepper.explain(StepKind::Update, core_->stepper.conform(batch), core_->settings());
 }
 
 ComputationGraph Trainer::graph() const {

@@ -37,6 +37,8 @@ StepSettings TrainerCore::settings(std::span<const int64_t> row_numbers) const {
 LossMean TrainerCore::train(const Batch& batch, const Share& share, bool flush) {
   require_joined();
   align_trainers(*this);
+  if (world().size() > 1 && stepper.graph().data().waits_for_data)
+    throw Unsupported("a graph whose sizes or branches depend on its data trains on one rank only");
   if (world().size() > 1 && !replica) replica = std::make_unique<Replica>(stepper, world());
   std::vector<StepData> pieces;
   if (!share.is_empty()) pieces = {stepper.conform(batch)};

@@ -13,13 +13,20 @@ using namespace internal;
 namespace {
 
 /// Which keys each query may see, as a bool that broadcasts to [batch, heads, queries, keys].
-std::optional<Value> visible_keys(bool causal, Value queries, Value keys, Value values) {
+/// `all_keys` also holds those of earlier pieces.
+std::optional<Value> visible_keys(VertexContext& context, bool causal, Value queries, Value keys,
+                                  Value values, std::optional<Value> all_keys) {
   std::optional<Value> visible;
   const auto restrict_to = [&](Value allowed) { visible = visible ? *visible & allowed : allowed; };
   for (const Value sequence : {keys, values}) {
     if (sequence.mask()) restrict_to(unsqueeze(unsqueeze(*sequence.mask(), 1), 1));
   }
-  if (causal) restrict_to(iota(size_of(keys, 1)) <= unsqueeze(iota(size_of(queries, 1)), 1));
+  if (visible) visible = context.extended("present", *visible, 3);
+  if (!causal) return visible;
+  const Value count = all_keys ? size_of(*all_keys, 2) : size_of(keys, 1);
+  Value positions = iota(size_of(queries, 1));
+  if (all_keys) positions += count - size_of(keys, 1);
+  restrict_to(iota(count) <= unsqueeze(positions, 1));
   return visible;
 }
 
@@ -28,7 +35,7 @@ std::optional<Value> visible_keys(bool causal, Value queries, Value keys, Value 
 Value MultiHeadAttention::build(VertexContext& context, Value queries, Value keys,
                                 Value values) const {
   for (const Value input : {queries, keys, values}) require_sequence(input);
-  context.require_whole_sequence();
+  if (!causal) context.require_whole_sequence();
   const int64_t features = queries.fixed_size(2);
   require_count("heads", heads);
   if (features % heads != 0)
@@ -41,11 +48,14 @@ Value MultiHeadAttention::build(VertexContext& context, Value queries, Value key
   };
   const Value q =
       by_head(context.nest("query", projection, queries) * (1 / std::sqrt(features / heads)));
-  const Value k = by_head(context.nest("key", projection, keys));
-  const Value v = by_head(context.nest("value", projection, values));
+  const Value new_keys = by_head(context.nest("key", projection, keys));
+  const Value k = context.extended("keys", new_keys, 2);
+  const Value v = context.extended("values", by_head(context.nest("value", projection, values)), 2);
 
   Value scores = matmul(q, swap_axes(k, 2, 3));
-  const std::optional<Value> visible = visible_keys(causal, queries, keys, values);
+  const std::optional<Value> visible =
+      visible_keys(context, causal, queries, keys, values,
+                   k.id() != new_keys.id() ? std::optional(k) : std::nullopt);
   if (visible) scores = scores + where(*visible, 0, kForbidden);
   Value mixed = matmul(Dropout{dropout}.build(context, softmax(scores)), v);
   // A query that sees no key would otherwise average the padding.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "weft/graph/lowering.h"
+#include "weft/graph/vertices/stepwise.h"
 #include "weft/ops/structure.h"
 
 namespace weft::internal {
@@ -15,7 +16,7 @@ Value argument(Lowering& lowering, std::span<const Value> inputs, const Port& po
   VertexContext& context = lowering;
   if (port.role == Role::Parameter) return context.parameter(port.name, type.shape());
   if (port.role == Role::State) return context.state(port.name, type.shape(), 0);
-  if (port.role == Role::Random && context.training()) {
+  if (port.role == Role::Random) {
     return lowering.builder().input(Role::Random, "key", {DType::U64});
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -92,8 +93,6 @@ bool OpVertex::accepts(std::span<const Value> inputs) const {
 }
 
 VertexResults OpVertex::build(VertexContext& context, std::span<const Value> given) const {
-  // The ops do not say how the vertex treats time.
-  context.require_whole_sequence();
   const Values inputs = has_full_names && !accepts(given) ? narrowed(*inference, given)
                                                           : Values(given.begin(), given.end());
   if (!accepts(inputs)) {
@@ -107,7 +106,10 @@ VertexResults OpVertex::build(VertexContext& context, std::span<const Value> giv
   Values arguments;
   for (const Port& port : body.inputs)
     arguments.push_back(argument(lowering, inputs, port, body.type(port.value)));
+  const size_t first_node = lowering.builder().function().nodes.size();
   const Values outputs = lowering.builder().call(body, arguments);
+  if (lowering.is_in_pieces() && !works_step_by_step(inputs, first_node))
+    context.require_whole_sequence();
 
   VertexResults results;
   for (size_t i = 0; i < outputs.size(); ++i) {

@@ -43,12 +43,13 @@ struct LstmCell {
   }
 
   static std::optional<Recurrence> on_primitive(const Lstm& layer, Value x,
-                                                const CellWeights& weights, const Values& states) {
+                                                const CellWeights& weights, const Values& states,
+                                                const std::optional<Value>& mask) {
     if (layer.peepholes || layer.gate_activation != Activation::Sigmoid || layer.alpha ||
         layer.gate_alpha)
       return std::nullopt;
     return run_recurrence("lstm", x, weights.input, weights.state,
-                          weights.input_bias + weights.state_bias, states);
+                          weights.input_bias + weights.state_bias, states, mask);
   }
 };
 
@@ -67,7 +68,8 @@ struct GruCell {
   }
 
   static std::optional<Recurrence> on_primitive(const Gru& layer, Value x,
-                                                const CellWeights& weights, const Values& states) {
+                                                const CellWeights& weights, const Values& states,
+                                                const std::optional<Value>& mask) {
     if (layer.gate_activation != Activation::Sigmoid) return std::nullopt;
     const auto update_first = [](Value weight) {
       const Values gates = split(weight, 0, kGates);
@@ -78,7 +80,7 @@ struct GruCell {
     const Value bias =
         concatenate({input[1] + state[1], input[0] + state[0], input[2], state[2]}, 0);
     return run_recurrence("gru", x, update_first(weights.input), update_first(weights.state), bias,
-                          states);
+                          states, mask);
   }
 };
 
@@ -92,10 +94,11 @@ struct SimpleCell {
   }
 
   static std::optional<Recurrence> on_primitive(const SimpleRnn& layer, Value x,
-                                                const CellWeights& weights, const Values& states) {
+                                                const CellWeights& weights, const Values& states,
+                                                const std::optional<Value>& mask) {
     if (layer.alpha) return std::nullopt;
     return run_recurrence("tanh", x, weights.input, weights.state,
-                          weights.input_bias + weights.state_bias, states);
+                          weights.input_bias + weights.state_bias, states, mask);
   }
 };
 
@@ -164,8 +167,8 @@ class RecurrentStack {
     for (const char* name : Cell::kStates) states.push_back(context_.carried(name + suffix, zeros));
 
     std::optional<Recurrence> done;
-    if (!mask && layer_.activation == Activation::Tanh)
-      done = Cell::on_primitive(layer_, x, weights, states);
+    if (!(mask && mask_clears_state()) && layer_.activation == Activation::Tanh)
+      done = Cell::on_primitive(layer_, x, weights, states, mask);
     if (!done) done = step_by_step(x, mask, weights, states);
     for (size_t i = 0; i < states.size(); ++i)
       context_.carry_on(Cell::kStates[i] + suffix, done->states[i]);
@@ -185,16 +188,15 @@ class RecurrentStack {
                   Values next = Cell::step(layer_, steps[0], linear(states[0], fixed[0], fixed[1]),
                                            states, std::span(fixed).subspan(2));
                   for (size_t i = 0; mask && i < next.size(); ++i)
-                    next[i] = where(steps[1], next[i], after_masked_step(states[i]));
+                    next[i] = where(steps[1], next[i],
+                                    mask_clears_state() ? ValueOrNumber(0) : states[i]);
                   return next;
                 });
   }
 
-  ValueOrNumber after_masked_step(Value state) const {
-    if constexpr (requires { layer_.mask_clears_state; }) {
-      if (layer_.mask_clears_state) return 0;
-    }
-    return state;
+  bool mask_clears_state() const {
+    if constexpr (requires { layer_.mask_clears_state; }) return layer_.mask_clears_state;
+    return false;
   }
 
   const Layer& layer_;

@@ -22,12 +22,12 @@ Value count_so_far(Value x) {
   return matmul(cast(mask_or_ones(x), DType::F32), cast(unsqueeze(steps, 1) <= steps, DType::F32));
 }
 
-/// [time, features], computed in double since the angles grow with the position.
-Value sinusoids(Value x) {
+/// The features of `x` for each position, computed in double since the angles grow with it.
+Value sinusoids(Value x, Value positions) {
   const Value features = iota(size_of(x, 2));
   const Value pairs = features / 2 * 2;
   const Value rates = exp(cast(pairs, DType::F64) * (-std::log(10000.0) / x.fixed_size(2)));
-  const Value angles = unsqueeze(cast(iota(size_of(x, 1)), DType::F64), 1) * rates;
+  const Value angles = unsqueeze(cast(positions, DType::F64), -1) * rates;
   return cast(where(equal(features, pairs), sin(angles), cos(angles)), x.dtype());
 }
 
@@ -76,18 +76,28 @@ Value ReverseTimeSeries::build(VertexContext& context, Value x) const {
 
 Value PositionalEncoding::build(VertexContext& context, Value x) const {
   require_sequence(x);
-  context.require_whole_sequence();
-  const auto learned = [&] {
+  std::optional<Value> weight;
+  if (learned_length) {
     require_count("learned_length", *learned_length);
-    const Value weight = context.parameter("weight", {*learned_length, x.fixed_size(2)},
-                                           Initializer::normal(0, 0.02));
-    return expect_sizes(slice(weight, 0, 0, size_of(x, 1)), {size_of(x, 1), size_of(x, 2)},
-                        "the table of positions, which has only learned_length rows,");
-  };
-  const Value table = learned_length ? learned() : sinusoids(x);
-  if (!x.mask()) return x + table;
+    weight = context.parameter("weight", {*learned_length, x.fixed_size(2)},
+                               Initializer::normal(0, 0.02));
+  }
   // Positions count the steps that are present, so padding in front changes nothing either.
-  return x + take(table, cast(relu(count_so_far(x) - 1), DType::I64), 0);
+  const Value steps = iota(size_of(x, 1));
+  const Value counts = x.mask() ? cast(count_so_far(x), DType::I64) : unsqueeze(steps + 1, 0);
+  const Value none = broadcast_to(scalar_like(steps, 0), {size_of(x, 0), 1});
+  const Value earlier = context.carried("position", none);
+  context.carry_on("position", earlier + slice(counts, 1, -1));
+  if (earlier.id() != none.id()) {
+    const Value positions = maximum(earlier + counts - 1, 0);
+    return x + (weight ? emit("take", {*weight, positions}, {{"axis", 0}, {"noun", "the position"}})
+                       : sinusoids(x, positions));
+  }
+  const Value table =
+      !weight ? sinusoids(x, steps)
+              : expect_sizes(slice(*weight, 0, 0, size_of(x, 1)), {size_of(x, 1), size_of(x, 2)},
+                             "the table of positions, which has only learned_length rows,");
+  return x + (x.mask() ? take(table, maximum(counts - 1, 0), 0) : table);
 }
 
 }  // namespace weft

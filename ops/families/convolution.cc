@@ -99,7 +99,7 @@ Value emit_convolution(std::string_view op, Value x, Value weight, std::optional
   attributes.set("groups", groups);
   Values inputs = {x, weight};
   if (bias) inputs.push_back(*bias);
-  return emit(op, inputs, std::move(attributes));
+  return emit(op, inputs, attributes);
 }
 
 }  // namespace

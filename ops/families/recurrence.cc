@@ -10,6 +10,7 @@
 
 #include "weft/ops/families/cell.h"
 #include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 #include "weft/ops/onednn/primitives.h"
 
@@ -68,6 +69,44 @@ Types infer_recurrence_backward(const Types& inputs, const Attributes& attribute
   return {inputs.begin(), inputs.begin() + find_cell(attributes.text("cell")).num_inputs()};
 }
 
+/// An LSTM's input weight with one more feature, which shuts the input gate and opens the forget
+/// gate so far that the cell stays exactly as it is.
+Value with_holding_feature(Value weight) {
+  constexpr float kFar = 1e6;
+  const Value gates = constant(weight, Tensor::of<float>({4, 1}, {-kFar, kFar, 0, 0}));
+  const Value column = broadcast_to(gates, {4, size_of(weight, 0) / 4});
+  return concatenate({weight, reshape(column, {size_of(weight, 0), 1})}, 1);
+}
+
+/// Moves each sequence's present steps to the front, where the kernel without a mask is right.
+Recurrence run_masked(std::string_view cell, Value x, Value input_weight, Value state_weight,
+                      Value bias, const Values& states, Value present) {
+  const Value steps = size_of(x, 0);
+  const Value batch = size_of(x, 1);
+  const auto as_rows = [&](Value y) { return reshape(y, {steps * batch, size_of(y, 2)}); };
+  const auto row_of = [&](Value step) { return step * batch + iota(batch); };
+  const Value is_present = squeeze(present, 2);
+  const Value so_far = emit("cumulative_sum", {cast(is_present, DType::I64)}, {{"axis", 0}});
+  const Value length = squeeze(slice(so_far, 0, -1), 0);
+  const Value places =
+      row_of(where(is_present, so_far - 1, length + unsqueeze(iota(steps), 1) - so_far));
+
+  x = where(present, x, 0);
+  if (cell == "lstm") {
+    x = concatenate({x, cast(!present, DType::F32)}, 2);
+    input_weight = with_holding_feature(input_weight);
+  }
+  const Value zeros = broadcast_to(scalar_like(x, 0), {steps * batch, size_of(x, 2)});
+  const Value packed = emit("scatter_set", {zeros, reshape(places, {steps * batch}), as_rows(x)});
+  Recurrence run = run_recurrence(cell, reshape(packed, sizes_of(x)), input_weight, state_weight,
+                                  bias, states, {});
+  const Value hidden = as_rows(run.outputs);
+  run.outputs = take(hidden, places, 0);
+  run.states[0] =
+      where(unsqueeze(length > 0, 1), take(hidden, row_of(maximum(length - 1, 0)), 0), states[0]);
+  return run;
+}
+
 }  // namespace
 
 std::vector<Op> recurrence_ops() {
@@ -91,7 +130,8 @@ std::vector<Op> recurrence_ops() {
 }
 
 Recurrence run_recurrence(std::string_view cell, Value x, Value input_weight, Value state_weight,
-                          Value bias, const Values& states) {
+                          Value bias, const Values& states, const std::optional<Value>& present) {
+  if (present) return run_masked(cell, x, input_weight, state_weight, bias, states, *present);
   const auto by_gate = [&](Value weight) {
     return transpose(reshape(weight, {find_cell(cell).gates, -1, size_of(weight, 1)}), {2, 0, 1});
   };

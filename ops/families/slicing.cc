@@ -103,6 +103,7 @@ Kernel prepare_split(KernelRequest& request) {
   return {};
 }
 
+/// The compiler may name the joined size with the attribute "length".
 Types infer_concatenate(const Types& inputs, const Attributes& attributes) {
   TensorType result = inputs[0];
   const int axis = axis_attribute(attributes, result.rank());
@@ -119,6 +120,8 @@ Types infer_concatenate(const Types& inputs, const Attributes& attributes) {
     if (!part.contents) result.contents.reset();
     if (result.contents) std::ranges::copy(*part.contents, std::back_inserter(*result.contents));
   }
+  if (attributes.contains("length") && result[axis] == Size())
+    result.sizes[axis] = attributes.text("length");
   return {result};
 }
 

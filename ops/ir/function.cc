@@ -8,8 +8,9 @@
 namespace weft::internal {
 namespace {
 
-constexpr std::array<std::string_view, 9> kRoleNames = {
-    "data", "mask", "parameter", "state", "carry", "random", "label", "setting", "gradient"};
+constexpr std::array<std::string_view, 10> kRoleNames = {
+    "data",   "mask",  "parameter", "state",    "carry",
+    "random", "label", "setting",   "gradient", "found"};
 
 std::string operand_text(const Function& function, ValueId value) {
   const std::optional<Tensor>& constant = function.values[value].constant;
@@ -41,6 +42,12 @@ Role parse_role(std::string_view name) {
   const auto* found = std::ranges::find(kRoleNames, name);
   if (found == kRoleNames.end()) throw InvalidArgument("'", name, "' is not a role of a port");
   return static_cast<Role>(found - kRoleNames.begin());
+}
+
+const Function& body_of(const Attributes& attributes, std::string_view name) {
+  const auto& body = attributes.get<FunctionPointer>(name);
+  if (!body) throw InvalidArgument("the attribute '", name, "' holds no function");
+  return *body;
 }
 
 const Port* find_port(const std::vector<Port>& ports, Role role, std::string_view name) {

@@ -27,6 +27,7 @@ enum class Role : uint8_t {
   Label,      ///< What a loss compares an output with.
   Setting,    ///< A number that changes between steps, like the learning rate.
   Gradient,   ///< The gradient of the parameter or input of the same name.
+  Found,      ///< What a trial run has found out for a training step, such as a size.
 };
 
 std::string_view to_string(Role role);
@@ -72,6 +73,9 @@ const Port* find_port(const std::vector<Port>& ports, Role role, std::string_vie
 
 /// For each value, how many node inputs and function outputs read it.
 std::vector<int> count_uses(const Function& function);
+
+/// The function that an attribute holds. Throws InvalidArgument if there is none.
+const Function& body_of(const Attributes& attributes, std::string_view name = "body");
 
 /// A listing with one node per line.
 std::string to_string(const Function& function);

@@ -75,6 +75,32 @@ Value FunctionBuilder::add_value(ValueInfo info) {
   return value(static_cast<ValueId>(function_.values.size() - 1));
 }
 
+Value FunctionBuilder::placeholder(TensorType type) {
+  type.contents.reset();
+  return add_value({std::move(type)});
+}
+
+std::vector<Node> FunctionBuilder::take_nodes(size_t first, std::span<const Value> placeholders) {
+  const auto begin = function_.nodes.begin() + static_cast<int64_t>(first);
+  std::vector<Node> nodes(std::make_move_iterator(begin),
+                          std::make_move_iterator(function_.nodes.end()));
+  function_.nodes.resize(first);
+  for (const Value placeholder : placeholders) taken_.insert(placeholder.id());
+  for (const Node& node : nodes) {
+    for (const ValueId result : node.results) producers_[*taken_.insert(result).first].reset();
+  }
+  for (const Port& port : function_.outputs) {
+    if (taken_.contains(port.value))
+      throw InvalidArgument("'", port.name, "' cannot change inside a branch or a loop");
+  }
+  return nodes;
+}
+
+void FunctionBuilder::require_visible(ValueId id) const {
+  if (taken_.contains(id))
+    throw InvalidArgument("a value from inside a branch or a loop is used outside it");
+}
+
 Values FunctionBuilder::values(std::span<const ValueId> ids) {
   Values found;
   for (const ValueId id : ids) found.push_back(value(id));
@@ -103,6 +129,7 @@ Value FunctionBuilder::input(Role role, const std::string& name, TensorType type
 }
 
 void FunctionBuilder::output(Role role, const std::string& name, Value value) {
+  require_visible(value.id());
   const auto [place, is_new] = outputs_.emplace(port_key(role, name), function_.outputs.size());
   if (is_new) function_.outputs.push_back({role, name});
   function_.outputs[place->second].value = value.id();
@@ -121,31 +148,47 @@ Value FunctionBuilder::constant(const Tensor& tensor) {
   return added;
 }
 
-Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs, Attributes attributes) {
-  Node node{.op = &op, .attributes = std::move(attributes), .origin = origin_};
-  Types input_types;
-  input_types.reserve(inputs.size());
-  node.inputs.reserve(inputs.size());
-  for (const Value input : inputs) {
+Value FunctionBuilder::known_constant(const TensorType& type) {
+  contents_key_ = {static_cast<char>(type.dtype), static_cast<char>(type.rank())};
+  for (const Size& element : *type.contents) {
+    const int64_t number = element.number();
+    contents_key_.append(reinterpret_cast<const char*>(&number), sizeof number);
+  }
+  auto known = known_constants_.find(contents_key_);
+  if (known == known_constants_.end())
+    known = known_constants_.emplace(contents_key_, constant(contents_of(type)).id()).first;
+  return value(known->second);
+}
+
+Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs,
+                             const Attributes& attributes) {
+  input_types_.resize(inputs.size());
+  for (size_t i = 0; const Value input : inputs) {
     if (&input.builder() != this) throw InvalidArgument(op.name, ": mixes values of two graphs");
-    node.inputs.push_back(input.id());
-    input_types.push_back(input.type());
+    require_visible(input.id());
+    input_types_[i++] = input.type();
   }
   const auto infer = [&] {
     check_arity(op, inputs.size());
-    return op.infer(input_types, node.attributes);
+    return op.infer(input_types_, attributes);
   };
   Types types = with_context([&] { return op.name; }, infer);
 
-  if (op.shortcut) {
-    if (const std::optional<Value> simpler = op.shortcut(inputs, node.attributes))
-      return {*simpler};
-  }
   Values results;
   if (!types.empty() && std::ranges::all_of(types, is_known)) {
-    for (const TensorType& type : types) results.push_back(constant(contents_of(type)));
+    for (const TensorType& type : types) results.push_back(known_constant(type));
     return results;
   }
+  if (op.shortcut) {
+    if (const std::optional<Value> simpler = op.shortcut(inputs, attributes)) return {*simpler};
+  }
+  if (op.chosen_body) {
+    if (const Function* body = op.chosen_body(inputs[0], attributes))
+      return call(*body, inputs.subspan(1));
+  }
+  Node node{.op = &op, .attributes = attributes, .origin = origin_};
+  node.inputs.reserve(inputs.size());
+  for (const Value input : inputs) node.inputs.push_back(input.id());
   for (TensorType& type : types) {
     results.push_back(add_value({std::move(type)}));
     node.results.push_back(results.back().id());
@@ -195,13 +238,13 @@ const Tensor* constant_of(Value value) {
   return constant ? &*constant : nullptr;
 }
 
-Values emit_all(std::string_view op, const Values& inputs, Attributes attributes) {
+Values emit_all(std::string_view op, const Values& inputs, const Attributes& attributes) {
   if (inputs.empty()) throw InvalidArgument(op, ": there are no inputs");
-  return inputs.front().builder().emit(find_op(op), inputs, std::move(attributes));
+  return inputs.front().builder().emit(find_op(op), inputs, attributes);
 }
 
-Value emit(std::string_view op, const Values& inputs, Attributes attributes) {
-  return emit_all(op, inputs, std::move(attributes)).front();
+Value emit(std::string_view op, const Values& inputs, const Attributes& attributes) {
+  return emit_all(op, inputs, attributes).front();
 }
 
 Value materialize(const ValueOrNumber& operand, FunctionBuilder& builder, DType dtype) {

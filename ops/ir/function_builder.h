@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "weft/ops/ir/function.h"
@@ -32,14 +33,20 @@ class FunctionBuilder {
   Value constant(const Tensor& tensor);
   /// Throws InvalidArgument, naming the op, if the inputs or attributes do not suit it. Results
   /// whose contents are all known become constants, without a node.
-  Values emit(const Op& op, std::span<const Value> inputs, Attributes attributes = {});
+  Values emit(const Op& op, std::span<const Value> inputs, const Attributes& attributes = {});
   /// Emits the nodes of `body` on `arguments`, one per input, and returns its outputs.
   /// If `replace` is given, it emits whatever should stand for each node, and returns the results.
   Values call(const Function& body, std::span<const Value> arguments,
               const std::function<Values(const Node&, const Values& inputs)>& replace = {});
 
+  /// A value that nothing computes, for an input of a body.
+  Value placeholder(TensorType type);
+  /// Removes the nodes from the position `first` on, for a body. Nothing may read their results or
+  /// these placeholders afterwards.
+  std::vector<Node> take_nodes(size_t first, std::span<const Value> placeholders);
+
   /// Becomes the origin of the nodes emitted from now on.
-  void set_origin(std::string origin) { origin_ = std::move(origin); }
+  void set_origin(std::string_view origin) { origin_ = origin; }
   const std::string& origin() const { return origin_; }
 
   Value value(ValueId id) { return {*this, id}; }
@@ -54,7 +61,10 @@ class FunctionBuilder {
   using PortIndex = std::unordered_map<std::string, size_t>;
 
   Value add_value(ValueInfo info);
+  /// The constant of a type whose contents are all numbers.
+  Value known_constant(const TensorType& type);
   void note_results(size_t node);
+  void require_visible(ValueId id) const;
 
   Function function_;
   std::string origin_;
@@ -63,6 +73,12 @@ class FunctionBuilder {
   /// By value, the position of its node.
   std::vector<std::optional<size_t>> producers_;
   std::unordered_map<std::string, ValueId> small_constants_;
+  /// The values that have gone into bodies.
+  std::unordered_set<ValueId> taken_;
+  // Kept for their memory, since most nodes of an imported graph only work out sizes.
+  std::vector<TensorType> input_types_;
+  std::string contents_key_;
+  std::unordered_map<std::string, ValueId> known_constants_;
 };
 
 /// Whether such a tensor could be a list of sizes, or a step in working one out.
@@ -74,9 +90,9 @@ TensorType constant_type(const Tensor& tensor);
 const Tensor* constant_of(Value value);
 
 /// Emits the registered op of that name, in the function that the inputs belong to.
-Values emit_all(std::string_view op, const Values& inputs, Attributes attributes = {});
+Values emit_all(std::string_view op, const Values& inputs, const Attributes& attributes = {});
 /// The same, for its first result.
-Value emit(std::string_view op, const Values& inputs, Attributes attributes = {});
+Value emit(std::string_view op, const Values& inputs, const Attributes& attributes = {});
 
 /// `operand` if it is a value, else its number as a scalar of `dtype`. Throws InvalidArgument if
 /// that type cannot hold the number.

@@ -61,6 +61,8 @@ struct Op {
   /// A value that can stand for the node, given what is known of its inputs by now. It is asked
   /// each time that the node is emitted.
   std::function<std::optional<Value>(std::span<const Value>, const Attributes&)> shortcut;
+  /// The body that can stand for the node, on all inputs but the first, if that is known by now.
+  std::function<const Function*(Value first, const Attributes&)> chosen_body;
 
   // Traits, which passes ask for.
 
@@ -75,7 +77,12 @@ struct Op {
   /// A guard has no results and throws to stop the plan. No state is written before it.
   bool is_guard = false;
   /// Its input must be a constant once the function is bound, so the plan depends on its elements.
+  /// If they come from data, a new stage begins here.
   bool decides_sizes = false;
+  /// It selects by data. Its last result counts how much of the others is in use.
+  bool selects = false;
+  /// It has no kernel, and a Program runs it between two plans.
+  bool is_control = false;
   /// It reads its input's type and none of its elements.
   bool reads_type_only = false;
   /// Only the compiler emits it, so it is never saved and no file may name it.
@@ -109,6 +116,10 @@ std::vector<Op> recurrence_ops();
 std::vector<Op> lstm_ops();
 std::vector<Op> gru_ops();
 std::vector<Op> scan_ops();
+std::vector<Op> control_ops();
+std::vector<Op> selection_ops();
+std::vector<Op> tree_ops();
+std::vector<Op> cache_ops();
 std::vector<Op> random_ops();
 std::vector<Op> guard_ops();
 std::vector<Op> adam_ops();

@@ -14,7 +14,8 @@ std::map<std::string_view, Op> register_ops() {
            binding_ops,      matmul_ops,     attention_ops,  convolution_ops, pooling_ops,
            batch_norm_ops,   layer_norm_ops, recurrence_ops, lstm_ops,        gru_ops,
            scan_ops,         random_ops,     guard_ops,      adam_ops,        fused_ops,
-           image_fusion_ops, bf16_ops,
+           image_fusion_ops, bf16_ops,       control_ops,    selection_ops,   tree_ops,
+           cache_ops,
        }) {
     for (const Op& op : family()) ops.emplace(op.name, op);
   }

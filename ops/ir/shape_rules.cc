@@ -4,6 +4,12 @@
 
 namespace weft::internal {
 
+TensorType with_numbers_only(const TensorType& type) {
+  TensorType fixed = like(type);
+  std::ranges::replace_if(fixed.sizes, &Size::is_name, Size());
+  return fixed;
+}
+
 Types infer_like_first(const Types& inputs, const Attributes&) { return {like(inputs[0])}; }
 
 Types infer_norm_gradients(const Types& inputs, const Attributes&) {

@@ -13,6 +13,9 @@ namespace weft::internal {
 /// The type without its contents.
 inline TensorType like(const TensorType& type) { return {type.dtype, type.sizes}; }
 
+/// The same without its names, which are promises about one graph's inputs.
+TensorType with_numbers_only(const TensorType& type);
+
 /// The rule of an op whose one result has the type of its first input.
 Types infer_like_first(const Types& inputs, const Attributes& attributes);
 

@@ -1,6 +1,6 @@
 // Beside the node's own attributes, the vertex has "onnx.name", "onnx.opset", "onnx.outputs", and
 // for each input an entry in "onnx.inputs", "onnx.kinds" and "onnx.dtypes". A constant is
-// "onnx.input_3".
+// "onnx.input_3". The opset of a node that is not plain is 0.
 #include "weft/serialization/onnx/operation.h"
 
 #include <algorithm>
@@ -47,14 +47,14 @@ Attributes vertex_attributes(const Operation& operation) {
   Texts kinds;
   Texts dtypes;
   for (const Operand& operand : operation.inputs) {
-    if (operand.kind == Operand::Kind::Constant)
+    if (operand.kind == Operand::Kind::Constant && operation.is_plain)
       attributes.set(constant_key(names.size()), operand.tensor);
     names.push_back(operand.name);
     kinds.emplace_back(kKinds[static_cast<size_t>(operand.kind)]);
     dtypes.emplace_back(to_string(operand.dtype));
   }
   attributes.set("onnx.name", operation.name);
-  attributes.set("onnx.opset", int64_t{operation.opset});
+  attributes.set("onnx.opset", int64_t{operation.is_plain ? operation.opset : 0});
   attributes.set("onnx.inputs", names);
   attributes.set("onnx.kinds", kinds);
   attributes.set("onnx.dtypes", dtypes);
@@ -66,6 +66,7 @@ std::optional<Operation> operation_of(const GraphNode& node) {
   if (as_imported(node.vertex) == nullptr || !node.vertex.type().starts_with(kPrefix))
     return std::nullopt;
   const Attributes& attributes = node.vertex.attributes();
+  if (attributes.integer("onnx.opset") == 0) return std::nullopt;
   Operation operation{.type = node.vertex.type().substr(kPrefix.size()),
                       .name = attributes.text("onnx.name"),
                       .opset = static_cast<int>(attributes.integer("onnx.opset")),

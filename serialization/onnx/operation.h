@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,8 +31,10 @@ struct Operand {
   DType dtype = DType::F32;
 };
 
+struct Subgraph;
+
 struct Operation {
-  /// An operator of the standard domain, such as "Conv".
+  /// Such as "Conv", or with its domain "com.microsoft.Attention".
   std::string type;
   /// The node's own name, which may be empty.
   std::string name;
@@ -40,6 +44,10 @@ struct Operation {
   std::vector<Operand> inputs;
   /// An output that was left out has an empty name. The others are the vertex's results, in order.
   std::vector<std::string> outputs;
+  /// By the names of their attributes. What they read from around them follows the node's inputs.
+  std::map<std::string, std::shared_ptr<Subgraph>> subgraphs;
+  /// Whether it is as the standard domain defines it. Any other is exported as its ops.
+  bool is_plain = true;
 };
 
 /// The type of the vertex for an operation, such as "onnx.Conv", and its attributes.
@@ -47,7 +55,8 @@ std::string vertex_type(const Operation& operation);
 Attributes vertex_attributes(const Operation& operation);
 
 /// What an imported vertex was made from, with the names that its inputs and outputs have now.
-/// Empty for any other vertex, and for one that now shares the weights of another.
+/// Empty for any other vertex, for one that is not plain, and for one that now shares the weights
+/// of another.
 std::optional<Operation> operation_of(const GraphNode& node);
 
 }  // namespace weft::internal

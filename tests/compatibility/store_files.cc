@@ -83,6 +83,36 @@ std::vector<OpCase> cases_without_gradients() {
                        return emit(op, {x[0], constant(x[0], integers({3}, {2, 0, 2})), x[1]});
                      }});
   }
+  const auto add = [&](const char* name, const std::vector<Shape>& shapes,
+                       Value (*compute)(Inputs)) { cases.push_back({name, shapes, compute}); };
+  add("if", {{3}}, [](Inputs x) {
+    return if_else(
+        sum(x[0]) > 0, [&] { return std::vector{exp(x[0])}; },
+        [&] { return std::vector{-x[0]}; })[0];
+  });
+  add("loop", {{3}}, [](Inputs x) {
+    return while_loop(9, max(x[0]) < 1, {abs(x[0])}, [](Value, const std::vector<Value>& carried) {
+      return LoopRound{max(carried[0]) < 4, {carried[0] * 2}, carried};
+    })[1];
+  });
+  add("scan_steps", {{4, 3}, {3}}, [](Inputs x) {
+    return scan_steps({x[0]}, {x[1]},
+                      [](const std::vector<Value>& rows, const std::vector<Value>& states) {
+                        return ScannedStep{{states[0] + rows[0]}, {states[0] * rows[0]}};
+                      })[1];
+  });
+  add("nonzero", {{3, 4}}, [](Inputs x) { return nonzero(x[0] > 0); });
+  add("unique_rows", {{9, 2}}, [](Inputs x) { return unique_rows(floor(x[0])).rows; });
+  add("non_max_suppression", {{1, 6, 4}, {1, 2, 6}},
+      [](Inputs x) { return non_max_suppression(x[0], x[1], {.most_boxes = 4, .overlap = 0.1}); });
+  add("tree_leaves", {{5, 2}}, [](Inputs x) {
+    const auto table = [&](const Tensor& tensor) { return constant(x[0], tensor); };
+    return emit(
+        "tree_leaves",
+        {x[0], table(integers({3}, {1, 0, 0})), table(floats({3}, {0, 0, 0})),
+         table(integers({3, 4}, {1, 1, 2, 2, 1, 1, 1, 1, 2, 2, 2, 2})), table(integers({1}, {0}))},
+        {{"depth", 1}});
+  });
   return cases;
 }
 

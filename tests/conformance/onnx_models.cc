@@ -1,9 +1,9 @@
 // Works on ONNX files.
 //
-//   run MODEL                           gives "outputN NAME" for the arrays "inputN NAME"
-//   gradients MODEL held|batch          for its inputs and "upstream", by the batch norms'
-//   statistics again FOLDER OPSET ROUTE MODEL...   exports the Nth as FOLDER/N.onnx, from "nodes"
-//   or "ops"
+//   run MODEL                   gives "outputN NAME" for the arrays "inputN NAME"
+//   gradients MODEL held|batch  for its inputs and "upstream", by those statistics of batch norms
+//   decode MODEL                gives the logits of each step for "prompt", and then for "tokens"
+//   again FOLDER OPSET nodes|ops MODEL...   exports the Nth as FOLDER/N.onnx
 //
 // For a model that is refused, `again` leaves the message in N.import or N.export.
 #include <fstream>
@@ -45,6 +45,14 @@ NamedTensors gradients(ComputationGraph graph, bool holds_statistics, const Name
   return Trainer(graph, {.loss = Upstream{}, .updater = NoUpdate{}}).gradients(batch).parameters;
 }
 
+NamedTensors decode(const ComputationGraph& graph, const NamedTensors& arrays) {
+  Runner runner{Model(graph)};
+  NamedTensors logits = {{"0", runner.step(arrays.at("prompt"))}};
+  for (const int64_t token : arrays.at("tokens").values<int64_t>())
+    logits.set(join_text(logits.size()), runner.step(Tensor::of<int64_t>({1, 1}, {token})));
+  return logits;
+}
+
 void export_again(const std::string& model, const std::string& stem, int opset, bool from_ops) {
   using namespace internal::exporting;
   std::string stage = ".import";
@@ -64,6 +72,7 @@ void export_again(const std::string& model, const std::string& stem, int opset, 
 
 NamedTensors compute(const Arguments& arguments, const NamedTensors& arrays) {
   if (arguments.at(0) == "run") return run_samples(load_onnx(arguments.at(1)), arrays);
+  if (arguments[0] == "decode") return decode(load_onnx(arguments.at(1)), arrays);
   if (arguments[0] == "gradients")
     return gradients(load_onnx(arguments.at(1)), arguments.at(2) == "held", arrays);
   for (size_t i = 4; i < arguments.size(); ++i) {

@@ -22,8 +22,9 @@ of ONNX {version} that are of the standard domain, on plain numeric tensors and 
 {total:,}, **{passed:,} pass** at ONNX's tolerance and the others are refused.
 [onnx.md](onnx.md) says why.
 
-weft imports these {supported} operators, and `If` where its condition is a constant. The figures
-are the operator's own tests that pass, of those that there are.
+weft imports these {supported} operators, and
+[some of other domains](reference/onnx.md#other-domains).
+The figures are the operator's own tests that pass, of those that there are.
 
 | Family | Operators |
 |---|---|
@@ -44,7 +45,7 @@ def test_none_is_wrong_or_crashes(outcomes):
 
 def test_enough_pass(outcomes):
     assert len(outcomes) == 1430
-    assert sum(each.verdict == "passed" for each in outcomes) >= 1250
+    assert sum(each.verdict == "passed" for each in outcomes) >= 1375
 
 
 def operators_of(source, standard):
@@ -56,6 +57,7 @@ def operators_of(source, standard):
 def render(outcomes):
     standard = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
     families = {path.stem: operators_of(path, standard) for path in sorted(FAMILIES.glob("*.cc"))}
+    families["sequence"] += ["Optional", "OptionalHasElement"]  # These become other nodes.
     supported = {name for names in families.values() for name in names}
     tests = Counter(each.operator for each in outcomes)
     passes = Counter(each.operator for each in outcomes if each.verdict == "passed")
@@ -65,10 +67,10 @@ def render(outcomes):
         passed=passes.total(),
         supported=len(supported),
     )
-    for family, names in families.items():
+    for family, names in filter(lambda entry: entry[1], families.items()):
         cells = (f"{name} {passes[name]}/{tests[name]}" if tests[name] else name for name in names)
         text += f"| {family.capitalize()} | {', '.join(cells)} |\n"
-    refused = ", ".join(sorted(standard - supported - {"If"}))
+    refused = ", ".join(sorted(standard - supported))
     return f"{text}| Refused by name | {refused} |\n"
 
 

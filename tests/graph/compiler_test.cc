@@ -103,7 +103,7 @@ TEST(Passes, DumpTheFunctionAfterEach) {
   EXPECT_THAT(listings["lower"], HasSubstr("f32[batch,256] = matmul("));
   EXPECT_THAT(listings["differentiate"], HasSubstr("f32[2,256] = gate("));
   EXPECT_THAT(listings["fuse_epilogues"], HasSubstr("with_epilogue("));
-  EXPECT_THAT(listings["fuse_loops"], HasSubstr("loop("));
+  EXPECT_THAT(listings["fuse_loops"], HasSubstr("tiled("));
 }
 
 TEST(InferencePlan, FoldsBatchNormsAndFusesWhatFollowsAConvolution) {

@@ -53,10 +53,21 @@ INSTANTIATE_TEST_SUITE_P(Table, EveryOp, testing::ValuesIn(op_cases()),
 
 TEST(OpTable, HoldsEveryOpThatAGraphCanContain) {
   // The first take no floating-point input to differentiate, and the others have no gradient.
-  std::set<std::string_view> covered = {
-      "size",       "random_uniform",     "settle",           "xor",
-      "bit_cast",   "cumulative_product", "scatter_multiply", "scatter_min",
-      "scatter_max"};
+  std::set<std::string_view> covered = {"size",
+                                        "random_uniform",
+                                        "settle",
+                                        "xor",
+                                        "bit_cast",
+                                        "cumulative_product",
+                                        "scatter_multiply",
+                                        "scatter_min",
+                                        "scatter_max",
+                                        "loop",
+                                        "true_positions",
+                                        "distinct_rows",
+                                        "suppress",
+                                        "tree_leaves"};
+  covered.insert("if");  // It vanishes before differentiation, which control_test.cc checks.
   for (const OpCase& each : op_cases()) {
     const internal::Function function =
         internal::lower(graph_of(Formula{each.compute}, each.inputs()).data(), {});

@@ -62,7 +62,7 @@ TEST(OnnxImport, OneReportListsEveryOperatorAttributeAndType) {
   const auto load_it = [] {
     import_text(R"(m (float[2, 2] x, string[2] words)
         => (float[2, 2] stretch, int64[2, n] find, float[2, 2] narrow) {
-        find = NonZero(x)
+        find = MaxRoiPool <pooled_shape = [1, 1]> (x, x)
         fused = com.example.Fused(x)
         odd = Relu <slope = 2> (fused)
         narrow = Cast <to = 17> (odd)
@@ -71,7 +71,7 @@ TEST(OnnxImport, OneReportListsEveryOperatorAttributeAndType) {
       })");
   };
   EXPECT_THAT(load_it,
-              refuses<Unsupported>("input 'words': the element type STRING", "'find' (NonZero)",
+              refuses<Unsupported>("input 'words': the element type STRING", "'find' (MaxRoiPool)",
                                    "'fused' (com.example.Fused)",
                                    "'odd' (Relu): it has no attribute 'slope'",
                                    "'narrow' (Cast): the element type FLOAT8E4M3FN",
@@ -95,9 +95,9 @@ TEST(OnnxImport, AnAttributeOrATypeOfAnotherOpsetIsRefused) {
 
 TEST(OnnxImport, ANodeIsNotBlamedForTheOneBeforeIt) {
   const std::string report = refusal<Unsupported>([] {
-    import_text("m (float[2] x) => (float[1, n] y) { at = NonZero(x) y = Gather(x, at) }");
+    import_text("m (float[2] x) => (float[1, n] y) { at = com.example.Find(x) y = Gather(x, at) }");
   });
-  EXPECT_THAT(report, testing::EndsWith("(NonZero): the operator is not supported"));
+  EXPECT_THAT(report, testing::EndsWith("(com.example.Find): the operator is not supported"));
 }
 
 TEST(OnnxImport, AnAttentionMaskOfZerosIsNoParameter) {
@@ -142,13 +142,11 @@ TEST(OnnxImport, ASmallInputMayDecideAShape) {
               refuses<InvalidArgument>("'y'"));
 }
 
-TEST(OnnxImport, ASizeThatDependsOnLargeDataIsRefused) {
-  EXPECT_THAT(
-      [] {
-        import_text(
-            "m (int64[n] x) => (float[m] y) { most = ReduceMax(x) y = ConstantOfShape(most) }");
-      },
-      refuses<Unsupported>("'y'", "depends on the elements of 'x'"));
+TEST(OnnxImport, ASizeMayDependOnAnyData) {
+  const Model model(import_text(
+      "m (int64[n] x) => (float[m] y) { most = ReduceMax(x) y = ConstantOfShape(most) }"));
+  EXPECT_EQ(model.run(integers({3}, {2, 7, 4})).shape(), Shape{7});
+  EXPECT_EQ(model.run(integers({3}, {2, 0, 4})).shape(), Shape{4});
 }
 
 TEST(OnnxImport, AModelWithoutInputsRuns) {
@@ -179,7 +177,10 @@ constexpr std::string_view kSqueezeIfOne = R"(
     })";
 
 TEST(OnnxImport, AnIfTakesTheBranchThatFixedSizesDecide) {
-  EXPECT_THAT([] { import_text(kSqueezeIfOne); }, refuses<Unsupported>("(If)", "input_sizes"));
+  const Model open(import_text(kSqueezeIfOne));
+  EXPECT_EQ(open.run(random_floats({2, 1})).shape(), Shape{2});
+  EXPECT_THAT([&] { open.run(random_floats({2, 3})); },
+              refuses<Unsupported>("(onnx.If)", "input_sizes"));
   for (const int64_t columns : {1, 3}) {
     const Model model(import_text(kSqueezeIfOne, {.input_sizes = {{"x", {"n", columns}}}}));
     EXPECT_EQ(model.run(random_floats({2, columns})).rank(), columns == 1 ? 1 : 2);

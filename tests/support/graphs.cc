@@ -62,7 +62,7 @@ Tensor run(const Vertex& vertex, const std::vector<Tensor>& inputs) {
 std::vector<Tensor> input_gradients(const Vertex& vertex, const std::vector<Tensor>& inputs,
                                     std::optional<Tensor> upstream) {
   const ComputationGraph graph = graph_of(vertex, inputs);
-  if (!upstream) upstream = Tensor::full(DType::F32, graph.outputs()[0].type.shape(), 1);
+  if (!upstream) upstream = Tensor::full(DType::F32, run(vertex, inputs).shape(), 1);
   std::vector<Tensor> gradients;
   Trainer trainer(graph, {.loss = Upstream{}});
   const LossGradients found = trainer.gradients({numbered(inputs), {{"v", *upstream}}});

@@ -64,6 +64,8 @@ void ComputeSettings::attach(Command& command) {
       {"--kernels", "auto|onednn|own", &kernels, "Whose kernels compute (default: the faster)"});
   command.options.push_back(
       {"--max-memory", "512M|4G", &max_memory, "Refuse a call that needs more, weights aside"});
+  command.options.push_back({"--max-rounds", "N", &max_rounds,
+                             "Stop a call whose loops go round more often (default: 1000000)"});
   command.run = [this, run = std::move(command.run)] {
     constexpr int64_t kMaxThreads = 1024;
     if (threads > kMaxThreads) throw UsageError("--threads is at most ", kMaxThreads);
@@ -83,7 +85,8 @@ CompileOptions ComputeSettings::options() const {
                                      {{"auto", Auto}, {"onednn", OneDnn}, {"own", Own}})
                          .value_or(Auto),
           .precision = precision == "bf16" ? Precision::BF16 : Precision::F32,
-          .max_memory = max_memory.empty() ? 0 : parse_bytes(max_memory)};
+          .max_memory = max_memory.empty() ? 0 : parse_bytes(max_memory),
+          .max_rounds = max_rounds};
 }
 
 }  // namespace weft::cli

@@ -88,6 +88,7 @@ struct ComputeSettings {
   std::string precision = "f32";
   std::string kernels;
   std::string max_memory;
+  int64_t max_rounds = 1'000'000;
 };
 
 }  // namespace weft::cli

@@ -36,6 +36,7 @@ constexpr std::pair<std::string_view, std::string_view> kFlagsOfSettings[] = {
     {"`.labels`", "--labels"},
     {"`.loss`", "--loss"},
     {"`.max_memory`", "--max-memory"},
+    {"`.max_rounds`", "--max-rounds"},
     {"`.mean`", "--mean"},
     {"`.missing`", "--na"},
     {"`.mistakes`", "--worst"},

@@ -17,8 +17,8 @@ weft_list_headers(weft_public_headers core/array
   joining.h printing.h reductions.h scalars.h)
 weft_list_headers(weft_public_headers core/system executor.h logging.h threads.h)
 weft_list_headers(weft_public_headers ops
-  activation.h array_matmul.h attributes.h machine.h math.h neural.h structure.h tensor_type.h
-  value.h value_algebra.h window.h)
+  activation.h array_matmul.h attributes.h control.h machine.h math.h neural.h selection.h
+  structure.h tensor_type.h value.h value_algebra.h window.h)
 weft_list_headers(weft_public_headers graph
   computation_graph.h graph_builder.h initializer.h metadata.h vertex.h vertex_context.h)
 weft_list_headers(weft_public_headers graph/compiler compile_options.h)

@@ -14,3 +14,4 @@ dependencies:
       - onnxruntime>=1.30
       - onnxscript
       - openvino
+      - transformers==5.*  # exports the decoders

@@ -12,6 +12,8 @@ dependencies:
   - pip:
       - onnx==1.21.0
       - onnxruntime==1.30.*
+      - onnxruntime-genai  # builds a decoder
       - onnxscript
+      - silero-vad  # holds its model
       - timm==1.*
       - transformers==5.*

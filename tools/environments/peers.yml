@@ -17,4 +17,6 @@ dependencies:
       - onnxruntime==1.30.*
       - onnxscript
       - safetensors
+      - scikit-learn==1.8.*  # the newest that skl2onnx imports
+      - skl2onnx
       - tokenizers==0.22.*

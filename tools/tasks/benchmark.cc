@@ -64,11 +64,8 @@ void time_calls(const std::function<void()>& call, double seconds, Timing& timin
   timing.peak_rss_mb = peak_memory();
 }
 
-/// A model or a trainer with its inputs.
-struct Subject {
-  std::function<void()> call;
-  std::function<PlanSummary()> explain;
-};
+/// One call of a model or a trainer, on its inputs.
+using Subject = std::function<void()>;
 
 /// Returns `make()`, whose time counts as loading.
 auto set_up(Timing& timing, const auto& make) {
@@ -96,29 +93,28 @@ Subject training_subject(ComputationGraph graph, const Shapes& shapes,
     return std::make_shared<Trainer>(
         graph, TrainerOptions{.loss = loss, .updater = AdamW{}, .compile = compile});
   });
-  return {[=] { trainer->step(batch); }, [=] { return trainer->explain(batch); }};
+  return [=] { trainer->step(batch); };
 }
 
 Subject inference_subject(const ComputationGraph& graph, const Shapes& shapes,
                           const CompileOptions& compile, Timing& timing) {
   const NamedTensors inputs = random_inputs(graph, shapes);
   const Model model = set_up(timing, [&] { return Model(graph, {.compile = compile}); });
-  return {[=] { model.run(inputs); }, [=] { return model.explain(inputs); }};
+  return [=] { model.run(inputs); };
 }
 
 /// Calls of its own, so that reading the clock does not slow the timed ones.
 std::vector<Timing::Step> profile(const Subject& subject, const ComputationGraph& graph,
                                   double seconds) {
-  const PlanSummary plan = subject.explain();
   internal::Profile steps;
   int64_t calls = 0;
   for (const Stopwatch all; calls == 0 || all.milliseconds() < 1000 * seconds; ++calls) {
-    subject.call();
+    subject();
   }
   std::map<std::string, const GraphNode*> nodes;
   for (const GraphNode& node : graph.nodes()) nodes[internal::describe(node)] = &node;
   std::vector<Timing::Step> list;
-  for (size_t i = 0; const auto& [op, origin, implementation] : plan.steps) {
+  for (size_t i = 0; const auto& [op, origin, implementation] : steps.summary.steps) {
     const GraphNode* node = nodes[origin];
     list.push_back({node != nullptr ? node->name : origin,
                     node != nullptr ? node->vertex.type() : "", op, implementation,
@@ -149,7 +145,7 @@ Timing time_shapes(const ComputationGraph& graph, const Shapes& shapes,
   }
   const Subject subject = options.train ? training_subject(graph, shapes, options.compile, timing)
                                         : inference_subject(graph, shapes, options.compile, timing);
-  time_calls(subject.call, options.seconds, timing);
+  time_calls(subject, options.seconds, timing);
   if (options.profile) timing.profile = profile(subject, graph, options.seconds);
   return timing;
 }

@@ -94,7 +94,7 @@ std::string lack(const DraftNode& node, int opset) {
   std::string flaw = flaw_in(node.inputs, schema->inputs(), "inputs");
   if (flaw.empty()) flaw = flaw_in(node.outputs, schema->outputs(), "outputs");
   for (const auto& [name, attribute] : schema->attributes()) {
-    if (attribute.required && !node.attributes.contains(name) && !(node.body && name == "body"))
+    if (attribute.required && !node.attributes.contains(name) && !node.bodies.contains(name))
       flaw = join_text("no '", name, '\'');
   }
   for (const auto& [name, value] : node.attributes) {

@@ -24,7 +24,7 @@ void prune(DraftGraph& graph, std::vector<bool>& kept) {
       continue;
     std::ranges::for_each(node.inputs, keep);
     std::ranges::for_each(node.outputs, keep);
-    if (node.body) prune(*node.body, kept);
+    for (const auto& [name, body] : node.bodies) prune(*body, kept);
     needed.push_back(std::move(node));
   }
   std::ranges::reverse(needed);
@@ -34,7 +34,7 @@ void prune(DraftGraph& graph, std::vector<bool>& kept) {
 void for_each_node(DraftGraph& graph, const auto& visit) {
   for (DraftNode& node : graph.nodes) {
     visit(node);
-    if (node.body) for_each_node(*node.body, visit);
+    for (const auto& [name, body] : node.bodies) for_each_node(*body, visit);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,6 +25,8 @@ struct Wire {
 using Wires = std::vector<Wire>;
 
 struct DraftGraph;
+/// By the names of their attributes.
+using DraftBodies = std::map<std::string, std::shared_ptr<DraftGraph>>;
 
 struct DraftNode {
   std::string type;
@@ -33,8 +36,8 @@ struct DraftNode {
   std::string name;
   /// The vertex that it is a part of, for messages.
   std::string origin;
-  /// Its "body" attribute, which may also read the wires around it.
-  std::shared_ptr<DraftGraph> body;
+  /// They may also read the wires around them.
+  DraftBodies bodies;
   /// If not empty, why ONNX cannot say this. That matters only if an output needs the node.
   std::string refusal;
 };

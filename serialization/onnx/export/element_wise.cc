@@ -116,6 +116,17 @@ Wires bit_cast(const Call& call) {
   return {call.out.node("BitCast", {x}, {{"to", dtype_to_onnx(dtype)}}, dtype)};
 }
 
+/// The runtime that loads it has its own seed.
+Wires random_uniform(const Call& call) {
+  Writer& out = call.out;
+  const Wire drawn = out.wire(DType::F32, {"random"});
+  out.append({"RandomUniformLike",
+              {out.node("ConstantOfShape", {call.inputs[1]}, {}, DType::F32)},
+              {},
+              {drawn}});
+  return {drawn};
+}
+
 }  // namespace
 
 Rules element_wise_rules() {
@@ -181,8 +192,7 @@ Rules element_wise_rules() {
          return Wires{call.out.cast(call.inputs[0], call.results[0].dtype)};
        }},
       {"bit_cast", bit_cast},
-      {"random_uniform",
-       [](const Call&) -> Wires { throw Unsupported("it draws random numbers in inference"); }},
+      {"random_uniform", random_uniform},
   };
 }
 

@@ -103,11 +103,11 @@ class GraphEncoder {
     for (const Wire output : node.outputs) proto.add_output(name(output));
     for (const auto& [key, value] : node.attributes)
       encode_attribute(key, value, *proto.add_attribute());
-    if (node.body) {
+    for (const auto& [key, graph] : node.bodies) {
       AttributeProto& body = *proto.add_attribute();
-      body.set_name("body");
+      body.set_name(key);
       body.set_type(AttributeProto::GRAPH);
-      encode(*node.body, node.name, *body.mutable_g());
+      encode(*graph, node.name, *body.mutable_g());
     }
   }
 

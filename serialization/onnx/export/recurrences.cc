@@ -1,8 +1,6 @@
 // The ops that run over time. The built-in recurrent vertices have a shorter way, in layers.cc.
 #include "weft/serialization/onnx/export/recurrences.h"
 
-#include <algorithm>
-
 #include "weft/serialization/onnx/export/translator.h"
 
 namespace weft::internal::exporting {
@@ -41,50 +39,6 @@ Wires write_recurrence(const Call& call) {
   return results;
 }
 
-/// Scan's body takes the states, then the steps, and reads the invariants from outside. It gives
-/// the states, then the step of the output.
-void write_scan_body(const Call& call, DraftGraph& graph) {
-  Writer& out = call.out;
-  const Function& recorded = *call.attributes.get<FunctionPointer>("body");
-  const auto sequences = static_cast<size_t>(call.attributes.integer("sequences"));
-  FunctionBuilder body;
-  Translator translator(out, body);
-  Values arguments;
-  for (size_t i = 0; i < call.inputs.size(); ++i) {
-    TensorType type = like(call.type(i));
-    if (i < sequences) type.sizes.erase(type.sizes.begin());
-    Wire wire = call.inputs[i];
-    if (i < sequences + recorded.outputs.size()) {
-      wire = out.wire(type.dtype, {i < sequences ? "step" : "state"});
-      graph.inputs.push_back({wire, type.sizes});
-    }
-    translator.bind(arguments.emplace_back(body.input(Role::Data, join_text(i), type)), wire);
-  }
-  std::ranges::rotate(graph.inputs, graph.inputs.begin() + sequences);
-  Values results = body.call(recorded, arguments);
-  translator.translate(0);
-  results.push_back(results.front());
-  for (const Value result : results) {
-    const Wire copy = out.wire(result.dtype(), {"next"});
-    out.append({"Identity", {translator.wire(result)}, {}, {copy}});
-    graph.outputs.push_back({copy, result.type().sizes});
-  }
-}
-
-Wires write_scan(const Call& call) {
-  const int64_t sequences = call.attributes.integer("sequences");
-  Wires inputs(call.inputs.begin(), call.inputs.begin() + sequences + std::ssize(call.results) - 1);
-  std::ranges::rotate(inputs, inputs.begin() + sequences);
-  std::vector<DType> dtypes;
-  for (const TensorType& result : call.results) dtypes.push_back(result.dtype);
-  std::ranges::rotate(dtypes, dtypes.begin() + 1);
-  Wires results =
-      call.out.nodes("Scan", inputs, {{"num_scan_inputs", sequences}}, dtypes,
-                     call.out.subgraph([&](DraftGraph& graph) { write_scan_body(call, graph); }));
-  std::ranges::rotate(results, results.end() - 1);
-  return results;
-}
-
 }  // namespace
 
 Wire reorder_gates(Writer& out, Wire x, int64_t units, const Integers& order) {
@@ -102,6 +56,6 @@ Wires write_recurrent_node(Writer& out, std::string_view type, const Wires& inpu
                    std::vector(type == "LSTM" ? 3 : 2, DType::F32));
 }
 
-Rules recurrence_rules() { return {{"recurrence", write_recurrence}, {"scan", write_scan}}; }
+Rules recurrence_rules() { return {{"recurrence", write_recurrence}}; }
 
 }  // namespace weft::internal::exporting

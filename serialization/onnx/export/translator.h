@@ -70,6 +70,8 @@ Rules matmul_rules();
 Rules normalization_rules();
 Rules window_rules();
 Rules recurrence_rules();
+Rules control_rules();
+Rules selection_rules();
 
 /// The rule for an op whose decomposition needs no size as a number.
 Wires by_decomposition(const Call& call);

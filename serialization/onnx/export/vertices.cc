@@ -19,6 +19,8 @@ int choose_opset(const ComputationGraph& graph) {
       imported.insert(operation->opset);
     } else {
       is_edited = true;
+      // It may hold any operator, and an empty tensor, which older opsets cannot reshape.
+      if (node.vertex.type().starts_with("onnx.")) imported.insert(kDefault);
     }
   }
   if (imported.empty()) return kDefault;
@@ -85,7 +87,9 @@ class GraphExport {
       translator_.bind(input, call.inputs.emplace_back(wires_.at(name)));
     }
     for (const Port& port : std::span(function.inputs).subspan(first_input))
-      translator_.bind(lowering_.builder().value(port.value), call.weight(port.name));
+      translator_.bind(lowering_.builder().value(port.value), port.role == Role::Random
+                                                                  ? out_.number(0, DType::U64)
+                                                                  : call.weight(port.name));
 
     // An imported node knows nothing of masks, which its ops honour.
     const auto operation = from_ops_ || is_masked ? std::nullopt : operation_of(node);

@@ -56,11 +56,11 @@ void Writer::append(DraftNode node) {
 }
 
 Wires Writer::nodes(std::string_view type, Wires inputs, Attributes attributes,
-                    const std::vector<DType>& outputs, std::shared_ptr<DraftGraph> body) {
+                    const std::vector<DType>& outputs, DraftBodies bodies) {
   while (!inputs.empty() && !inputs.back().exists()) inputs.pop_back();
   std::string key = join_text(type, outputs);
   for (const Wire input : inputs) key += join_text(' ', input.id);
-  for (auto [at, end] = written_.equal_range(key); at != end && !body; ++at) {
+  for (auto [at, end] = written_.equal_range(key); at != end && bodies.empty(); ++at) {
     if (at->second.first == attributes) return at->second.second;
   }
   Wires results;
@@ -72,7 +72,7 @@ Wires Writer::nodes(std::string_view type, Wires inputs, Attributes attributes,
           .attributes = std::move(attributes),
           .outputs = results,
           .name = join_text(vertex_, '/', type),
-          .body = std::move(body)});
+          .bodies = std::move(bodies)});
   return results;
 }
 

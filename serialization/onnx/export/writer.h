@@ -32,7 +32,7 @@ class Writer {
   void append(DraftNode node);
   /// A node with outputs of these types. An equal one that was written before serves instead.
   Wires nodes(std::string_view type, Wires inputs, Attributes attributes,
-              const std::vector<DType>& outputs, std::shared_ptr<DraftGraph> body = {});
+              const std::vector<DType>& outputs, DraftBodies bodies = {});
   /// Stands for results that cannot be written.
   Wires refusal(std::string reason, const Wires& inputs, const std::vector<DType>& outputs);
   /// The graph of the nodes that `fill` writes. It also sets the graph's inputs and outputs.

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "weft/core/loops/blocks.h"
-#include "weft/ops/ir/evaluate.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/serialization/onnx/import/operators.h"
@@ -37,27 +36,35 @@ std::map<std::string, DType> bind_variables(const Schema& schema, const Argument
   return bound;
 }
 
-/// The next node that widens a 16-bit result gets the f32 one back.
+const Argument& find_known(const std::map<std::string, Argument>& known, const std::string& name) {
+  const auto found = known.find(name);
+  if (found == known.end()) throw InvalidArgument("no node makes '", name, "'");
+  return found->second;
+}
+
+}  // namespace
+
 Value narrow(Value value, DType dtype) {
   if (value.dtype() != DType::F32 || dtype == DType::F32 || computed_type(dtype) != DType::F32)
     return cast(value, dtype);
   return emit("cast", {value}, {{"to", std::string(to_string(dtype))}, {"optional", 1}});
 }
 
-}  // namespace
-
 Values convert(const Operation& operation, const Arguments& arguments, Conversion& conversion) {
-  const Schema* schema = find_schema(operation.type, operation.opset);
+  static const Schema kNone;
+  const Schema* schema = operation.is_plain ? find_schema(operation.type, operation.opset) : &kNone;
   const auto converter = operators().find(operation.type);
   if (schema == nullptr || converter == operators().end())
     throw Unsupported("the operator is not supported");
-  const std::map<std::string, DType> variables = bind_variables(*schema, arguments);
+  const std::map<std::string, DType> variables =
+      bind_variables(*schema, operation.is_plain ? arguments : Arguments());
   Call call(operation, *schema, arguments, conversion);
   Values outputs = converter->second(call).values;
   call.require_all_read();
   for (size_t i = 0; i < operation.outputs.size(); ++i) {
     if (!call.wants(i)) continue;
     if (i >= outputs.size()) throw Unsupported("its output ", i, " is not supported");
+    if (!operation.is_plain) continue;
     const Schema::Formal& formal = formal_at(schema->outputs, i);
     if (variables.contains(formal.variable))
       outputs[i] = narrow(outputs[i], variables.at(formal.variable));
@@ -135,44 +142,81 @@ void Call::update(size_t input, Value next) const {
   conversion_.builder.output(Role::State, operation_.inputs[input].name, next);
 }
 
-Value Call::random_like(Value x) const {
+Value Call::random_like(Value x) const { return random(sizes_of(x), ""); }
+
+Value Call::random(const SizeList& sizes, std::string_view label) const {
   const Value key = conversion_.builder.input(Role::Random, "key", {DType::U64});
-  return emit("random_uniform", {key, pack_sizes(x.builder(), sizes_of(x))},
-              {{"label", operation_.outputs[0]}});
+  return emit("random_uniform", {key, pack_sizes(key.builder(), sizes)},
+              {{"label", join_text(operation_.outputs[0], label)}});
 }
 
-Values Call::expand() {
-  std::map<std::string, Value> values;
-  std::vector<std::optional<TensorType>> types(arguments_.size());
-  for (size_t i = 0; i < arguments_.size(); ++i) {
-    if (has_input(i))
-      types[i] = values.emplace(join_text("input", i), input(i)).first->second.type();
-  }
-  const auto find = [&](const std::string& name) {
-    if (!values.contains(name)) throw Unsupported("its definition has no value for '", name, "'");
-    return values.at(name);
-  };
-  for (const SourceNode& node : function_body(operation_, types).nodes) {
-    if (!passes_guards(node, find)) continue;
+void Call::convert_nodes(const std::vector<SourceNode>& nodes, Known& known) {
+  constexpr int64_t kMostInnerNodes = 500'000;
+  for (const SourceNode& node : nodes) {
+    if (++conversion_.inner_nodes > kMostInnerNodes)
+      throw Unsupported("its branches and loops are nested too deeply");
     const Operation& inner = node.operation;
-    with_context([&] { return join_text(inner.type, " in its definition"); },
+    with_context([&] { return describe(inner); },
                  [&] {
                    if (!node.problems.empty()) throw Unsupported(node.problems[0]);
                    Arguments arguments(inner.inputs.size());
                    for (size_t i = 0; i < arguments.size(); ++i) {
-                     const std::string& name = inner.inputs[i].name;
-                     if (!name.empty()) arguments[i] = {find(name), find(name).dtype()};
+                     if (!inner.inputs[i].name.empty())
+                       arguments[i] = find_known(known, inner.inputs[i].name);
                    }
                    const Values results = convert(inner, arguments, conversion_);
                    for (size_t i = 0; i < inner.outputs.size(); ++i) {
-                     if (!inner.outputs[i].empty()) values.emplace(inner.outputs[i], results[i]);
+                     if (!inner.outputs[i].empty())
+                       known.emplace(inner.outputs[i], Argument{results[i], results[i].dtype()});
                    }
                  });
   }
+}
+
+Values Call::expand() {
+  Known known;
+  std::vector<std::optional<TensorType>> types(arguments_.size());
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    if (!has_input(i)) continue;
+    const Value given = input(i);
+    known.emplace(join_text("input", i), Argument{given, given.dtype()});
+    types[i] = given.type();
+  }
+  with_context([] { return "in its definition"; },
+               [&] { convert_nodes(function_body(operation_, types).nodes, known); });
   for (const auto& [name, value] : operation_.attributes) ignore(name);
   Values outputs;
   for (size_t i = 0; i < num_outputs(); ++i)
-    outputs.push_back(wants(i) ? find(join_text("output", i)) : constant(0));
+    outputs.push_back(wants(i) ? find_known(known, join_text("output", i)).value : constant(0));
+  return outputs;
+}
+
+Value Call::as_standard(const std::string& type, size_t inputs) {
+  Operation standard{.type = type, .opset = 17, .inputs = operation_.inputs, .outputs = {"result"}};
+  for (const auto& [name, value] : operation_.attributes) {
+    if (read_.insert(name).second) standard.attributes.set(name, value);
+  }
+  Arguments arguments = arguments_;
+  arguments.resize(inputs);
+  const Value result = convert(standard, arguments, conversion_)[0];
+  return cast(result, computed_type(result.dtype()));
+}
+
+Value Call::exact_input(size_t index) const { return narrow(argument(index).value, dtype(index)); }
+
+Values Call::run(const Subgraph& graph, const Values& inputs) {
+  Known known;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    known.emplace(graph.inputs.at(i), Argument{inputs[i], inputs[i].dtype()});
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    if (has_input(i)) known.emplace(operation_.inputs[i].name, argument(i));
+  }
+  convert_nodes(graph.nodes, known);
+  Values outputs;
+  for (const std::string& name : graph.outputs) {
+    const auto [value, type] = find_known(known, name);
+    outputs.push_back(narrow(value, type));
+  }
   return outputs;
 }
 
@@ -180,19 +224,6 @@ void Call::require_all_read() const {
   for (const auto& [name, value] : operation_.attributes) {
     if (!read_.contains(name)) throw Unsupported("the attribute '", name, "' is not supported");
   }
-}
-
-bool passes_guards(const SourceNode& node, const std::function<Value(const std::string&)>& find) {
-  return std::ranges::all_of(node.guards, [&](const Guard& guard) {
-    const std::optional<Tensor> condition = evaluate(find(guard.condition));
-    if (!condition) {
-      throw Unsupported(
-          guard.place,
-          ": it is supported only where fixed sizes and constants decide the condition; "
-          "`.input_sizes` can fix sizes");
-    }
-    return condition->item<bool>() == guard.expected;
-  });
 }
 
 }  // namespace weft::internal

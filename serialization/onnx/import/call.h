@@ -1,6 +1,7 @@
 // Call: one use of an ONNX operator, as its converter sees it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "weft/ops/ir/function_builder.h"
+#include "weft/ops/structure.h"
 #include "weft/serialization/onnx/import/schema.h"
 
 namespace weft::internal {
@@ -26,12 +28,17 @@ struct Conversion {
   bool has_known_sizes = false;
   /// Set once a converter has asked about `training`.
   bool depends_on_mode = false;
+  /// A loop's body may be converted several times, and so may each loop within it.
+  int64_t inner_nodes = 0;
 };
 
 /// The outputs of `operation`, in the element types that its schema gives them. Throws Unsupported
 /// for an attribute that its converter did not read, and InvalidArgument for inputs that it
 /// forbids.
 Values convert(const Operation& operation, const Arguments& arguments, Conversion& conversion);
+
+/// `value` as `dtype`. If that is a 16-bit float, the next node that widens it gets the f32 back.
+Value narrow(Value value, DType dtype);
 
 class Call {
  public:
@@ -40,7 +47,7 @@ class Call {
       : operation_(operation), schema_(schema), arguments_(arguments), conversion_(conversion) {}
 
   /// The opset that brought the definition in force.
-  int version() const { return schema_.since; }
+  int version() const { return operation_.is_plain ? schema_.since : operation_.opset; }
   bool training();
   /// Inputs may arrive with all their sizes open. This has the converter called again, with those
   /// that the model fixes.
@@ -99,12 +106,24 @@ class Call {
   void update(size_t input, Value next) const;
   /// Uniform numbers in [0, 1), of the shape of `x`.
   Value random_like(Value x) const;
+  /// The same in any shape. A node's draws differ by their `label`.
+  Value random(const SizeList& sizes, std::string_view label) const;
 
   /// Converts the nodes that ONNX defines the operator by.
   Values expand();
+  /// Converts the first inputs and the attributes not yet read as that standard operator.
+  Value as_standard(const std::string& type, size_t inputs);
+
+  const Subgraph& subgraph(const std::string& name) const { return *operation_.subgraphs.at(name); }
+  /// Converts its nodes, and gives its outputs. Values keep the model's element types here.
+  Values run(const Subgraph& graph, const Values& inputs);
+  Value exact_input(size_t index) const;
+
   void require_all_read() const;
 
  private:
+  using Known = std::map<std::string, Argument>;
+  void convert_nodes(const std::vector<SourceNode>& nodes, Known& known);
   const Argument& argument(size_t index) const;
   const Attributes& holder(std::string_view name);
 
@@ -114,9 +133,5 @@ class Call {
   Conversion& conversion_;
   std::set<std::string, std::less<>> read_;
 };
-
-/// Whether a node runs, given a way to find its guards' conditions. Throws Unsupported if one of
-/// them is not a constant.
-bool passes_guards(const SourceNode& node, const std::function<Value(const std::string&)>& find);
 
 }  // namespace weft::internal

@@ -8,6 +8,7 @@
 #include "weft/graph/loose_inputs.h"
 #include "weft/graph/lowering.h"
 #include "weft/ops/ir/evaluate.h"
+#include "weft/ops/structure.h"
 #include "weft/serialization/io/descriptor.h"
 #include "weft/serialization/onnx/import/call.h"
 #include "weft/serialization/onnx/import/external_data.h"
@@ -42,6 +43,9 @@ std::vector<NamedType> choose_inputs(const Source& source,
 }
 
 void ignore_training_mode(Operation& operation) {
+  for (const auto& [name, graph] : operation.subgraphs) {
+    for (SourceNode& node : graph->nodes) ignore_training_mode(node.operation);
+  }
   if (operation.type == "Dropout" && operation.inputs.size() > 2) operation.inputs.resize(2);
   if (operation.type != "BatchNormalization" || operation.outputs.empty()) return;
   if (operation.attributes.contains("training_mode")) operation.attributes.set("training_mode", 0);
@@ -55,7 +59,6 @@ std::set<std::string> needed_tensors(const Source& source) {
     const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
     if (std::ranges::none_of(node.operation.outputs, is_needed)) continue;
     for (const Operand& input : node.operation.inputs) needed.insert(input.name);
-    for (const Guard& guard : node.guards) needed.insert(guard.condition);
     needed.erase("");
   }
   return needed;
@@ -120,12 +123,15 @@ class Importer {
 
  private:
   void refuse(std::string problem) {
-    // Each node of an If's branches says the same of it.
-    if (problems_.empty() || problems_.back() != problem) problems_.push_back(std::move(problem));
+    problems_.push_back(std::move(problem));
     is_unsupported_ = true;
   }
 
-  int usual_opset() const { return source_.nodes.empty() ? 17 : source_.nodes[0].operation.opset; }
+  int usual_opset() const {
+    const auto plain = std::ranges::find_if(
+        source_.nodes, [](const SourceNode& node) { return node.operation.is_plain; });
+    return plain == source_.nodes.end() ? 17 : plain->operation.opset;
+  }
 
   /// Some exporters list every initializer as an input. Their weights stay weights, and their sizes
   /// and axes constants.
@@ -158,11 +164,10 @@ class Importer {
   void visit(const SourceNode& node) {
     const Operation& operation = node.operation;
     const auto is_unknown = [&](const std::string& name) { return unknown_.contains(name); };
-    const bool is_guessed = std::ranges::any_of(operation.inputs, is_unknown, &Operand::name) ||
-                            std::ranges::any_of(node.guards, is_unknown, &Guard::condition);
+    const bool is_guessed = std::ranges::any_of(operation.inputs, is_unknown, &Operand::name);
     bool is_added = false;
     try {
-      if (!passes_guards(node, [&](const std::string& name) { return find(name); })) return;
+      if (!is_guessed && visit_known_branch(node)) return;
       for (const std::string& problem : node.problems)
         refuse(join_text(describe(operation), ": ", problem));
       if (node.problems.empty()) add(operation);
@@ -178,14 +183,29 @@ class Importer {
     unknown_.erase("");
   }
 
+  /// Where constants decide an If, its branch becomes vertices like any others.
+  bool visit_known_branch(const SourceNode& node) {
+    const Operation& operation = node.operation;
+    if (operation.type != "If" || !node.problems.empty()) return false;
+    const std::optional<Tensor> condition =
+        with_context([&] { return describe(operation); },
+                     [&] { return evaluate(reshape(find(operation.inputs[0].name), {})); });
+    if (!condition) return false;
+    const Subgraph& branch =
+        *operation.subgraphs.at(condition->item<bool>() ? "then_branch" : "else_branch");
+    for (const SourceNode& inner : branch.nodes) visit(inner);
+    for (size_t i = 0; i < branch.outputs.size(); ++i)
+      visit(identity(branch.outputs[i], operation.outputs[i], operation.opset));
+    return true;
+  }
+
   /// No output depends on it. It is kept for `with_outputs` if it can be, and else left out.
   void visit_unneeded(const SourceNode& node) {
     const Operation& operation = node.operation;
     const auto is_unknown = [&](const std::string& name) { return unknown_.contains(name); };
     const auto has_no_value = [&] {
       try {
-        if (passes_guards(node, [&](const std::string& name) { return find(name); }))
-          add(operation);
+        add(operation);
         return false;
       } catch (const Unsupported&) {
         return true;
@@ -195,8 +215,7 @@ class Importer {
       }
     };
     if (!node.problems.empty() ||
-        std::ranges::any_of(operation.inputs, is_unknown, &Operand::name) ||
-        std::ranges::any_of(node.guards, is_unknown, &Guard::condition) || has_no_value()) {
+        std::ranges::any_of(operation.inputs, is_unknown, &Operand::name) || has_no_value()) {
       unknown_.insert(operation.outputs.begin(), operation.outputs.end());
       unknown_.erase("");
     }

@@ -6,6 +6,7 @@
 
 #include "weft/serialization/io/input.h"
 #include "weft/serialization/io/protobuf_survey.h"
+#include "weft/serialization/onnx/import/containers.h"
 #include "weft/serialization/onnx/import/node_reader.h"
 #include "weft/serialization/onnx/import/tensor_reader.h"
 #include "weft/serialization/onnx/metadata_properties.h"
@@ -89,6 +90,7 @@ Source read_model(onnx::ModelProto& model, const std::optional<DataFolders>& fol
   }
   NodeReader(source, folders, model.functions()).read_graph(model.graph(), opset);
   sort_nodes(source.nodes);
+  spell_out_containers(source);
   std::map<std::string, std::string> properties;
   for (const auto& entry : model.metadata_props()) properties[entry.key()] = entry.value();
   if (!model.doc_string().empty()) properties["onnx.doc_string"] = model.doc_string();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/serialization/onnx/import/operators.h"
 #include "weft/serialization/onnx/import/schema.h"
 #include "weft/serialization/onnx/import/tensor_reader.h"
 
@@ -47,10 +48,42 @@ std::string module_of(const onnx::NodeProto& node) {
   return "";
 }
 
+/// The "value" that stands in for an optional's missing element, and whether that "is_sequence".
+Attributes describe_absent(const onnx::TypeProto& element) {
+  const bool is_sequence = element.has_sequence_type();
+  const onnx::TypeProto& tensor = is_sequence ? element.sequence_type().elem_type() : element;
+  const TensorType type = read_type(tensor);
+  // Sizes of 1 suit whatever the element would be combined with.
+  const Shape shape = is_sequence || !tensor.tensor_type().has_shape()
+                          ? Shape{0}
+                          : Shape(AxisVector::filled(type.rank(), 1));
+  return {{"value", Tensor::zeros(type.dtype, shape)}, {"is_sequence", int64_t{is_sequence}}};
+}
+
+/// The names that a subgraph reads and does not define.
+void find_captures(const Subgraph& graph, std::set<std::string>& captures) {
+  std::set<std::string> read(graph.outputs.begin(), graph.outputs.end());
+  for (const SourceNode& node : graph.nodes) {
+    for (const Operand& input : node.operation.inputs) read.insert(input.name);
+  }
+  for (const SourceNode& node : graph.nodes) {
+    for (const std::string& output : node.operation.outputs) read.erase(output);
+  }
+  for (const std::string& input : graph.inputs) read.erase(input);
+  read.erase("");
+  captures.merge(read);
+}
+
 void read_attributes(const onnx::NodeProto& node, const std::optional<DataFolders>& folders,
                      SourceNode& read) {
   for (const onnx::AttributeProto& attribute : node.attribute()) {
+    if (attribute.type() == onnx::AttributeProto::GRAPH && !read.operation.subgraphs.empty())
+      continue;
     try {
+      if (node.op_type() == "Optional" && attribute.has_tp()) {
+        read.operation.attributes = describe_absent(attribute.tp());
+        continue;
+      }
       with_context([&] { return join_text("attribute '", attribute.name(), '\''); },
                    [&] {
                      read.operation.attributes.set(attribute.name(),
@@ -123,7 +156,7 @@ void NodeReader::read_graph(const onnx::GraphProto& graph, int opset) {
         throw FormatError("the tensor '", output, "' is defined twice");
     }
   }
-  const Scope scope{.opset = opset};
+  const Scope scope{.opset = opset, .nodes = &source_.nodes};
   for (const onnx::NodeProto& node : graph.node()) read_node(node, scope);
 }
 
@@ -131,7 +164,7 @@ void NodeReader::read_call(const onnx::NodeProto& call, const onnx::FunctionProt
                            int opset) {
   names_.insert(call.input().begin(), call.input().end());
   names_.insert(call.output().begin(), call.output().end());
-  read_function(call, function, {.opset = opset});
+  read_function(call, function, {.opset = opset, .nodes = &source_.nodes});
 }
 
 const std::string& NodeReader::declare(const std::string& local, Scope& scope) {
@@ -169,7 +202,6 @@ void NodeReader::read_node(const onnx::NodeProto& node, const Scope& scope) {
                                                        : node.domain() + '.' + node.op_type(),
                     .name = node.name().empty() ? "" : scope.prefix + node.name(),
                     .opset = scope.opset},
-      .guards = scope.guards,
       .module = module_of(node)};
   Operation& operation = read.operation;
   for (const std::string& local : node.input()) {
@@ -177,19 +209,18 @@ void NodeReader::read_node(const onnx::NodeProto& node, const Scope& scope) {
     operation.inputs.push_back({name.empty() ? Operand::Kind::Absent : Operand::Kind::Data, name});
   }
   for (const std::string& local : node.output()) operation.outputs.push_back(scope.name_of(local));
-  read.problems = is_standard(node.domain())
-                      ? check_node(node, scope.opset)
-                      : std::vector<std::string>{"only the standard domain is supported"};
-  if (read.problems.empty() && operation.type == "If") {
-    for (const onnx::AttributeProto& branch : node.attribute()) {
-      read_branch(node, branch.g(),
-                  {operation.inputs[0].name, branch.name() == "then_branch", describe(operation)},
-                  scope);
-    }
-    return;
+  // ONNX Runtime writes its layer norms into the standard domain, whatever the opset.
+  if (operation.type == "LayerNormalization") operation.opset = std::max(scope.opset, 17);
+  operation.is_plain =
+      is_standard(node.domain()) && operation.type != "SimplifiedLayerNormalization";
+  if (operation.is_plain) {
+    read.problems = check_node(node, operation.opset);
+  } else if (!operators().contains(operation.type)) {
+    read.problems = {"the operator is not supported"};
   }
+  if (read.problems.empty() && operation.is_plain) read_subgraphs(node, scope, operation);
   if (read.problems.empty()) read_attributes(node, folders_, read);
-  source_.nodes.push_back(std::move(read));
+  scope.nodes->push_back(std::move(read));
 }
 
 void NodeReader::read_function(const onnx::NodeProto& call, const onnx::FunctionProto& function,
@@ -203,7 +234,7 @@ void NodeReader::read_function(const onnx::NodeProto& call, const onnx::Function
       .opset = opset == 0 ? outer.opset : opset,
       .depth = outer.depth,
       .prefix = join_text(outer.prefix, call.name().empty() ? function.name() : call.name(), '/'),
-      .guards = outer.guards};
+      .nodes = outer.nodes};
   for (const auto* list : {&function.attribute_proto(), &call.attribute()}) {
     for (const onnx::AttributeProto& argument : *list) scope.arguments[argument.name()] = &argument;
   }
@@ -219,32 +250,48 @@ void NodeReader::read_function(const onnx::NodeProto& call, const onnx::Function
   read_nodes(function.node(), scope);
 }
 
-void NodeReader::read_branch(const onnx::NodeProto& node, const onnx::GraphProto& branch,
-                             const Guard& guard, Scope scope) {
-  if (branch.output_size() != node.output_size())
-    throw FormatError(guard.place, ": a branch has the wrong number of outputs");
-  std::vector<std::string> results;
-  results.reserve(node.output_size());
-  for (const std::string& output : node.output()) results.push_back(scope.name_of(output));
-  scope.guards.push_back(guard);
-  for (const onnx::TensorProto& initializer : branch.initializer()) {
+Subgraph NodeReader::read_subgraph(const onnx::GraphProto& graph, Scope scope) {
+  Subgraph read;
+  scope.nodes = &read.nodes;
+  for (const onnx::ValueInfoProto& input : graph.input())
+    read.inputs.push_back(declare(input.name(), scope));
+  for (const onnx::TensorProto& initializer : graph.initializer())
     source_.initializers[declare(initializer.name(), scope)] = read_tensor(initializer, folders_);
-  }
-  // A branch may reuse a name that the outer graph defines later.
-  for (const onnx::NodeProto& inner : branch.node()) {
+  // It may reuse a name that the outer graph defines later.
+  for (const onnx::NodeProto& inner : graph.node()) {
     for (const std::string& output : inner.output()) scope.renamed.erase(output);
   }
-  read_nodes(branch.node(), scope);
-  for (int i = 0; i < branch.output_size(); ++i)
-    add_identity(scope.name_of(branch.output(i).name()), results[i], scope);
+  read_nodes(graph.node(), scope);
+  for (const onnx::ValueInfoProto& output : graph.output())
+    read.outputs.push_back(scope.name_of(output.name()));
+  sort_nodes(read.nodes);
+  return read;
+}
+
+void NodeReader::read_subgraphs(const onnx::NodeProto& node, const Scope& scope,
+                                Operation& operation) {
+  std::set<std::string> captures;
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    if (attribute.type() != onnx::AttributeProto::GRAPH) continue;
+    auto graph = std::make_shared<Subgraph>(read_subgraph(attribute.g(), scope));
+    // A loop's body also takes and gives a condition, and the oldest Scan takes lengths.
+    const bool is_loop = operation.type == "Loop";
+    if (is_loop && operation.inputs.size() < 2) operation.inputs.resize(2);
+    const size_t unpassed = operation.type == "If" || (!is_loop && operation.opset < 9) ? 1 : 0;
+    if (graph->inputs.size() + unpassed != operation.inputs.size() ||
+        graph->outputs.size() != operation.outputs.size() + (is_loop ? 1 : 0)) {
+      throw FormatError(describe(operation), ": its ", attribute.name(),
+                        " has the wrong number of inputs or outputs");
+    }
+    find_captures(*graph, captures);
+    operation.subgraphs[attribute.name()] = std::move(graph);
+    operation.is_plain = false;
+  }
+  for (const std::string& name : captures) operation.inputs.push_back({Operand::Kind::Data, name});
 }
 
 void NodeReader::add_identity(const std::string& from, const std::string& to, const Scope& scope) {
-  source_.nodes.push_back({.operation = {.type = "Identity",
-                                         .opset = scope.opset,
-                                         .inputs = {{Operand::Kind::Data, from}},
-                                         .outputs = {to}},
-                           .guards = scope.guards});
+  scope.nodes->push_back(identity(from, to, scope.opset));
 }
 
 }  // namespace weft::internal

@@ -1,4 +1,4 @@
-// NodeReader: lays the nodes of a graph flat, with the bodies of its functions and branches.
+// NodeReader: reads the nodes of a graph, and lays the bodies of its functions flat among them.
 #pragma once
 
 #include <map>
@@ -43,18 +43,19 @@ class NodeReader {
     std::string prefix;
     std::map<std::string, std::string> renamed;
     std::map<std::string, const onnx::AttributeProto*> arguments;
-    std::vector<Guard> guards;
+    /// Where the nodes go.
+    std::vector<SourceNode>* nodes = nullptr;
   };
 
   void read_nodes(const Repeated<onnx::NodeProto>& nodes, Scope& scope);
   void read_node(const onnx::NodeProto& node, const Scope& scope);
   void read_function(const onnx::NodeProto& call, const onnx::FunctionProto& function,
                      const Scope& outer);
-  void read_branch(const onnx::NodeProto& node, const onnx::GraphProto& branch, const Guard& guard,
-                   Scope scope);
+  Subgraph read_subgraph(const onnx::GraphProto& graph, Scope scope);
+  void read_subgraphs(const onnx::NodeProto& node, const Scope& scope, Operation& operation);
   /// Gives a tensor of an inner scope a name that no other has.
   const std::string& declare(const std::string& local, Scope& scope);
-  void add_identity(const std::string& from, const std::string& to, const Scope& scope);
+  static void add_identity(const std::string& from, const std::string& to, const Scope& scope);
 
   Source& source_;
   const std::optional<DataFolders>& folders_;

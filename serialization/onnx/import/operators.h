@@ -29,6 +29,17 @@ const Operators& operators();
 /// The converter of an operator that ONNX defines by simpler ones.
 inline Outputs by_definition(Call& call) { return call.expand(); }
 
+/// Has a converter outside the standard domain give 16-bit floats if that input has them.
+inline Converter like_input(size_t input, const Converter& converter) {
+  return [=](Call& call) {
+    Values outputs = converter(call).values;
+    for (Value& output : outputs) {
+      if (output.dtype() == DType::F32) output = narrow(output, call.dtype(input));
+    }
+    return outputs;
+  };
+}
+
 // The families, one per file. A new one is added to the list in operators.cc.
 Operators arithmetic_operators();
 Operators activation_operators();
@@ -47,5 +58,13 @@ Operators resize_operators();
 Operators sampling_operators();
 Operators signal_operators();
 Operators quantization_operators();
+Operators control_operators();
+Operators sequence_operators();
+Operators selection_operators();
+Operators random_operators();
+Operators fused_attention_operators();
+Operators fused_layer_operators();
+Operators classical_operators();
+Operators tree_operators();
 
 }  // namespace weft::internal

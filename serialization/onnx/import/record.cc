@@ -4,6 +4,7 @@
 
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/vertices/op_vertex.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/serialization/onnx/import/call.h"
 
 namespace weft::internal {
@@ -12,13 +13,6 @@ namespace {
 /// The length of a list of sizes decides a rank, so it stays.
 TensorType with_open_sizes(const TensorType& type) {
   return {type.dtype, can_have_contents(type) ? type.sizes : Sizes(type.sizes.size())};
-}
-
-/// Names are dropped because they are promises about the graph's inputs, which may be replaced.
-TensorType with_fixed_sizes(const TensorType& type) {
-  TensorType fixed{type.dtype, type.sizes};
-  std::ranges::replace_if(fixed.sizes, &Size::is_name, Size());
-  return fixed;
 }
 
 Arguments make_arguments(const Operation& operation, const Types& types, FunctionBuilder& builder) {
@@ -54,7 +48,7 @@ FunctionPointer record(const Operation& operation, const Types& types, Conversio
 OpVertex record(const Operation& operation, const Values& inputs, bool knows_sizes) {
   Types types;
   for (const Value input : inputs)
-    types.push_back((knows_sizes ? with_fixed_sizes : with_open_sizes)(input.type()));
+    types.push_back((knows_sizes ? with_numbers_only : with_open_sizes)(input.type()));
   Conversion inference{.has_known_sizes = knows_sizes};
   Conversion training{.training = true, .has_known_sizes = knows_sizes};
   OpVertex vertex{.inference = record(operation, types, inference), .has_full_names = true};

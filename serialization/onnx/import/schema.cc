@@ -113,7 +113,7 @@ const Schema* find_schema(const std::string& type, int opset) {
 std::vector<std::string> check_node(const onnx::NodeProto& node, int opset) {
   const onnx::OpSchema* defined = registered_definition(node.op_type(), opset);
   if (defined == nullptr) return {join_text("opset ", opset, " has no such operator")};
-  if (node.op_type() != "If" && !operators().contains(node.op_type()))
+  if (!operators().contains(node.op_type()) && !node.op_type().starts_with("Optional"))
     return {"the operator is not supported"};
   if (opset < kOldestOpset && defined != registered_definition(node.op_type(), kOldestOpset)) {
     return {join_text("its meaning at opset ", opset, " is not supported; convert the model to ",

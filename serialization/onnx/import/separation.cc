@@ -24,7 +24,7 @@ std::map<std::string, int> count_uses(const Source& source) {
 template <typename TensorOf>
 void replace_by_initializers(Source& source, const TensorOf& tensor_of) {
   std::erase_if(source.nodes, [&](const SourceNode& node) {
-    if (!node.problems.empty() || !node.guards.empty()) return false;
+    if (!node.problems.empty()) return false;
     const std::optional<Tensor> tensor = tensor_of(node.operation);
     return tensor && could_train(*tensor) && tensor->rank() > 0 &&
            source.initializers.emplace(node.operation.outputs[0], *tensor).second;

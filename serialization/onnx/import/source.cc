@@ -5,8 +5,14 @@
 
 namespace weft::internal {
 
+SourceNode identity(const std::string& from, const std::string& to, int opset) {
+  return {{.type = "Identity",
+           .opset = opset,
+           .inputs = {{Operand::Kind::Data, from}},
+           .outputs = {to}}};
+}
+
 void sort_nodes(std::vector<SourceNode>& nodes) {
-  // The two branches of an If make the same outputs.
   std::multimap<std::string_view, size_t> makers;
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (const std::string& output : nodes[i].operation.outputs) {
@@ -23,7 +29,6 @@ void sort_nodes(std::vector<SourceNode>& nodes) {
       }
     };
     for (const Operand& input : nodes[i].operation.inputs) read(input.name);
-    for (const Guard& guard : nodes[i].guards) read(guard.condition);
     if (waiting[i] == 0) ready.push(i);
   }
 

@@ -1,5 +1,4 @@
-// Source: an ONNX model as it was read, free of protobuf, with its functions and branches laid
-// flat.
+// Source: an ONNX model as it was read, free of protobuf, with its functions laid flat.
 #pragma once
 
 #include <filesystem>
@@ -14,23 +13,21 @@
 
 namespace weft::internal {
 
-/// The value that the condition of an If must have for a node to run.
-struct Guard {
-  std::string condition;
-  bool expected = true;
-  /// The If, for messages.
-  std::string place;
-};
-
 struct SourceNode {
   /// Its inputs are Data or Absent.
   Operation operation;
-  /// From the outermost If inwards.
-  std::vector<Guard> guards;
   /// Why it cannot be imported, as far as that shows without its inputs.
   std::vector<std::string> problems;
   /// The PyTorch module that it came from, such as "layer1.0.bn1", if the exporter says.
   std::string module;
+};
+
+/// A branch or the body of a loop. All names are distinct from any in the model, and its
+/// initializers are the model's.
+struct Subgraph {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::vector<SourceNode> nodes;
 };
 
 using Initializers = std::map<std::string, Tensor>;
@@ -66,6 +63,8 @@ struct DataFolders {
 /// Both throw FormatError for a damaged model.
 Source read_source(const std::filesystem::path& path, const DataFolders& folders);
 Source read_source(std::span<const std::byte> bytes, const std::optional<DataFolders>& folders);
+
+SourceNode identity(const std::string& from, const std::string& to, int opset);
 
 /// Puts each node after those it reads from, and otherwise keeps the order.
 void sort_nodes(std::vector<SourceNode>& nodes);

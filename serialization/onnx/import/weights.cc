@@ -44,15 +44,34 @@ const std::map<std::string_view, std::set<size_t>> kWeightSlots = {
     {"RMSNormalization", {1}},
     {"LSTM", {1, 2, 3, 7}},
     {"GRU", {1, 2, 3}},
-    {"RNN", {1, 2, 3}}};
+    {"RNN", {1, 2, 3}},
+    {"SimplifiedLayerNormalization", {1}},
+    {"com.microsoft.Attention", {1, 2}},
+    {"com.microsoft.BiasGelu", {1}},
+    {"com.microsoft.EmbedLayerNormalization", {2, 3, 4, 5, 6}},
+    {"com.microsoft.FastGelu", {1}},
+    {"com.microsoft.FusedConv", {1, 2}},
+    {"com.microsoft.FusedGemm", {0, 1, 2}},
+    {"com.microsoft.FusedMatMul", {0, 1}},
+    {"com.microsoft.MultiHeadAttention", {3}},
+    {"com.microsoft.SkipLayerNormalization", {2, 3, 4}},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", {2, 3}}};
 
 class Usage {
  public:
   explicit Usage(const Source& source) {
     for (const NamedType& input : source.inputs) varying_.insert(input.name);
     raw_ = varying_;
-    for (const SourceNode& node : source.nodes) {
+    follow(source.nodes);
+  }
+
+  void follow(const std::vector<SourceNode>& nodes) {
+    for (const SourceNode& node : nodes) {
       const Operation& operation = node.operation;
+      for (const auto& [name, graph] : operation.subgraphs) {
+        varying_.insert(graph->inputs.begin(), graph->inputs.end());
+        follow(graph->nodes);
+      }
       bool varies = false;
       bool is_raw = kMovers.contains(operation.type) || kArithmetic.contains(operation.type);
       for (size_t slot = 0; slot < operation.inputs.size(); ++slot) {

@@ -39,8 +39,7 @@ void touch(const Tensor& tensor) { std::ignore = tensor.clone(); }
 void exercise(const ComputationGraph& graph) {
   std::ignore = graph.summary();
   const NamedTensors inputs = small_inputs(graph);
-  const Model model(graph);
-  if (model.explain(inputs).arena_bytes > kMostBytes) return;
+  const Model model(graph, {.compile = {.max_memory = kMostBytes, .max_rounds = 100}});
   attempt([&] {
     for (const auto& [name, output] : model.run(inputs)) touch(output);
   });

@@ -30,7 +30,7 @@ void inspect(const InspectFlags& flags) {
   }
   std::cout << (flags.dot    ? tasks::draw(*graph)
                 : flags.json ? tasks::inspect_as_json(*graph, shapes)
-                             : tasks::inspect(*graph, shapes));
+                             : with_flags(tasks::inspect(*graph, shapes)));
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "weft/ops/neural.h"
-#include "weft/serialization/onnx/import/lists.h"
+#include "weft/serialization/onnx/import/heads.h"
 
 namespace weft::internal {
 namespace {
@@ -16,15 +16,7 @@ Value by_head(Call& call, size_t input, std::string_view attribute) {
   const auto heads = call.get_or<int64_t>(attribute, 0);
   if (x.rank() == 4) return x;
   if (heads < 1) throw InvalidArgument("inputs of three axes need ", attribute);
-  return swap_axes(reshape(x, {size_of(x, 0), size_of(x, 1), heads, size_of(x, 2) / heads}), 1, 2);
-}
-
-/// The product with `shared`, each of whose heads serves a group of those of `x`.
-Value grouped_product(Value x, Value shared) {
-  const Value groups = size_of(shared, 1);
-  const Value rows =
-      reshape(x, {size_of(x, 0), groups, size_of(x, 1) / groups * size_of(x, 2), size_of(x, 3)});
-  return reshape(matmul(rows, shared), sizes_of(x, 0, 3) + SizeList{size_of(shared, 3)});
+  return split_heads(x, heads);
 }
 
 /// What the masks add to `scores`, if there are any.
@@ -64,7 +56,7 @@ Outputs attention(Call& call) {
   const Value value = with_past(2, 5);
   const Value scale = call.has("scale") ? scalar_like(query, call.real("scale"))
                                         : 1 / sqrt(cast(size_of(query, 3), query.dtype()));
-  const Value scores = grouped_product(query, swap_axes(key, 2, 3)) * scale;
+  const Value scores = matmul(query, swap_axes(repeat_heads(key, query), 2, 3)) * scale;
   const double cap = call.real("softcap");
   const Value capped = cap > 0 ? tanh(scores / cap) * cap : scores;
   std::optional<Value> bias = mask_bias(call, scores);
@@ -82,11 +74,8 @@ Outputs attention(Call& call) {
     throw Unsupported("qk_matmul_output_mode is ", shown,
                       ", and ONNX's releases agree only on 0 and 3");
   }
-  Value result = unless_blind(grouped_product(weights, cast(value, weights.dtype())));
-  if (call.input(0).rank() == 3) {
-    result = swap_axes(result, 1, 2);
-    result = reshape(result, sizes_of(result, 0, 2) + SizeList{count(result, 2, 4)});
-  }
+  Value result = unless_blind(matmul(weights, repeat_heads(cast(value, weights.dtype()), query)));
+  if (call.input(0).rank() == 3) result = join_heads(result);
   return Values{result, key, value, shown == 3 ? unless_blind(weights) : scores};
 }
 

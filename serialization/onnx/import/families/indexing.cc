@@ -46,6 +46,8 @@ Outputs gather_tuples(Call& call) {
   const Value x = call.input(0);
   const auto batch_axes = call.get_or<int64_t>("batch_dims", 0);
   const int axes = addressed_axes(x, call.input(1), batch_axes);
+  // This is how a mask selects, which a detector does for each class and at a new size each time.
+  if (batch_axes == 0 && axes == 1) return take_wrapping(x, squeeze(call.input(1), -1), 0);
   return take(as_rows(x, axes), row_numbers(x, call.input(1), static_cast<int>(batch_axes)), 0);
 }
 

@@ -53,6 +53,8 @@ struct Direction {
   Value state_bias;
   Values states;
   std::optional<Value> peepholes;
+  /// [time, batch, 1]. The other steps keep their states.
+  std::optional<Value> present;
 };
 
 /// What a step works with: the input's share of the gates, the states, and the direction's tensors.
@@ -83,7 +85,7 @@ Cell simple_cell(Call&) {
           {"tanh"},
           [](const Direction& d) {
             return run_recurrence("tanh", d.x, d.input_weight, d.state_weight,
-                                  d.input_bias + d.state_bias, d.states);
+                                  d.input_bias + d.state_bias, d.states, d.present);
           },
           [](const Step& step) {
             return Values{step.squash[0](step.from_input + step.from_state(step.states[0]))};
@@ -109,7 +111,8 @@ Cell gru_cell(Call& call) {
     const Values x = split(d.input_bias, 0, 3);
     const Values h = split(d.state_bias, 0, 3);
     return run_recurrence("gru", d.x, d.input_weight, d.state_weight,
-                          concatenate({x[0] + h[0], x[1] + h[1], x[2], h[2]}, 0), d.states);
+                          concatenate({x[0] + h[0], x[1] + h[1], x[2], h[2]}, 0), d.states,
+                          d.present);
   };
   return cell;
 }
@@ -139,29 +142,26 @@ Cell lstm_cell(Call& call) {
       return concatenate({gates[0], gates[2], gates[3], gates[1]}, 0);
     };
     return run_recurrence("lstm", d.x, reordered(d.input_weight), reordered(d.state_weight),
-                          reordered(d.input_bias + d.state_bias), d.states);
+                          reordered(d.input_bias + d.state_bias), d.states, d.present);
   };
   return cell;
 }
 
-/// `present` is [time, batch, 1]. The other steps keep their states, and give zeros.
-Recurrence run_steps(const Cell& cell, const Direction& d, std::span<const Squash> squash,
-                     const std::optional<Value>& present) {
+Recurrence run_steps(const Cell& cell, const Direction& d, std::span<const Squash> squash) {
+  const std::optional<Value>& present = d.present;
   Values sequences = {matmul(d.x, swap_axes(d.input_weight, 0, 1)) + d.input_bias};
   Values invariants = {swap_axes(d.state_weight, 0, 1), d.state_bias};
   if (present) sequences.push_back(*present);
   if (d.peepholes) invariants.push_back(*d.peepholes);
-  Recurrence run =
-      scan(sequences, d.states, invariants,
-           [&](const Values& now, const Values& states, const Values& held) {
-             Values next = cell.step({now[0], states, held[0], held[1],
-                                      d.peepholes ? std::optional(held[2]) : std::nullopt, squash});
-             for (size_t i = 0; present && i < next.size(); ++i)
-               next[i] = where(now[1], next[i], states[i]);
-             return next;
-           });
-  if (present) run.outputs = where(*present, run.outputs, 0);
-  return run;
+  return scan(sequences, d.states, invariants,
+              [&](const Values& now, const Values& states, const Values& held) {
+                Values next =
+                    cell.step({now[0], states, held[0], held[1],
+                               d.peepholes ? std::optional(held[2]) : std::nullopt, squash});
+                for (size_t i = 0; present && i < next.size(); ++i)
+                  next[i] = where(now[1], next[i], states[i]);
+                return next;
+              });
 }
 
 class Layer {
@@ -251,13 +251,14 @@ class Layer {
     direction.x = in_order(direction.x);
     const size_t per_direction = cell_.default_activations.size();
     const auto squash = std::span(squashes_).subspan(index * per_direction, per_direction);
-    std::optional<Value> present;
+    std::optional<Value>& present = direction.present;
     if (call_.has_input(4)) {
       present = in_order(positions_along(direction.x, 0) <
                          along_axis(cast(call_.input(4), DType::I64), direction.x, 1));
     }
-    Recurrence run = cell_.primitive && !present ? cell_.primitive(direction)
-                                                 : run_steps(cell_, direction, squash, present);
+    Recurrence run =
+        cell_.primitive ? cell_.primitive(direction) : run_steps(cell_, direction, squash);
+    if (present) run.outputs = where(*present, run.outputs, 0);
     run.outputs = in_order(run.outputs);
     // ONNX Runtime gives zeros for a sequence of no steps, whatever its first states.
     for (Value& state : run.states) {

@@ -26,7 +26,7 @@ def rows(options: Options) -> Iterator[Row]:
 
 
 def main() -> None:
-    options = parse_options("kernels")
+    options = parse_options("own_kernels")
     legend = "The ratio is the time on oneDNN's primitives over that on weft's own kernels."
     report(options, Table("Own kernels", legend), rows(options))
 

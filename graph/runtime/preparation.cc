@@ -1,0 +1,79 @@
+#include "weft/graph/runtime/preparation.h"
+
+#include <algorithm>
+
+#include "weft/graph/compiler/compile.h"
+#include "weft/graph/compiler/passes.h"
+
+namespace weft::internal {
+namespace {
+
+TensorType with_all_named(const Port& port, TensorType type) {
+  for (int axis = 0; Size& size : type.sizes) {
+    // Nothing has checked yet that a carried state fits the inputs.
+    if (size == Size() || (size.is_name() && port.role == Role::Carry))
+      size = join_text(port.name, ':', axis);
+    ++axis;
+  }
+  return type;
+}
+
+}  // namespace
+
+Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions& given,
+                      ConstantCache& constants) {
+  CompileOptions options = given;
+  options.remove_identities = false;  // They wait until it is known which sizes are 1.
+  Function function = lower(graph, {.piece = piece});
+  dump(options, "lower", function);
+  // They are held to the end, so that no folded constant can come to have the address of one.
+  std::vector<Tensor> weights;
+  WeightLoans::Lenders lenders;
+  function = bind(function, [&](const Port& port, const TensorType& type) -> InputBinding {
+    if (port.role != Role::Parameter && port.role != Role::State) return with_all_named(port, type);
+    const HeldTensor& weight = graph.weights.at(port.name).tensor;
+    lenders.emplace(weights.emplace_back(weight.get()).data(), weight);
+    return weights.back();
+  });
+  function = lower_control(simplify(std::move(function), options), given);
+  if (options.fold_scales) {
+    function = simplify(fold_scales(function), options);
+    dump(options, "fold_scales", function);
+  }
+  if (options.merge_projections) {
+    function = merge_projections(function);
+    dump(options, "merge_projections", function);
+  }
+  // A weight that is rounded cannot be unpacked.
+  const bool is_exact = usable_precision(options.precision) == Precision::F32;
+  return options.fold_constants && is_exact ? constants.borrow(function, lenders) : function;
+}
+
+SmallSizes find_small_sizes(const Function& folded, const std::vector<Tensor>& inputs) {
+  SmallSizes small;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorType& type = folded.type(folded.inputs[i].value);
+    for (int axis = 0; axis < type.rank(); ++axis) {
+      if (type[axis].is_name()) small.push_back(std::min<int64_t>(inputs[i].shape()[axis], 2));
+    }
+  }
+  return small;
+}
+
+Function specialize(const Function& folded, const SmallSizes& small,
+                    const CompileOptions& options) {
+  auto next = small.begin();
+  Function function = bind(folded, [&](const Port&, TensorType type) {
+    for (Size& size : type.sizes) {
+      if (size.is_name() && *next++ < 2) size = next[-1];
+    }
+    return type;
+  });
+  function = simplify(name_cache_lengths(std::move(function)), options);
+  if (!options.recognize) return function;
+  function = simplify(recognize(function, false), options);
+  dump(options, "recognize", function);
+  return grow_caches(std::move(function), options);
+}
+
+}  // namespace weft::internal

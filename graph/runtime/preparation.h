@@ -1,0 +1,25 @@
+// What a model does before it knows its shapes, which leaves each plan little to do.
+#pragma once
+
+#include <vector>
+
+#include "weft/graph/compiler/compile_options.h"
+#include "weft/graph/lowering.h"
+#include "weft/graph/runtime/constants.h"
+
+namespace weft::internal {
+
+/// The work that no size changes: the weights become constants, and are folded. Each open size of
+/// an input gets a name.
+Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions& given,
+                      ConstantCache& constants);
+
+/// For each open size of the inputs: 0 or 1, which may vanish or broadcast, or 2 for any other.
+using SmallSizes = std::vector<int64_t>;
+/// `inputs` are those of `folded`, in order.
+SmallSizes find_small_sizes(const Function& folded, const std::vector<Tensor>& inputs);
+
+/// The work that all inputs with these small sizes share.
+Function specialize(const Function& folded, const SmallSizes& small, const CompileOptions& options);
+
+}  // namespace weft::internal
