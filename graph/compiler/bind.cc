@@ -32,7 +32,10 @@ std::vector<bool> find_data(const Function& function) {
 std::vector<std::string> find_deciding_inputs(const Function& function) {
   const std::vector<bool> is_data = find_data(function);
   std::vector<bool> decides(function.values.size());
+  std::vector<bool> branches(function.values.size());
   for (const Node& node : function.nodes | std::views::reverse) {
+    if (node.op->name == "if" || (node.op->name == "reshape" && branches[node.results[0]]))
+      branches[node.inputs[0]] = true;
     const bool is_needed = std::ranges::any_of(node.results, [&](ValueId result) {
       return decides[result] || (node.op->decides_sizes && !is_data[result]);
     });
@@ -41,7 +44,8 @@ std::vector<std::string> find_deciding_inputs(const Function& function) {
   }
   std::vector<std::string> names;
   for (const Port& port : function.inputs) {
-    if (decides[port.value]) names.push_back(port.name);
+    if (decides[port.value] || (branches[port.value] && !is_data[port.value]))
+      names.push_back(port.name);
   }
   return names;
 }

@@ -29,7 +29,8 @@ inline Function bind(const Function& function, const InputRewrite& inputs) {
 
 /// The most elements of a tensor that a plan may depend on.
 inline constexpr int64_t kMostDecidingElements = 64;
-/// The small Data inputs that `bind` must give values, because they alone decide a size.
+/// The small Data inputs that `bind` must give values, because they alone decide a size, or are the
+/// condition of a branch.
 std::vector<std::string> find_deciding_inputs(const Function& function);
 
 /// Binds a Data input to the type of its tensor among `inputs`, or to a copy if it is deciding.

@@ -68,6 +68,19 @@ auto& find_or_make(Map& map, const typename Map::key_type& key, std::mutex& read
   return map.emplace(key, std::move(made)).first->second;
 }
 
+/// A tensor for each of the function's inputs.
+std::vector<Tensor> arguments_of(const Function& function, const NamedTensors& inputs,
+                                 const CallSettings& settings) {
+  std::vector<Tensor> arguments;
+  arguments.reserve(function.inputs.size());
+  for (const Port& port : function.inputs) {
+    arguments.push_back(port.role == Role::Random  ? Tensor::scalar(uint64_t{0})
+                        : port.role == Role::Carry ? settings.carried->at(port.name)
+                                                   : inputs.at(port.name));
+  }
+  return arguments;
+}
+
 struct Results {
   void add(Role role, const std::string& name, Tensor tensor) {
     (role == Role::Data   ? shown.outputs
@@ -112,13 +125,14 @@ const Function& ModelCore::folded(Piece piece) {
   });
 }
 
-const ModelCore::Specialized& ModelCore::specialized(Piece piece,
-                                                     const std::vector<Tensor>& arguments) {
-  const Function& general = folded(piece);
-  const std::pair key(piece, find_small_sizes(general, arguments));
+const ModelCore::Specialized& ModelCore::specialized(const NamedTensors& inputs,
+                                                     const CallSettings& settings) {
+  const Function& general = folded(settings.piece);
+  const std::vector<std::string>& deciding = graph_.data().deciding_inputs;
+  const std::pair key(settings.piece,
+                      find_variant(general, deciding, arguments_of(general, inputs, settings)));
   return find_or_make(specialized_, key, mutex_, preparing_, [&] {
-    const std::vector<std::string>& deciding = graph_.data().deciding_inputs;
-    Specialized made{specialize(general, key.second, options_.compile)};
+    Specialized made{specialize(general, deciding, key.second, options_.compile)};
     planner_.constants().keep(made.function);
     if (!Timeline(made.function, deciding).is_one_stage()) {
       made.program = std::make_unique<Program>(made.function, deciding, &options_.compile);
@@ -140,17 +154,6 @@ ModelCore* ModelCore::looser_for(const NamedTensors& given) {
 }
 
 uint64_t ModelCore::next_random_key() { return Random(options_.seed).fork(draws_++).key(); }
-
-std::vector<Tensor> ModelCore::arguments_of(const NamedTensors& inputs,
-                                            const CallSettings& settings) {
-  std::vector<Tensor> arguments;
-  for (const Port& port : folded(settings.piece).inputs) {
-    arguments.push_back(port.role == Role::Random  ? Tensor::scalar(uint64_t{0})
-                        : port.role == Role::Carry ? settings.carried->at(port.name)
-                                                   : inputs.at(port.name));
-  }
-  return arguments;
-}
 
 PlanCache::Key ModelCore::key_of(const NamedTensors& inputs, const CallSettings& settings) const {
   PlanCache::Key key;
@@ -184,9 +187,8 @@ Model::MaskedOutputs ModelCore::run(const NamedTensors& given, const CallSetting
   }
   if (ModelCore* const looser = looser_for(given)) return looser->run(given, settings);
   NamedTensors inputs = conform_views(graph_.inputs(), given);
-  std::vector<Tensor> arguments = arguments_of(inputs, settings);
-  const Specialized& prepared = specialized(settings.piece, arguments);
-  if (prepared.program) return run_program(prepared, std::move(arguments), inputs, settings);
+  const Specialized& prepared = specialized(inputs, settings);
+  if (prepared.program) return run_program(prepared, inputs, settings);
   inputs = made_contiguous(std::move(inputs));
   return run_plan(*plan(prepared, inputs, settings), inputs, settings);
 }
@@ -194,7 +196,7 @@ Model::MaskedOutputs ModelCore::run(const NamedTensors& given, const CallSetting
 PlanSummary ModelCore::explain(const NamedTensors& given) {
   const ThreadScope threads(options_.threads);
   const NamedTensors inputs = conform_inputs(graph_.inputs(), given);
-  const Specialized& prepared = specialized(Piece::Whole, arguments_of(inputs, {}));
+  const Specialized& prepared = specialized(inputs, {});
   if (!prepared.program) return summarize(*plan(prepared, inputs, {}));
   const Profile profile;
   run(inputs, {});
@@ -232,10 +234,9 @@ Model::MaskedOutputs ModelCore::run_plan(const Plan& plan, const NamedTensors& i
   return results.hand_over(settings);
 }
 
-Model::MaskedOutputs ModelCore::run_program(const Specialized& prepared,
-                                            std::vector<Tensor> arguments,
-                                            const NamedTensors& inputs,
+Model::MaskedOutputs ModelCore::run_program(const Specialized& prepared, const NamedTensors& inputs,
                                             const CallSettings& settings) {
+  std::vector<Tensor> arguments = arguments_of(prepared.function, inputs, settings);
   for (size_t i = 0; const Port& port : prepared.function.inputs) {
     if (port.role == Role::Random) arguments[i] = Tensor::scalar(next_random_key());
     ++i;

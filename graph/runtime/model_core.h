@@ -45,16 +45,14 @@ class ModelCore {
 
   /// Null unless `given` needs other inputs than the graph declares.
   ModelCore* looser_for(const NamedTensors& given);
-  /// A tensor for each of the function's inputs.
-  std::vector<Tensor> arguments_of(const NamedTensors& inputs, const CallSettings& settings);
-  const Specialized& specialized(Piece piece, const std::vector<Tensor>& arguments);
+  const Specialized& specialized(const NamedTensors& inputs, const CallSettings& settings);
   PlanCache::Key key_of(const NamedTensors& inputs, const CallSettings& settings) const;
   std::shared_ptr<const Plan> plan(const Specialized& prepared, const NamedTensors& inputs,
                                    const CallSettings& settings);
   Model::MaskedOutputs run_plan(const Plan& plan, const NamedTensors& inputs,
                                 const CallSettings& settings);
-  Model::MaskedOutputs run_program(const Specialized& prepared, std::vector<Tensor> arguments,
-                                   const NamedTensors& inputs, const CallSettings& settings);
+  Model::MaskedOutputs run_program(const Specialized& prepared, const NamedTensors& inputs,
+                                   const CallSettings& settings);
   uint64_t next_random_key();
 
   ComputationGraph graph_;
@@ -66,7 +64,7 @@ class ModelCore {
   std::mutex preparing_;
   std::mutex mutex_;
   std::map<Piece, Function> folded_;
-  std::map<std::pair<Piece, SmallSizes>, Specialized> specialized_;
+  std::map<std::pair<Piece, Variant>, Specialized> specialized_;
   std::map<std::string, std::unique_ptr<ModelCore>> looser_;
 };
 

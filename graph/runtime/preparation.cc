@@ -18,6 +18,11 @@ TensorType with_all_named(const Port& port, TensorType type) {
   return type;
 }
 
+bool is_switch(const Port& port, const TensorType& type, const std::vector<std::string>& deciding) {
+  return type.dtype == DType::Bool && std::ranges::count(deciding, port.name) > 0 &&
+         type.is_concrete() && type.shape().num_elements() == 1;
+}
+
 }  // namespace
 
 Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions& given,
@@ -49,21 +54,25 @@ Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions&
   return options.fold_constants && is_exact ? constants.borrow(function, lenders) : function;
 }
 
-SmallSizes find_small_sizes(const Function& folded, const std::vector<Tensor>& inputs) {
-  SmallSizes small;
+Variant find_variant(const Function& folded, const std::vector<std::string>& deciding,
+                     const std::vector<Tensor>& inputs) {
+  Variant variant;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const TensorType& type = folded.type(folded.inputs[i].value);
+    if (is_switch(folded.inputs[i], type, deciding)) variant.push_back(inputs[i].item<int64_t>());
     for (int axis = 0; axis < type.rank(); ++axis) {
-      if (type[axis].is_name()) small.push_back(std::min<int64_t>(inputs[i].shape()[axis], 2));
+      if (type[axis].is_name()) variant.push_back(std::min<int64_t>(inputs[i].shape()[axis], 2));
     }
   }
-  return small;
+  return variant;
 }
 
-Function specialize(const Function& folded, const SmallSizes& small,
-                    const CompileOptions& options) {
-  auto next = small.begin();
-  Function function = bind(folded, [&](const Port&, TensorType type) {
+Function specialize(const Function& folded, const std::vector<std::string>& deciding,
+                    const Variant& variant, const CompileOptions& options) {
+  auto next = variant.begin();
+  Function function = bind(folded, [&](const Port& port, TensorType type) -> InputBinding {
+    if (is_switch(port, type, deciding))
+      return Tensor::full(DType::Bool, type.shape(), static_cast<double>(*next++));
     for (Size& size : type.sizes) {
       if (size.is_name() && *next++ < 2) size = next[-1];
     }

@@ -14,12 +14,15 @@ namespace weft::internal {
 Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions& given,
                       ConstantCache& constants);
 
-/// For each open size of the inputs: 0 or 1, which may vanish or broadcast, or 2 for any other.
-using SmallSizes = std::vector<int64_t>;
+/// For each open size of the inputs: 0 or 1, which may vanish or broadcast, or 2 for any other. For
+/// each deciding input that is one bool, as a decoder's `use_cache_branch` is: its value.
+using Variant = std::vector<int64_t>;
 /// `inputs` are those of `folded`, in order.
-SmallSizes find_small_sizes(const Function& folded, const std::vector<Tensor>& inputs);
+Variant find_variant(const Function& folded, const std::vector<std::string>& deciding,
+                     const std::vector<Tensor>& inputs);
 
-/// The work that all inputs with these small sizes share.
-Function specialize(const Function& folded, const SmallSizes& small, const CompileOptions& options);
+/// The work that all inputs of this variant share.
+Function specialize(const Function& folded, const std::vector<std::string>& deciding,
+                    const Variant& variant, const CompileOptions& options);
 
 }  // namespace weft::internal

@@ -119,6 +119,48 @@ struct Box {
   float left, top, right, bottom;
 };
 
+/// The boxes that have been chosen, side by side so that a loop over them is one of vectors.
+class KeptBoxes {
+ public:
+  KeptBoxes(float* memory, int64_t capacity) : sides_(memory), capacity_(capacity) {}
+
+  int64_t size() const { return size_; }
+  void add(const Box& box) {
+    for (int64_t at = size_++; const float side : {box.left, box.top, box.right, box.bottom}) {
+      sides_[at] = side;
+      at += capacity_;
+    }
+  }
+
+  /// Most boxes do not touch, which a block at a time shows quickly.
+  bool overlap(const Box& box, float limit) const {
+    constexpr int64_t kBlock = 32;
+    for (int64_t first = 0; first < size_; first += kBlock) {
+      const int64_t end = std::min(first + kBlock, size_);
+      int touches = 0;
+#pragma omp simd reduction(| : touches)
+      for (int64_t i = first; i < end; ++i) {
+        const Box one = at(i);
+        touches |= int{one.left < box.right} & int{box.left < one.right} &
+                   int{one.top < box.bottom} & int{box.top < one.bottom};
+      }
+      for (int64_t i = first; touches != 0 && i < end; ++i) {
+        if (box.overlaps(at(i), limit)) return true;
+      }
+    }
+    return false;
+  }
+
+ private:
+  Box at(int64_t i) const {
+    return {sides_[i], sides_[capacity_ + i], sides_[2 * capacity_ + i], sides_[3 * capacity_ + i]};
+  }
+
+  float* sides_;
+  int64_t capacity_;
+  int64_t size_ = 0;
+};
+
 void suppress(const KernelArguments& arguments, const Shape& shape, bool is_centred) {
   const int64_t size = shape[2];
   const float* const scores = arguments.input(1);
@@ -131,7 +173,6 @@ void suppress(const KernelArguments& arguments, const Shape& shape, bool is_cent
     return scores[left] < scores[right] || (scores[left] == scores[right] && left > right);
   };
   auto* const candidates = static_cast<int64_t*>(arguments.scratch);
-  auto* const kept = reinterpret_cast<Box*>(candidates + size);
   auto* const positions = arguments.result<int64_t>();
   int64_t count = 0;
   for (int64_t row = 0; row < shape[0] * shape[1]; ++row) {
@@ -141,13 +182,12 @@ void suppress(const KernelArguments& arguments, const Shape& shape, bool is_cent
       if (qualifies(scores[at])) *end++ = at;
     }
     std::make_heap(candidates, end, is_worse);
-    for (int64_t chosen = 0; end != candidates && chosen < most;) {
+    KeptBoxes kept(reinterpret_cast<float*>(candidates + size), size);
+    while (end != candidates && kept.size() < most) {
       std::pop_heap(candidates, end--, is_worse);
       const Box box = Box::read(boxes + (*end - row * size) * 4, is_centred);
-      if (std::any_of(kept, kept + chosen,
-                      [&](const Box& one) { return box.overlaps(one, overlap); }))
-        continue;
-      kept[chosen++] = box;
+      if (kept.overlap(box, overlap)) continue;
+      kept.add(box);
       positions[count++] = *end;
     }
   }

@@ -39,6 +39,8 @@ def node_model(name, operands, outputs, attributes):
     given = dict(zip(names, operands, strict=True))
     feed = {key: x for key, x in given.items() if isinstance(x, np.ndarray)}
     domain = "" if name == "SimplifiedLayerNormalization" else "com.microsoft"
+    if onnx.defs.has(name, domain="ai.onnx.ml"):
+        domain = "ai.onnx.ml"
     graph = helper.make_graph(
         [helper.make_node(name, names, outputs, domain=domain, **attributes)],
         name,
@@ -49,7 +51,8 @@ def node_model(name, operands, outputs, attributes):
         [helper.make_empty_tensor_value_info(output) for output in outputs if output],
         [numpy_helper.from_array(x.array, key) for key, x in given.items() if type(x) is Weight],
     )
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    versions = {"": 17, "com.microsoft": 1, "ai.onnx.ml": 3}
+    opsets = [helper.make_opsetid(*version) for version in versions.items()]
     return helper.make_model(graph, opset_imports=opsets, ir_version=10), feed
 
 
@@ -162,6 +165,23 @@ FUSED = [
         MASK,
         outputs="y,lengths,sum",
     ),
+    fused("Normalizer", abs(X[0]), norm="MAX"),
+    fused("Normalizer", X[0], norm="L1"),
+    fused(
+        "LabelEncoder",
+        ints([4, 9, 1], "i8"),
+        keys_int64s=[1, 4],
+        values_floats=[0.5, 2.0],
+        default_float=7.0,
+    ),
+    fused("FeatureVectorizer", X[0], X[1], inputdimensions=[16, 18]),
+    fused(
+        "LinearRegressor",
+        X[0],
+        coefficients=[0.0] * 16 + [0.5] * 32,
+        targets=3,
+        post_transform="SOFTMAX_ZERO",
+    ),
     fused("Gelu", X),
     fused("BiasGelu", X, Weight(16)),
     fused("FastGelu", X, Weight(16)),
@@ -201,7 +221,7 @@ FUSED = [
 
 
 @pytest.mark.parametrize(("name", "operands", "outputs", "attributes"), FUSED)
-def test_a_fused_operator(weft, tmp_path, name, operands, outputs, attributes):
+def test_an_operator(weft, tmp_path, name, operands, outputs, attributes):
     model, feed = node_model(name, operands, outputs, attributes)
     other = {key: -x if x.dtype.kind == "f" else x for key, x in feed.items()}
     y = check_round_trip(weft, tmp_path, model, [feed, other])[0]
@@ -245,6 +265,13 @@ def pipelines():
         "forest": [ensemble.RandomForestClassifier(**few)],
         "boosted": [ensemble.GradientBoostingClassifier(**few)],
         "margin": [preprocessing.Normalizer(), PCA(3), linear_model.SGDClassifier(random_state=0)],
+        "adaptive": [ensemble.AdaBoostClassifier(**few)],
+        "bagged": [ensemble.BaggingClassifier(**few)],
+        "adaptive regressor": [ensemble.AdaBoostRegressor(**few)],
+        "binned": [
+            preprocessing.KBinsDiscretizer(encode="onehot-dense"),
+            linear_model.LogisticRegression(),
+        ],
         "neighbours": [neighbors.KNeighborsClassifier(3)],
         "bayes": [preprocessing.MaxAbsScaler(), GaussianNB()],
         "network": [MLPClassifier((8,), max_iter=20, random_state=0)],

@@ -187,6 +187,67 @@ TEST(OnnxImport, AnIfTakesTheBranchThatFixedSizesDecide) {
   }
 }
 
+TEST(OnnxImport, ADecoderWithBothBranchesInOneFileAppendsInPlace) {
+  int plans = 0;
+  const auto count = [&](std::string_view pass, const std::string&) {
+    plans += pass == "fuse_loops" ? 1 : 0;
+  };
+  Runner runner(Model(import_text(R"(
+      m (float[1, 1, n, 2] x, float[1, 1, p, 2] past_k, float[1, 1, p, 2] past_v, bool[1] use_cache_branch)
+          => (float[1, 1, n, 2] y, float[1, 1, t, 2] present_k, float[1, 1, t, 2] present_v) {
+        query = Sub(x, x)
+        y, present_k, present_v = If(use_cache_branch) <
+          then_branch = later () => (float[] mixed, float[] k, float[] v) {
+            k = Concat<axis = 2>(past_k, x)
+            v = Concat<axis = 2>(past_v, x)
+            turned = Transpose<perm = [0, 1, 3, 2]>(k)
+            scores = MatMul(query, turned)
+            weights = Softmax(scores)
+            mixed = MatMul(weights, v)
+          },
+          else_branch = first () => (float[] a, float[] b, float[] c) {
+            a = Identity(x) b = Identity(x) c = Identity(x)
+          }>
+      })"),
+                      {.compile = {.dump = count}}));
+  // A query of zeros takes the mean of the values, which are 0, 1, 2, ...
+  for (int i = 0; i < 30; ++i) {
+    EXPECT_EQ(difference(runner.step(Tensor::full(DType::F32, {1, 1, 1, 2}, i)),
+                         Tensor::full(DType::F32, {1, 1, 1, 2}, i / 2.0)),
+              "");
+  }
+  EXPECT_LE(plans, 3);
+}
+
+TEST(OnnxImport, ARunnerTakesTheNodesThatKeepStepsApart) {
+  const auto imported = [](int axis) {
+    return Model(import_text(
+        join_text("m (float[b, t, 2] x) => (float[b, t, 2] y) <float[2, 2] w = {1, 2, 3, 4}> {",
+                  "z = MatMul(x, w) y = Softmax<axis = ", axis, ">(z) }")));
+  };
+  EXPECT_EQ(difference(Runner(imported(2)).step(floats({1, 1, 2}, {1, -1})),
+                       floats({1, 1, 2}, {0.5, 0.5})),
+            "");
+  EXPECT_THAT([&] { return Runner(imported(1)); }, refuses<InvalidArgument>("the whole sequence"));
+}
+
+TEST(OnnxImport, RandomNumbersDifferByCallAndRoundAndRepeatBySeed) {
+  const ComputationGraph graph = import_text(R"(
+      m (float[4] x) => (float[2, 4] y) <int64 two = {2}, bool yes = {1}> {
+        y = Loop(two, yes) <body = round (int64 i, bool c) => (bool more, float[4] drawn) {
+          more = Identity(c)
+          drawn = RandomUniformLike(x)
+        }>
+      })");
+  const Tensor x = random_floats({4});
+  const Model model(graph);
+  const Tensor first = model.run(x);
+  EXPECT_FALSE(identical(first.rows(0, 1), first.rows(1, 2)));
+  EXPECT_FALSE(identical(first, model.run(x)));
+  EXPECT_TRUE(identical(first, Model(graph).run(x)));
+  EXPECT_FALSE(identical(first, Model(graph, {.seed = 1}).run(x)));
+}
+
 TEST(OnnxImport, AFunctionTakesAttributesDefaultsAndOmittedInputs) {
   const ComputationGraph graph = import_text(R"(
       m (float[2] x) => (float[2] y) <float top = {3}> {

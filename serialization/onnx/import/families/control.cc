@@ -20,13 +20,14 @@ Outputs branch(Call& call) {
   // PyTorch writes "squeeze this axis if it is 1" as branches of different ranks. A rank must be
   // known now, so the first branch that suits the types is taken, and the other is refused.
   const auto only = [&](bool holds, const Error& reason) {
+    const std::string message =
+        join_text("these inputs need a branch that could not be imported beside the other (",
+                  reason.what(), "); give their sizes with `.input_sizes`");
+    // The first check comes before the branch could fail for a less telling reason.
+    const Value is_taken = holds ? condition : !condition;
+    const Value checked = check(is_taken, is_taken, message);
     Values results = run(holds);
-    for (Value& result : results) {
-      result = check(
-          result, holds ? condition : !condition,
-          join_text("these inputs need a branch that could not be imported beside the other (",
-                    reason.what(), "); give their sizes with `.input_sizes`"));
-    }
+    for (Value& result : results) result = check(result, checked, message);
     return results;
   };
   try {
