@@ -9,6 +9,9 @@
 #include "tests/support/graphs.h"
 #include "tests/support/networks.h"
 #include "weft/graph/runtime/model.h"
+#include "weft/ops/control.h"
+#include "weft/ops/math.h"
+#include "weft/ops/selection.h"
 #include "weft/serialization/model_file.h"
 
 namespace weft::test {
@@ -57,6 +60,22 @@ TEST(Concurrency, OneModelServesPicturesOfMixedSizes) {
 TEST(Concurrency, OneModelServesSequencesOfMixedLengths) {
   expect_one_model_serves_all(sequence_network(), {},
                               [](int size, uint64_t seed) { return sequences(2, size, seed); });
+}
+
+TEST(Concurrency, OneModelServesSizesThatTheDataDecides) {
+  const Formula halved_and_selected{[](Inputs x) {
+    const Value small =
+        while_loop(9, max(x[0]) > 0.1, {x[0]}, [](Value, const std::vector<Value>& carried) {
+          return LoopRound{max(carried[0]) > 0.2, {carried[0] / 2}};
+        })[0];
+    return compress(small, small > 0, 0);
+  }};
+  GraphBuilder g;
+  expect_one_model_serves_all(g.build({g.add("y", halved_and_selected, g.input("x", {"n"}))}), {},
+                              [](int size, uint64_t seed) {
+                                return Batch(random_floats({4 * size}, seed),
+                                             random_floats({4 * size}));
+                              });
 }
 
 TEST(Concurrency, LargeKernelsShareTheirWork) {
