@@ -24,20 +24,19 @@ command_sanitize() {
   done
 }
 
-# The seeds are the files that the tests leave in their folders, and ONNX's own test models if the
-# peers are installed.
+# The seeds are the files that the tests leave in their folders, and ONNX's own test models.
 gather_seeds() {
-  local onnx_tests=("$root"/build/peers/lib/python*/site-packages/onnx/backend/test/data/node)
-  [[ -d ${onnx_tests[0]} ]] || onnx_tests=()
+  provide_tools peers
   local program programs=({ops,graph,serialization,tools}_tests)
-  build "${programs[@]}"
+  build "${programs[@]}" conformance
   mkdir kept
   for program in "${programs[@]}"; do
     WEFT_KEEP_TEST_FILES=$PWD/kept OMP_WAIT_POLICY=passive "$release/bin/$program" --gtest_brief=1 >&2
   done
-  if ((${#onnx_tests[@]} > 0)); then
-    find "${onnx_tests[0]}" -name model.onnx -exec cp --backup=numbered -t kept {} +
-  fi
+  run_python peers -m pytest --quiet --basetemp kept/conformance \
+    "$root"/tests/conformance/test_{workbooks,onnx_control,onnx_domains}.py >&2
+  find "$root"/build/peers/lib/python*/site-packages/onnx/backend/test/data/node \
+    -name model.onnx -exec cp --backup=numbered -t kept {} +
   "$root/build/address/bin/fuzz_sort_seeds" "$corpus" kept
   mkdir -p "$corpus/formula"
   grep -rhoP 'Expression(Vertex)?[({]"\K[^"]+' "$root/tests" --include='*_test.cc' |
