@@ -68,6 +68,11 @@ Plan compile(Function function, const CompileOptions& options, ConstantCache& ca
   return compile_plainly(std::move(current), options, cache);
 }
 
+bool may_fuse_unbound(const CompileOptions& options) {
+  return options.fuse_epilogues && options.fuse_loops && options.fold_constants &&
+         usable_precision(options.precision) == Precision::F32;
+}
+
 std::optional<Function> fuse_for_all_lengths(const Function& function,
                                              const CompileOptions& options) {
   const auto has_open_length = [&](const Port& input) {
@@ -83,9 +88,7 @@ std::optional<Function> fuse_for_all_lengths(const Function& function,
       return true;
     return !op.prepare && op.decompose && !op.post_op && op.name != "mean" && op.name != "prefer";
   };
-  if (!options.fuse_epilogues || !options.fuse_loops || !options.fold_constants ||
-      usable_precision(options.precision) != Precision::F32 ||
-      std::ranges::none_of(function.inputs, has_open_length) ||
+  if (!may_fuse_unbound(options) || std::ranges::none_of(function.inputs, has_open_length) ||
       std::ranges::any_of(function.nodes, needs_numbers) || has_distant_epilogue(function)) {
     return std::nullopt;
   }

@@ -13,6 +13,9 @@ namespace weft::internal {
 /// `active_threads()`.
 Plan compile(Function function, const CompileOptions& options, ConstantCache& cache);
 
+/// Whether the options let a function be fused before its sizes are numbers.
+bool may_fuse_unbound(const CompileOptions& options);
+
 /// The optional passes of `compile` on a function whose named sizes are 2 or more, if they can do
 /// as well without the numbers. Each shape then needs only `bind_and_fold` and `compile_plainly`.
 std::optional<Function> fuse_for_all_lengths(const Function& function,

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "weft/graph/compiler/compile.h"
 #include "weft/graph/compiler/passes.h"
 
 namespace weft::internal {
@@ -36,9 +37,7 @@ bool fuse_stage(Function& function, const CompileOptions& options) {
     return node.op->is_control || node.op->name == "recurrence" ||
            (node.op->name == "convolution" && function.type(node.results[0]).rank() > 3);
   };
-  if (!options.fuse_epilogues || !options.fuse_loops || !options.fold_constants ||
-      usable_precision(options.precision) != Precision::F32 ||
-      std::ranges::none_of(function.nodes, is_open) ||
+  if (!may_fuse_unbound(options) || std::ranges::none_of(function.nodes, is_open) ||
       std::ranges::any_of(function.nodes, needs_numbers))
     return false;
   function = fuse_loops(fuse_epilogues(std::move(function)), options);

@@ -18,7 +18,6 @@ class Timeline {
   bool is_one_stage() const { return last_level_ == 0; }
   int last_level() const { return last_level_; }
   int level_of_node(size_t node) const { return node_levels_[node]; }
-  int level_of(ValueId value) const { return levels_[value]; }
   /// Whether the node cannot be compiled until an earlier plan has run.
   bool waits(size_t node) const { return waits_[node]; }
   /// Whether a stage of that level has the value's elements when it is bound.
