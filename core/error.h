@@ -130,7 +130,7 @@ decltype(auto) with_context(const Place& place, const Body& body) {
   try {
     return body();
   } catch (Error& error) {
-    error.add_context(place());
+    error.add_context(join_text(place()));
     throw;
   }
 }

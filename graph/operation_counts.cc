@@ -53,7 +53,8 @@ std::map<std::string, VertexWork> count_operations(const ComputationGraph& graph
       decompose(function, [](const Op& op) { return !op.prepare && op.name != "recurrence"; });
 
   std::map<std::string, int64_t> by_origin;
-  for (const Node& node : function.nodes) by_origin[node.origin] += multiply_adds(function, node);
+  for (const Node& node : function.nodes)
+    by_origin[to_string(node.origin)] += multiply_adds(function, node);
   std::map<std::string, VertexWork> counts;
   for (const GraphNode& node : graph.nodes()) {
     const Port* result = find_port(function.outputs, Role::Data, node.name);

@@ -37,12 +37,18 @@ struct Text {
 }  // namespace
 
 void Attributes::set(std::string name, Attribute value) {
-  entries_.insert_or_assign(std::move(name), std::move(value));
+  if (entries_.use_count() != 1) entries_ = std::make_shared<Map>(entries());
+  entries_->insert_or_assign(std::move(name), std::move(value));
+}
+
+const Attributes::Map& Attributes::entries() const {
+  static const Map none;
+  return entries_ ? *entries_ : none;
 }
 
 const Attribute& Attributes::at(std::string_view name) const {
-  const auto found = entries_.find(name);
-  if (found == entries_.end()) throw InvalidArgument("the attribute '", name, "' is missing");
+  const auto found = entries().find(name);
+  if (found == end()) throw InvalidArgument("the attribute '", name, "' is missing");
   return found->second;
 }
 
@@ -52,9 +58,10 @@ void Attributes::refuse_kind(std::string_view name, const Attribute& expected) c
 }
 
 bool operator==(const Attributes& left, const Attributes& right) {
-  return std::ranges::equal(left, right, [](const auto& one, const auto& other) {
-    return one.first == other.first && std::visit(Same{}, one.second, other.second);
-  });
+  return left.entries_ == right.entries_ ||
+         std::ranges::equal(left, right, [](const auto& one, const auto& other) {
+           return one.first == other.first && std::visit(Same{}, one.second, other.second);
+         });
 }
 
 std::string to_string(const Attributes& attributes) {

@@ -24,17 +24,18 @@ using Attribute =
     std::variant<int64_t, double, std::string, std::vector<int64_t>, std::vector<double>,
                  std::vector<std::string>, Tensor, internal::FunctionPointer>;
 
-/// Attributes by name, in alphabetical order.
+/// Attributes by name, in alphabetical order. Copies share their entries until one is changed.
 class Attributes {
  public:
   using Map = std::map<std::string, Attribute, std::less<>>;
 
   Attributes() = default;
-  Attributes(std::initializer_list<Map::value_type> entries) : entries_(entries) {}
+  Attributes(std::initializer_list<Map::value_type> entries)
+      : entries_(std::make_shared<Map>(entries)) {}
 
   /// Adds the attribute, or replaces the one of that name.
   void set(std::string name, Attribute value);
-  bool contains(std::string_view name) const { return entries_.contains(name); }
+  bool contains(std::string_view name) const { return entries().contains(name); }
   /// Throws InvalidArgument if there is none of that name.
   const Attribute& at(std::string_view name) const;
   /// Also throws InvalidArgument if the attribute is not a T.
@@ -52,17 +53,18 @@ class Attributes {
     return get<std::vector<int64_t>>(name);
   }
 
-  bool empty() const { return entries_.empty(); }
-  auto begin() const { return entries_.begin(); }
-  auto end() const { return entries_.end(); }
+  bool empty() const { return entries().empty(); }
+  Map::const_iterator begin() const { return entries().begin(); }
+  Map::const_iterator end() const { return entries().end(); }
 
   /// Tensors are compared by their bits, functions by identity.
   friend bool operator==(const Attributes& left, const Attributes& right);
 
  private:
   [[noreturn]] void refuse_kind(std::string_view name, const Attribute& expected) const;
+  const Map& entries() const;
 
-  Map entries_;
+  std::shared_ptr<Map> entries_;
 };
 
 /// Such as "activation=Relu, units=10".

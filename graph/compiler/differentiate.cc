@@ -44,7 +44,7 @@ std::vector<ValueId> ids_of(std::span<const Value> values) {
 /// Which values lie between the sources and the results. The ops among them that have no gradient
 /// are added to `problems`, the last first; those inside bodies under `origin`.
 std::vector<bool> trace_gradients(const Function& function, const std::vector<ValueId>& sources,
-                                  const std::vector<ValueId>& results, const std::string& origin,
+                                  const std::vector<ValueId>& results, std::string_view origin,
                                   std::vector<std::string>& problems) {
   const std::vector<bool> depends = find_dependents(function, sources);
   std::vector<bool> needed(depends.size());
@@ -53,7 +53,7 @@ std::vector<bool> trace_gradients(const Function& function, const std::vector<Va
     if (std::ranges::none_of(node.results, [&](ValueId result) { return needed[result]; }))
       continue;
     for (const ValueId input : node.inputs) needed[input] = depends[input];
-    const std::string& place = origin.empty() ? node.origin : origin;
+    const std::string_view place = origin.empty() ? node.origin.text() : origin;
     const bool is_branch = node.op->name == "if";
     if (!node.op->gradient && !node.op->decompose && !is_branch) {
       problems.push_back(join_text(place, ": ", node.op->name));

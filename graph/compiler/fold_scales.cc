@@ -33,7 +33,7 @@ struct Linear {
   }
 
   Made node;
-  std::string origin;
+  Origin origin;
   int64_t weight_axis = 0;
   /// Another copy of a weight that is read elsewhere would cost more than the scale does.
   bool owns_weight = false;

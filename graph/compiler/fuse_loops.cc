@@ -16,7 +16,7 @@ bool suits_primitive(const Function& function, const Node& node) {
   const std::string_view op = node.op->name;
   // An updater's arithmetic is no vertex's, and would take ten passes over each weight.
   return (op == "add" || op == "subtract" || op == "multiply") &&
-         node.origin.starts_with("vertex") &&
+         node.origin.text().starts_with("vertex") &&
          function.type(node.inputs[0]) == function.type(node.inputs[1]) &&
          function.type(node.inputs[0]).rank() > 1;
 }

@@ -49,9 +49,7 @@ class ProjectionMerger {
     return {node.inputs[0], is_set(node.attributes, "transpose_right")};
   }
 
-  const std::optional<Tensor>& constant(ValueId value) const {
-    return function_.values[value].constant;
-  }
+  const Tensor* constant(ValueId value) const { return function_.values[value].constant.get(); }
 
   bool is_projection(const Node& node) const {
     if (node.op->name != "matmul") return false;

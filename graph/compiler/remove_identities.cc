@@ -101,6 +101,8 @@ Result take_as_view(const Made& node) {
   auto position = index->item<int64_t>();
   if (position < 0 && is_set(node.attributes, "wraps")) position += x.fixed_size(axis);
   if (position < 0 || position >= x.fixed_size(axis)) return std::nullopt;
+  if (x.fixed_size(axis) == 1) return squeeze(x, axis);
+  if (x.type().contents) return std::nullopt;
   return squeeze(slice(x, axis, position, position + 1), axis);
 }
 
@@ -141,7 +143,7 @@ constexpr auto kRules = std::to_array<IdentityRule>({
 
 std::optional<Value> remove_identity(Value value) {
   const Node* node = value.builder().producer(value.id());
-  if (node == nullptr || !is_floating(value.dtype())) return std::nullopt;
+  if (node == nullptr) return std::nullopt;
   const auto* rule = std::ranges::find(kRules, node->op->name, &IdentityRule::op);
   return rule == kRules.end() ? std::nullopt : rule->apply(value, *made_by(value));
 }

@@ -100,7 +100,7 @@ class Scheduler {
 
   Layout layout_of(ValueId value) const {
     if (deferred_.contains(value)) return row_major(value);
-    const std::optional<Tensor>& constant = function().values[value].constant;
+    const Tensor* constant = function().values[value].constant.get();
     return constant ? Layout::of(*constant) : placements_.at(value).front().layout;
   }
 
@@ -111,7 +111,7 @@ class Scheduler {
     std::vector<Placement>& known = placements_[value];
     const auto found = std::ranges::find(known, layout, &Placement::layout);
     if (found != known.end()) return *found;
-    if (const std::optional<Tensor>& constant = function().values[value].constant) {
+    if (const Tensor* constant = function().values[value].constant.get()) {
       if (!cache_.keeps(*constant)) schedule_.plan.own_constant_bytes += layout.bytes();
       return known.emplace_back(add_constant(cache_.arranged(*constant, layout), layout));
     }

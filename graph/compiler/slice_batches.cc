@@ -28,7 +28,7 @@ class BatchSlicer {
         is_fixed_(source.values.size()) {
     std::iota(mapped_.begin(), mapped_.end(), 0);
     for (size_t value = 0; value < is_fixed_.size(); ++value)
-      is_fixed_[value] = source.values[value].constant.has_value();
+      is_fixed_[value] = source.values[value].constant != nullptr;
     for (const Node& node : source.nodes) {
       if (node.inputs.empty()) is_fixed_[node.results[0]] = true;
     }

@@ -28,6 +28,10 @@ std::vector<bool> find_needed_early(const Function& function, const Timeline& ti
   return needed;
 }
 
+bool is_heavy(const Node& node) {
+  return node.op->channel_axes || node.op->is_control || node.op->name == "recurrence";
+}
+
 /// Fuses a stage of open sizes once, unless that would forgo passes which need the numbers.
 bool fuse_stage(Function& function, const CompileOptions& options) {
   const auto is_open = [&](const Node& node) {
@@ -44,6 +48,31 @@ bool fuse_stage(Function& function, const CompileOptions& options) {
   return true;
 }
 
+/// Cuts a level in which many chains each wait for a size of their own, as a detector's classes do.
+/// Each chain can then keep its plan while the sizes of the others change. The nodes that belong to
+/// no chain come first, and those that join several come last.
+std::vector<std::vector<size_t>> separate_chains(const Function& function, const Timeline& timeline,
+                                                 const std::vector<size_t>& nodes) {
+  constexpr int64_t kLeastChains = 8;
+  const int64_t chains =
+      std::ranges::count_if(nodes, [&](size_t node) { return timeline.waits(node); });
+  if (chains < kLeastChains ||
+      std::ranges::any_of(nodes, [&](size_t node) { return is_heavy(function.nodes[node]); }))
+    return {nodes};
+  std::vector<std::vector<size_t>> parts(chains + 2);
+  std::unordered_map<ValueId, size_t> part_of;
+  for (size_t begun = 0; const size_t index : nodes) {
+    size_t part = timeline.waits(index) ? ++begun : 0;
+    for (const ValueId input : function.nodes[index].inputs) {
+      const size_t other = part_of[input];
+      if (other != 0 && other != part) part = part == 0 ? other : parts.size() - 1;
+    }
+    for (const ValueId result : function.nodes[index].results) part_of[result] = part;
+    parts[part].push_back(index);
+  }
+  return parts;
+}
+
 class Cutter {
  public:
   Cutter(const Function& function, const Timeline& timeline, const CompileOptions* fusing)
@@ -52,15 +81,10 @@ class Cutter {
         fusing_(fusing),
         needed_early_(find_needed_early(function, timeline)),
         makers_(function.values.size()),
-        last_levels_(function.values.size()) {
-    for (size_t index = 0; const Node& node : function.nodes) {
-      const int level = timeline.level_of_node(index++);
-      for (const ValueId input : node.inputs)
-        last_levels_[input] = std::max(last_levels_[input], level);
+        uses_(count_uses(function)) {
+    for (const Node& node : function.nodes) {
       for (const ValueId result : node.results) makers_[result] = &node;
     }
-    for (const Port& output : function.outputs)
-      last_levels_[output.value] = timeline.last_level() + 1;
   }
 
   Stages run() {
@@ -73,8 +97,10 @@ class Cutter {
     for (int level = 0; level < std::ssize(levels); ++level) {
       if (level % 2 == 1) {
         for (const size_t index : levels[level]) add_control(function_.nodes[index]);
-      } else if (!levels[level].empty()) {
-        add_plan(levels[level], level);
+        continue;
+      }
+      for (const std::vector<size_t>& part : separate_chains(function_, timeline_, levels[level])) {
+        if (!part.empty()) add_plan(part, level);
       }
     }
     for (const Port& output : function_.outputs) cut_.outputs.push_back(slot_of(output.value));
@@ -130,10 +156,13 @@ class Cutter {
     Stage& stage = cut_.stages.emplace_back();
     inside_.clear();
     positions_.clear();
+    for (const size_t index : nodes) {
+      for (const ValueId input : function_.nodes[index].inputs) --uses_[input];
+    }
     bool has_products = false;
     for (const size_t index : nodes) {
       Node node = function_.nodes[index];
-      has_products |= node.op->channel_axes || node.op->is_control || node.op->name == "recurrence";
+      has_products |= is_heavy(node);
       for (ValueId& input : node.inputs) {
         const bool decides =
             timeline_.waits(index) || (needed_early_[input] && timeline_.is_known(input, level));
@@ -144,7 +173,7 @@ class Cutter {
       }
       for (ValueId& result : node.results) {
         const ValueId whole = std::exchange(result, add_value(stage, result));
-        if (last_levels_[whole] <= level) continue;
+        if (uses_[whole] == 0) continue;
         stage.function.outputs.push_back({Role::Data, join_text(stage.outputs.size()), result});
         stage.outputs.push_back(slot_of(whole));
       }
@@ -175,7 +204,8 @@ class Cutter {
   // By value.
   std::vector<bool> needed_early_;
   std::vector<const Node*> makers_;
-  std::vector<int> last_levels_;
+  /// Those of the stages that are yet to be made, and of the outputs.
+  std::vector<int> uses_;
   std::unordered_map<ValueId, size_t> slots_;
   // By value, for the stage that is being made: its number there, and its place among the inputs.
   std::unordered_map<ValueId, ValueId> inside_;

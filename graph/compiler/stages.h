@@ -42,7 +42,7 @@ struct Stage {
 struct Stages {
   std::vector<Stage> stages;
   /// What the slots hold at the start. The function's inputs go into the first ones.
-  std::vector<std::optional<Tensor>> slots;
+  std::vector<std::shared_ptr<const Tensor>> slots;
   std::vector<size_t> outputs;
 };
 

@@ -54,7 +54,7 @@ std::shared_ptr<const void> ConstantCache::arranged(const FunctionPointer& body,
   if (!entry) {
     const Tensor bytes = [&] {
       const Function folded = simplify(loans_.fetch(body), {});
-      return arrange(folded.values[folded.outputs[0].value].constant.value(), layout);
+      return arrange(*folded.values[folded.outputs[0].value].constant, layout);
     }();
     loans_.release(body, bytes, layout);
     entry = add(body.get(), {Tensor(), body, layout, bytes}, true);

@@ -8,7 +8,7 @@ namespace internal {
 PlanSummary summarize(const Plan& plan) {
   PlanSummary summary{.arena_bytes = plan.arena_bytes};
   for (const Plan::Step& step : plan.steps) {
-    summary.steps.push_back({step.op, step.origin, step.kernel.implementation});
+    summary.steps.push_back({step.op, to_string(step.origin), step.kernel.implementation});
   }
   return summary;
 }

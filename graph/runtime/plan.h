@@ -30,7 +30,7 @@ struct Plan {
 
   struct Step {
     std::string op;
-    std::string origin;
+    Origin origin;
     Kernel kernel;
     /// The inputs, the results, and last the scratch space.
     std::vector<Address> addresses;

@@ -18,7 +18,7 @@ Profile* Profile::active() { return active_profile; }
 
 double* Profile::seconds_of(const Plan& plan) {
   std::string key = join_text(plan.steps.size());
-  for (const Plan::Step& step : plan.steps) key.append(step.origin).append(step.op);
+  for (const Plan::Step& step : plan.steps) key.append(step.origin.text()).append(step.op);
   const auto [start, is_new] = starts_.emplace(std::move(key), seconds.size());
   if (is_new) {
     std::ranges::copy(summarize(plan).steps, std::back_inserter(summary.steps));

@@ -96,7 +96,7 @@ Program::Program(const Function& function, const std::vector<std::string>& decid
 Tensors Program::run(Tensors inputs, Execution& execution) const {
   Tensors slots = std::move(inputs);
   slots.reserve(cut_.slots.size());
-  for (const std::optional<Tensor>& start : std::span(cut_.slots).subspan(slots.size()))
+  for (const auto& start : std::span(cut_.slots).subspan(slots.size()))
     slots.push_back(start ? *start : Tensor());
   if (execution.is_cancelled && execution.is_cancelled()) throw Cancelled("the call was cancelled");
   for (size_t index = 0; index < cut_.stages.size(); ++index) {

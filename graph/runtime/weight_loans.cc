@@ -10,8 +10,7 @@ namespace weft::internal {
 namespace {
 
 /// Null unless `constant` is all of a lender's elements, in any order of the axes, and large.
-const HeldTensor* find_lender(const std::optional<Tensor>& constant,
-                              const WeightLoans::Lenders& lenders) {
+const HeldTensor* find_lender(const Tensor* constant, const WeightLoans::Lenders& lenders) {
   constexpr int64_t kLeastElements = 4096;
   if (!constant || constant->num_elements() < kLeastElements) return nullptr;
   const auto found = lenders.find(constant->data());
@@ -42,12 +41,12 @@ Function WeightLoans::borrow(const Function& function, const Lenders& lenders) {
     if (node.op->name == "deferred") {
       const Function& body = *node.attributes.get<FunctionPointer>("body");
       const auto is_lent = [&](ValueId part) {
-        return find_lender(body.values[part].constant, lenders) != nullptr;
+        return find_lender(body.values[part].constant.get(), lenders) != nullptr;
       };
       if (only_concatenates(body) && std::ranges::all_of(body.nodes[0].inputs, is_lent))
         return emit_deferred(body);
     } else if (node.op->channel_axes && reads[node.inputs[1]] == 1 &&
-               find_lender(function.values[node.inputs[1]].constant, lenders) != nullptr &&
+               find_lender(function.values[node.inputs[1]].constant.get(), lenders) != nullptr &&
                node.op->channel_axes({inputs[0].type(), inputs[1].type()}, node.attributes)) {
       FunctionBuilder body;
       body.output(Role::Data, "0", body.constant(*constant_of(inputs[1])));
@@ -61,8 +60,8 @@ FunctionPointer WeightLoans::take_as_inputs(Function body, const Lenders& lender
   std::vector<Loan> loans;
   for (const ValueId part :
        body.nodes.empty() ? std::vector{body.outputs[0].value} : body.nodes[0].inputs) {
-    const std::optional<Tensor>& constant = body.values[part].constant;
-    loans.push_back({*find_lender(constant, lenders), Layout::of(constant.value())});
+    const Tensor* constant = body.values[part].constant.get();
+    loans.push_back({*find_lender(constant, lenders), Layout::of(*constant)});
     body.inputs.push_back({Role::Parameter, join_text(loans.size()), part});
   }
   for (const Port& input : body.inputs) body.values[input.value].constant.reset();
@@ -74,7 +73,8 @@ Function WeightLoans::fetch(const FunctionPointer& body) const {
   Function whole = *body;
   for (size_t i = 0; i < whole.inputs.size(); ++i) {
     const Loan& loan = loans_.at(body)[i];
-    whole.values[whole.inputs[i].value].constant = seen_as(loan.lender.get(), loan.view);
+    whole.values[whole.inputs[i].value].constant =
+        std::make_shared<const Tensor>(seen_as(loan.lender.get(), loan.view));
   }
   whole.inputs.clear();
   return whole;

@@ -1,11 +1,14 @@
 #include "weft/graph/runtime/workspace.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "weft/graph/runtime/profile.h"
 
 namespace weft::internal {
 namespace {
+
+constexpr int64_t kMostSpareBytes = 256 << 20;
 
 void run_timed(const Kernel& kernel, const KernelArguments& arguments, double& seconds) {
   const auto start = std::chrono::steady_clock::now();
@@ -19,8 +22,11 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
                     std::span<const int64_t> row_numbers,
                     const std::function<void(size_t)>& after_step) {
   if (arena_.num_bytes() < plan.arena_bytes) {
+    // An arena that has grown may grow again. Spare pages cost nothing until they are touched.
+    const int64_t spare =
+        arena_.num_bytes() > 0 ? std::min(plan.arena_bytes / 2, kMostSpareBytes) : 0;
     arena_ = {};  // Frees the old one first.
-    arena_ = Tensor::uninitialized(DType::U8, {plan.arena_bytes});
+    arena_ = Tensor::uninitialized(DType::U8, {plan.arena_bytes + spare});
   }
   blocks_.clear();
   const auto add_block = [&](const void* block) {
@@ -50,7 +56,7 @@ void Workspace::run(const Plan& plan, std::span<const void* const> externals,
           join_text(step.origin, ", row ", is_numbered ? row_numbers[error.row] : error.row));
       throw;
     } catch (Error& error) {
-      if (!step.origin.empty()) error.add_context(step.origin);
+      if (!step.origin.text().empty()) error.add_context(to_string(step.origin));
       throw;
     }
     if (after_step) after_step(&step - plan.steps.data());

@@ -221,10 +221,18 @@ Values term_counts(FunctionBuilder& builder, const TrainerOptions& options) {
 }
 
 void guard_and_store(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
-                     const Values& counts, const TrainerOptions& options, StepKind kind) {
+                     const Values& counts, const TrainerOptions& options, StepKind kind,
+                     CommonParts& common) {
   guard_step(builder, parameters);
   if (kind == StepKind::Accumulate) append_accumulation(parameters, counts);
-  if (kind == StepKind::Update) append_update(parameters, counts, options);
+  if (kind != StepKind::Update) return;
+  std::vector<std::string> names;
+  names.reserve(parameters.size());
+  for (const TrainedParameter& parameter : parameters) names.push_back(parameter.name);
+  if (!common.updates.contains(names))
+    common.updates[names] =
+        simplify(outline_update(parameters, counts.size(), options), options.compile);
+  splice_update(common.updates[names], parameters, counts);
 }
 
 void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
@@ -257,18 +265,21 @@ void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& 
 }
 
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
-                            const StepData& data) {
+                            const StepData& data, CommonParts& common) {
   if (kind == StepKind::Diagnose) {
     Function function = bind_data(lower_guarded(graph, data.piece), graph, data);
     function.outputs.clear();
     return function;
   }
-  Function function = lower(graph, mode_of(kind, data));
+  const LoweringMode mode = mode_of(kind, data);
+  const std::pair key(mode.training, mode.piece);
+  if (!common.forward.contains(key)) {
+    common.forward[key] = pass_through_rounding(lower(graph, mode));
+    dump(options.compile, "lower", common.forward[key]);
+  }
   if (kind == StepKind::InferenceGradients) kind = StepKind::Gradients;
-  if (kind != StepKind::Evaluate) function = pass_through_rounding(std::move(function));
-  dump(options.compile, "lower", function);
-  function =
-      with_losses(bind_data(std::move(function), graph, data), options.losses, data.labels, kind);
+  Function function =
+      with_losses(bind_data(common.forward[key], graph, data), options.losses, data.labels, kind);
   if (kind == StepKind::Count || kind == StepKind::Share)
     function = draw_for_share(std::move(function), data.inputs.begin()->tensor.shape()[0]);
   if (kind == StepKind::Count) {
@@ -301,7 +312,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   } else if (kind == StepKind::Share) {
     output_parts(builder, parameters, term_counts(builder, options));
   } else {
-    guard_and_store(builder, parameters, term_counts(builder, options), options, kind);
+    guard_and_store(builder, parameters, term_counts(builder, options), options, kind, common);
   }
   dump(options.compile, "differentiate", builder.function());
   function = without_totals(builder.finish());
@@ -341,7 +352,8 @@ Function make_update_function(const GraphData& graph, const TrainerOptions& opti
           *builder.find_input(Role::Gradient, weight_part(name, loss)));
     parameters.push_back(parameter);
   }
-  guard_and_store(builder, parameters, counts, options, kind);
+  CommonParts common;
+  guard_and_store(builder, parameters, counts, options, kind, common);
   return without_totals(builder.finish());
 }
 

@@ -1,6 +1,8 @@
 // Puts together the function of one training step: forward pass, losses, gradients, guard, update.
 #pragma once
 
+#include <map>
+
 #include "weft/graph/lowering.h"
 #include "weft/graph/training/discovery.h"
 #include "weft/graph/training/training_options.h"
@@ -36,10 +38,18 @@ inline LoweringMode mode_of(StepKind kind, const StepData& data) {
   return {kind != StepKind::Evaluate && kind != StepKind::InferenceGradients, data.piece};
 }
 
+/// The parts of a step that do not depend on its shapes, kept for the next ones.
+struct CommonParts {
+  /// By `LoweringMode::training`, and by piece.
+  std::map<std::pair<bool, Piece>, Function> forward;
+  /// By the names of the parameters that have gradients.
+  std::map<std::vector<std::string>, Function> updates;
+};
+
 /// `options.losses` must be complete, with the name of each one's labels. The one Data output holds
 /// two f32 for each loss: its weighted mean, and the number of terms in that.
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
-                            const StepData& data);
+                            const StepData& data, CommonParts& common);
 
 /// The rest of an Update or an Accumulate, from the sums of these parts of the ranks' Shares.
 Function make_update_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,

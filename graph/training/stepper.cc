@@ -103,7 +103,7 @@ std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
   PlanCache& cache = kind == StepKind::Count ? count_plans_ : plans_;
   if (auto known = cache.find(key)) return known;
   return cache.add(std::move(key),
-                   compile(make_step_function(graph_.data(), options_, kind, data)));
+                   compile(make_step_function(graph_.data(), options_, kind, data, common_)));
 }
 
 Plan Stepper::compile(Function function) {
@@ -201,7 +201,8 @@ void throw_not_finite(const GuardFailure& failure, const std::string& cause) {
 std::string Stepper::diagnose(const StepData& data, const StepSettings& settings) {
   // The step is replayed without fusion, so that every vertex's result exists. An input is blamed
   // only through a vertex that it spoils, since behind a mask it may hold anything.
-  const Function replay = make_step_function(graph_.data(), options_, StepKind::Diagnose, data);
+  const Function replay =
+      make_step_function(graph_.data(), options_, StepKind::Diagnose, data, common_);
   std::string clause;
   const auto examine = [&](std::string_view noun, const std::string& name, const Tensor* tensor,
                            bool has_rows) {

@@ -78,6 +78,7 @@ class Stepper {
   std::vector<std::string> label_names_;
   Tensors weights_;
   Tensors update_state_;
+  CommonParts common_;
   ConstantCache constants_;
   static constexpr size_t kMostPlans = 1024;
   static constexpr int64_t kMostPlanBytes = int64_t{256} << 20;

@@ -13,6 +13,9 @@ namespace {
 
 const std::string kAccumulatedCount = "/accumulated";
 
+/// The first value of each State that the update has declared.
+using InitialStates = std::map<std::string, double>;
+
 /// The first group that matches, else one that changes nothing.
 ParameterGroup group_of(const std::string& name, const TrainerOptions& options) {
   for (const ParameterGroup& group : options.groups) {
@@ -123,21 +126,6 @@ void clip_by_norm(std::vector<TrainedParameter>& parameters, double limit) {
   for (TrainedParameter& parameter : parameters) parameter.gradient = parameter.gradient * scale;
 }
 
-}  // namespace
-
-bool is_further_accumulator(std::string_view name) {
-  return name.find(kAccumulatedCount + '/') != std::string_view::npos;
-}
-
-void append_accumulation(const std::vector<TrainedParameter>& parameters, const Values& counts) {
-  counts[0].builder().set_origin("the accumulation of gradients");
-  for (size_t loss = 0; loss < counts.size(); ++loss) {
-    accumulate(accumulator("", loss), counts[loss], true);
-    for (const TrainedParameter& parameter : parameters)
-      accumulate(accumulator(parameter.name, loss), parameter.share(loss) * counts[loss], true);
-  }
-}
-
 InitialStates append_update(std::vector<TrainedParameter> parameters, const Values& counts,
                             const TrainerOptions& options) {
   counts[0].builder().set_origin("the preparation of gradients");
@@ -164,6 +152,58 @@ InitialStates append_update(std::vector<TrainedParameter> parameters, const Valu
   for (const TrainedParameter& parameter : parameters)
     ParameterUpdate(parameter, options, initial).emit();
   return initial;
+}
+
+}  // namespace
+
+bool is_further_accumulator(std::string_view name) {
+  return name.find(kAccumulatedCount + '/') != std::string_view::npos;
+}
+
+void append_accumulation(const std::vector<TrainedParameter>& parameters, const Values& counts) {
+  counts[0].builder().set_origin("the accumulation of gradients");
+  for (size_t loss = 0; loss < counts.size(); ++loss) {
+    accumulate(accumulator("", loss), counts[loss], true);
+    for (const TrainedParameter& parameter : parameters)
+      accumulate(accumulator(parameter.name, loss), parameter.share(loss) * counts[loss], true);
+  }
+}
+
+Function outline_update(std::vector<TrainedParameter> parameters, size_t losses,
+                        const TrainerOptions& options) {
+  FunctionBuilder builder;
+  size_t given = 0;
+  const auto stand_in = [&](const TensorType& type) {
+    return builder.input(Role::Gradient, join_text(given++), type);
+  };
+  Values counts;
+  while (counts.size() < losses) counts.push_back(stand_in({DType::F32}));
+  for (TrainedParameter& parameter : parameters) {
+    parameter.gradient = stand_in(parameter.gradient.type());
+    for (Value& share : parameter.shares) share = stand_in(share.type());
+  }
+  for (TrainedParameter& parameter : parameters)
+    parameter.weight = builder.input(Role::Parameter, parameter.name, parameter.weight.type());
+  append_update(std::move(parameters), counts, options);
+  return builder.finish();
+}
+
+void splice_update(const Function& update, const std::vector<TrainedParameter>& parameters,
+                   const Values& counts) {
+  FunctionBuilder& builder = counts[0].builder();
+  Values arguments = counts;
+  for (const TrainedParameter& parameter : parameters) {
+    arguments.push_back(parameter.gradient);
+    arguments.insert(arguments.end(), parameter.shares.begin(), parameter.shares.end());
+  }
+  for (const Port& port : std::span(update.inputs).subspan(arguments.size()))
+    arguments.push_back(builder.input(port.role, port.name, update.type(port.value)));
+  const Values next = builder.call(update, arguments, [&](const Node& node, const Values& inputs) {
+    builder.set_origin(node.origin);
+    return builder.emit(*node.op, inputs, node.attributes);
+  });
+  for (size_t i = 0; const Port& port : update.outputs)
+    builder.output(port.role, port.name, next[i++]);
 }
 
 std::map<std::string, Tensor> initial_update_state(const GraphData& graph,

@@ -27,9 +27,6 @@ struct TrainedParameter {
   Values shares;
 };
 
-/// The first value of each State that the update has declared.
-using InitialStates = std::map<std::string, double>;
-
 /// How many gradients a parameter has. Several losses have a mean each, so to match one large batch
 /// they are accumulated apart.
 inline size_t separate_losses(const TrainerOptions& options) {
@@ -43,9 +40,13 @@ bool is_further_accumulator(std::string_view name);
 
 /// Adds the gradients to those accumulated so far.
 void append_accumulation(const std::vector<TrainedParameter>& parameters, const Values& counts);
-/// Gives each parameter its next value, from its gradient and any accumulated ones.
-InitialStates append_update(std::vector<TrainedParameter> parameters, const Values& counts,
-                            const TrainerOptions& options);
+/// The function that gives each parameter its next value, from its gradient and any accumulated
+/// ones. It serves all steps that have these parameters, whatever their shapes.
+Function outline_update(std::vector<TrainedParameter> parameters, size_t losses,
+                        const TrainerOptions& options);
+/// Appends such a function to the one that the gradients belong to.
+void splice_update(const Function& update, const std::vector<TrainedParameter>& parameters,
+                   const Values& counts);
 
 /// Everything that the update keeps between steps, as it starts. Making it checks the settings.
 std::map<std::string, Tensor> initial_update_state(const GraphData& graph,

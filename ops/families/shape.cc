@@ -217,7 +217,11 @@ Value size_of(Value x, int64_t axis) { return emit("size", {x}, {{"axis", axis}}
 
 SizeList sizes_of(Value x) {
   SizeList sizes;
-  for (int axis = 0; axis < x.rank(); ++axis) sizes.emplace_back(size_of(x, axis));
+  sizes.reserve(x.rank());
+  for (int axis = 0; const Size& size : x.type().sizes) {
+    sizes.push_back(size.is_number() ? ValueOrNumber(size.number()) : size_of(x, axis));
+    ++axis;
+  }
   return sizes;
 }
 

@@ -130,7 +130,7 @@ std::optional<Tensor> evaluate(Value value) {
   for (const Node* node : *recipe | std::views::reverse) {
     std::vector<Tensor> inputs;
     for (const ValueId input : node->inputs) {
-      const std::optional<Tensor>& constant = function.values[input].constant;
+      const Tensor* constant = function.values[input].constant.get();
       inputs.push_back(constant ? *constant : computed.at(input));
     }
     auto results = evaluate(*node->op, inputs, node->attributes);

@@ -13,7 +13,7 @@ constexpr std::array<std::string_view, 10> kRoleNames = {
     "random", "label", "setting",   "gradient", "found"};
 
 std::string operand_text(const Function& function, ValueId value) {
-  const std::optional<Tensor>& constant = function.values[value].constant;
+  const Tensor* constant = function.values[value].constant.get();
   if (!constant) return join_text('%', value);
   if (constant->num_elements() > 4) return describe(*constant);
   const std::vector<double> numbers = constant->to_vector<double>();
@@ -31,7 +31,7 @@ std::string node_text(const Function& function, const Node& node) {
   }
   text += ')';
   if (!node.attributes.empty()) text += join_text(" {", node.attributes, '}');
-  return join_text(text, node.origin.empty() ? "" : "  # ", node.origin, '\n');
+  return join_text(text, node.origin.text().empty() ? "" : "  # ", node.origin, '\n');
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <deque>
-#include <optional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,21 +40,34 @@ struct Port {
   ValueId value = 0;
 };
 
+/// What emitted a node, for messages: "vertex 'fc2' (Dense)". Copies share the text.
+class Origin {
+ public:
+  Origin() = default;
+  explicit Origin(std::string_view text) : text_(std::make_shared<const std::string>(text)) {}
+
+  std::string_view text() const { return text_ ? *text_ : std::string_view(); }
+
+ private:
+  std::shared_ptr<const std::string> text_;
+};
+
+inline std::string to_string(const Origin& origin) { return std::string(origin.text()); }
+
 /// One use of an op. It is pure, unless the op is a guard.
 struct Node {
   const Op* op = nullptr;
   std::vector<ValueId> inputs;
   std::vector<ValueId> results;
   Attributes attributes;
-  /// What emitted it, for messages: "vertex 'fc2' (Dense)".
-  std::string origin;
+  Origin origin;
 };
 
 /// A value is an input, a constant or a node's result.
 struct ValueInfo {
   TensorType type;
   /// Never written to, so functions and plans share it.
-  std::optional<Tensor> constant;
+  std::shared_ptr<const Tensor> constant;
 };
 
 /// Nodes come after those they read from. Make one with a FunctionBuilder, which checks each node.

@@ -103,6 +103,7 @@ void FunctionBuilder::require_visible(ValueId id) const {
 
 Values FunctionBuilder::values(std::span<const ValueId> ids) {
   Values found;
+  found.reserve(ids.size());
   for (const ValueId id : ids) found.push_back(value(id));
   return found;
 }
@@ -136,16 +137,17 @@ void FunctionBuilder::output(Role role, const std::string& name, Value value) {
 }
 
 Value FunctionBuilder::constant(const Tensor& tensor) {
-  if (tensor.num_elements() > kSmall) return add_value({constant_type(tensor), tensor});
+  const bool is_small = tensor.num_elements() <= kSmall;
+  return add_constant({constant_type(tensor),
+                       std::make_shared<const Tensor>(is_small ? tensor.contiguous() : tensor)});
+}
 
-  const Tensor dense = tensor.contiguous();
-  std::string key = constant_key(dense);
-  if (const auto known = small_constants_.find(key); known != small_constants_.end()) {
-    return value(known->second);
-  }
-  const Value added = add_value({constant_type(dense), dense});
-  small_constants_.emplace(std::move(key), added.id());
-  return added;
+Value FunctionBuilder::add_constant(const ValueInfo& info) {
+  if (info.constant->num_elements() > kSmall || !info.constant->is_contiguous())
+    return add_value(info);
+  const auto [known, is_new] = small_constants_.try_emplace(constant_key(*info.constant));
+  if (is_new) known->second = add_value(info).id();
+  return value(known->second);
 }
 
 Value FunctionBuilder::known_constant(const TensorType& type) {
@@ -202,7 +204,7 @@ Values FunctionBuilder::call(const Function& body, std::span<const Value> argume
                              const std::function<Values(const Node&, const Values&)>& replace) {
   std::vector<std::optional<Value>> mapped(body.values.size());
   const auto map = [&](ValueId id) {
-    if (!mapped[id]) mapped[id] = constant(*body.values[id].constant);
+    if (!mapped[id]) mapped[id] = add_constant(body.values[id]);
     return *mapped[id];
   };
   for (size_t i = 0; i < body.inputs.size(); ++i) mapped[body.inputs[i].value] = arguments[i];
@@ -234,8 +236,7 @@ TensorType constant_type(const Tensor& tensor) {
 }
 
 const Tensor* constant_of(Value value) {
-  const std::optional<Tensor>& constant = value.builder().function().values[value.id()].constant;
-  return constant ? &*constant : nullptr;
+  return value.builder().function().values[value.id()].constant.get();
 }
 
 Values emit_all(std::string_view op, const Values& inputs, const Attributes& attributes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -46,8 +47,9 @@ class FunctionBuilder {
   std::vector<Node> take_nodes(size_t first, std::span<const Value> placeholders);
 
   /// Becomes the origin of the nodes emitted from now on.
-  void set_origin(std::string_view origin) { origin_ = origin; }
-  const std::string& origin() const { return origin_; }
+  void set_origin(std::string_view origin) { origin_ = Origin(origin); }
+  void set_origin(const Origin& origin) { origin_ = origin; }
+  const Origin& origin() const { return origin_; }
 
   Value value(ValueId id) { return {*this, id}; }
   Values values(std::span<const ValueId> ids);
@@ -61,13 +63,15 @@ class FunctionBuilder {
   using PortIndex = std::unordered_map<std::string, size_t>;
 
   Value add_value(ValueInfo info);
+  /// Another function's constant, as one of this function.
+  Value add_constant(const ValueInfo& info);
   /// The constant of a type whose contents are all numbers.
   Value known_constant(const TensorType& type);
   void note_results(size_t node);
   void require_visible(ValueId id) const;
 
   Function function_;
-  std::string origin_;
+  Origin origin_;
   PortIndex inputs_;
   PortIndex outputs_;
   /// By value, the position of its node.

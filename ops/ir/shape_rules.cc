@@ -89,7 +89,12 @@ int axis_attribute(const Attributes& attributes, int rank) {
 }
 
 Value pack_sizes(FunctionBuilder& builder, const SizeList& sizes) {
-  if (sizes.empty()) return builder.constant(Tensor::zeros(DType::I64, {0}));
+  std::vector<int64_t> numbers;
+  for (const ValueOrNumber& size : sizes) {
+    if (const int64_t* number = std::get_if<int64_t>(&size.held)) numbers.push_back(*number);
+  }
+  if (numbers.size() == sizes.size())
+    return builder.constant(Tensor::of({std::ssize(numbers)}, numbers));
   const Value one = builder.constant(Tensor::of<int64_t>({1}, {1}));
   Values parts;
   for (const ValueOrNumber& size : sizes) {

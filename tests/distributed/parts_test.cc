@@ -109,7 +109,7 @@ TEST(Buckets, StartCompleteWhileTheBackwardPassRunsAndAreDrivenAfterEachKernel) 
   ASSERT_EQ(seen.starts.size(), 7);
   const auto last_step_of = [&](std::string_view vertex) {
     size_t step = plan->steps.size() - 1;
-    while (plan->steps[step].origin.find(vertex) == std::string::npos) --step;
+    while (plan->steps[step].origin.text().find(vertex) == std::string::npos) --step;
     return step;
   };
   EXPECT_LT(seen.starts[0], last_step_of("conv4"));

@@ -73,6 +73,22 @@ TEST(Control, AppendingInALoopCompilesOnce) {
   EXPECT_LE(plans, 2);
 }
 
+TEST(Control, ChainsThatEachSelectKeepTheirOwnSizes) {
+  constexpr int kChains = 10;
+  const Formula above{[](Inputs x) {
+    ValueList parts;
+    for (int bound = 0; bound < kChains; ++bound)
+      parts.push_back(compress(x[0], x[0] > bound, 0) - bound);
+    return concatenate(parts, 0);
+  }};
+  const Model model(graph_of(above, {floats({2}, {0, 0})}));
+  // 2.5 passes the bounds 0, 1 and 2, and 1.5 passes 0 and 1.
+  EXPECT_EQ(difference(model.run(floats({2}, {2.5, 1.5})), floats({5}, {2.5, 1.5, 1.5, 0.5, 0.5})),
+            "");
+  EXPECT_EQ(difference(model.run(floats({2}, {2.5, 0.5})), floats({4}, {2.5, 0.5, 1.5, 0.5})), "");
+  EXPECT_EQ(model.run(floats({2}, {-1, -1})).shape(), Shape{0});
+}
+
 TEST(Control, AnEndlessLoopCanBeCancelledOrLimited) {
   const Tensor x = floats({}, {1});
   const ComputationGraph graph = graph_of(Formula{endless}, {x});
