@@ -91,15 +91,19 @@ CASES = {
 }
 
 
-def workload(name: str, options: Options) -> Workload:
-    network, batch = CASES[name]
-    path, threads, sizes = network.file(), options.threads, network.named_sizes(batch)
-    setups: dict[str, SetUp] = {
+def peer_setups(path: Path, sizes: dict[str, int], threads: int) -> dict[str, SetUp]:
+    return {
         "ONNX Runtime: static": partial(onnx_runtime.set_up, path, threads, sizes),
         "ONNX Runtime: dynamic": partial(onnx_runtime.set_up, path, threads, {}),
         "OpenVINO: static": partial(open_vino.set_up, path, threads, True),
         "OpenVINO: dynamic": partial(open_vino.set_up, path, threads, False),
     }
+
+
+def workload(name: str, options: Options) -> Workload:
+    network, batch = CASES[name]
+    path = network.file()
+    setups = peer_setups(path, network.named_sizes(batch), options.threads)
     listing = partial(primitives, network.make_model, (batch, *network.example), training=False)
     inputs = partial(network.inputs, batch)
     return Workload(name, inputs, setups, 1e-4, "call", {"model": path}, listing)

@@ -14,6 +14,7 @@ from harness.table import NOT_MEASURED, Row, Table, load_tables, markdown
 RIVALS = {
     "training": "PyTorch",
     "inference": "the faster of ONNX Runtime and OpenVINO",
+    "quantized": "the faster of ONNX Runtime and OpenVINO",
     "busy": "the fastest peer",
     "own_kernels": "weft on oneDNN",
     "decoding": "ONNX Runtime",
@@ -25,7 +26,7 @@ RIVALS = {
     "distributed": "one rank or PyTorch",
 }
 #: These have many rows, which their geometric mean stands for.
-AVERAGED = ("training", "inference", "busy", "own_kernels")
+AVERAGED = ("training", "inference", "quantized", "busy", "own_kernels")
 
 
 def summary_rows(suite: str, table: Table) -> list[tuple[str, str]]:
@@ -50,7 +51,7 @@ def summary(tables: Mapping[str, Table]) -> str:
 
 def draw_chart(tables: Mapping[str, Table]) -> str:
     panels: dict[str, list[Row]] = {}
-    for suite in ("training", "inference", "busy"):
+    for suite in ("training", "inference", "quantized", "busy"):
         if table := tables.get(suite):
             heading = f"{table.title} against {RIVALS[suite]}: geometric mean {table.mean:.2f}"
             panels[heading] = table.rows

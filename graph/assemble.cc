@@ -170,7 +170,7 @@ void drop_unfit_weights(GraphData& graph, const GraphNode& node,
   const auto is_unfit = [&](const std::string& name) {
     const auto found = graph.weights.find(name);
     return found != graph.weights.end() &&
-           found->second.tensor.shape() != declarations.at(name).shape;
+           found->second.type().shape() != declarations.at(name).shape;
   };
   if (std::ranges::none_of(node.weights, is_unfit)) return;
   for (const std::string& name : node.weights) graph.weights.erase(name);
@@ -190,9 +190,10 @@ void settle_weights(GraphData& graph, const std::map<std::string, Declaration>& 
     }
     Weight& weight = graph.weights[name];
     weight.is_parameter = declaration.is_parameter;
-    if (weight.tensor.shape() != declaration.shape || weight.tensor.dtype() != DType::F32) {
-      throw InvalidArgument("the weight '", name, "' is ", describe(weight.tensor.get()),
-                            ", but its vertex needs f32", declaration.shape,
+    try {
+      weight.check(declaration.shape);
+    } catch (const InvalidArgument& problem) {
+      throw InvalidArgument("the weight '", name, "' ", problem.what(),
                             seed ? "; replace the vertex to give it fresh weights" : "");
     }
   }
@@ -251,7 +252,9 @@ std::vector<std::string> trained_parameters(const GraphData& graph) {
   std::vector<std::string> names;
   for (const GraphNode& node : graph.nodes) {
     for (const std::string& name : node.weights) {
-      if (graph.weights.at(name).is_parameter && skipped.insert(name).second) names.push_back(name);
+      const Weight& weight = graph.weights.at(name);
+      if (weight.is_parameter && !weight.is_quantized() && skipped.insert(name).second)
+        names.push_back(name);
     }
   }
   return names;

@@ -30,7 +30,7 @@ std::vector<std::string> weight_names(const GraphData& graph, std::optional<bool
   return names;
 }
 
-const internal::HeldTensor& find_weight(const GraphData& graph, std::string_view name) {
+const internal::Weight& find_weight(const GraphData& graph, std::string_view name) {
   const auto found = graph.weights.find(name);
   if (const auto tied = graph.shared.find(std::string(name)); tied != graph.shared.end()) {
     throw InvalidArgument("'", name, "' has no weight of its own, since it shares '", tied->second,
@@ -40,14 +40,14 @@ const internal::HeldTensor& find_weight(const GraphData& graph, std::string_view
     throw InvalidArgument("there is no weight '", name, "' among ",
                           text::quoted_list(weight_names(graph, {})));
   }
-  return found->second.tensor;
+  return found->second;
 }
 
 int64_t count_elements(const GraphData& graph, const std::vector<std::string>& names) {
   int64_t count = 0;
   for (const std::string& name : names) {
     const internal::Weight& weight = graph.weights.at(name);
-    if (weight.is_parameter) count += weight.tensor.num_elements();
+    if (weight.is_parameter) count += weight.type().shape().num_elements();
   }
   return count;
 }
@@ -103,9 +103,9 @@ bool follows_from(const GraphData& graph, const std::string& later, const std::s
 }  // namespace
 
 void internal::check_weight(const GraphData& graph, std::string_view name, const Tensor& value) {
-  const Tensor weight = find_weight(graph, name).get();
+  const TensorType weight = find_weight(graph, name).type();
   if (value.shape() != weight.shape() || !is_floating(value.dtype())) {
-    throw InvalidArgument("the weight '", name, "' is ", describe(weight), ", but was given ",
+    throw InvalidArgument("the weight '", name, "' is ", weight, ", but was given ",
                           describe(value));
   }
 }
@@ -172,7 +172,7 @@ int64_t ComputationGraph::num_trained_parameters() const {
 }
 
 Tensor ComputationGraph::weight(std::string_view name) const {
-  return find_weight(*data_, name).get().clone();
+  return find_weight(*data_, name).floats().clone();
 }
 
 NamedTensors ComputationGraph::weights() const {
@@ -189,7 +189,15 @@ void ComputationGraph::set_weights(const NamedTensors& values) {
   GraphData data = *data_;
   for (const auto& [name, value] : values) {
     internal::check_weight(data, name, value);
-    data.weights[name].tensor = value.cast(DType::F32).clone();
+    internal::Weight& weight = data.weights[name];
+    const Tensor floats = value.cast(DType::F32).clone();
+    if (!weight.is_quantized()) {
+      weight.tensor = floats;
+    } else if (!identical(floats, weight.floats())) {
+      weight =
+          with_context([&] { return join_text("the weight '", name, '\''); },
+                       [&] { return internal::quantize_weight(floats, weight.steps.value()); });
+    }
   }
   *this = ComputationGraph(std::move(data));
 }

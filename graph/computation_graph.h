@@ -64,12 +64,13 @@ class ComputationGraph {
   /// The number of elements in all parameters, and in those that are not frozen.
   int64_t num_parameters() const;
   int64_t num_trained_parameters() const;
-  /// A copy of a parameter or a state. Throws InvalidArgument for an unknown name, as do the
+  /// An f32 copy of a parameter or a state. Throws InvalidArgument for an unknown name, as do the
   /// two that set them.
   Tensor weight(std::string_view name) const;
   /// Copies of them all.
   NamedTensors weights() const;
-  /// Copies `value`, which must be floating-point and have the weight's shape.
+  /// Copies `value`, which must be floating-point and have the weight's shape. A weight that is
+  /// quantised stays so.
   void set_weight(std::string_view name, const Tensor& value);
   /// Sets all that are given, or throws and sets none.
   void set_weights(const NamedTensors& values);

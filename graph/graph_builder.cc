@@ -24,7 +24,7 @@ GraphBuilder::GraphBuilder(const ComputationGraph& graph)
       metadata_(graph.metadata()),
       first_input_(inputs_.empty() ? "" : inputs_[0].name) {
   for (const auto& [name, weight] : graph.data().weights)
-    weights_.emplace(name, weight.tensor.get());
+    weights_.emplace(name, std::make_shared<const internal::Weight>(weight));
 }
 
 std::string GraphBuilder::input(std::string_view name, Sizes sizes, DType dtype) {
@@ -90,7 +90,7 @@ void GraphBuilder::remove(std::string_view name) {
 ComputationGraph GraphBuilder::build(const std::vector<std::string>& outputs,
                                      const BuildOptions& options) const {
   internal::GraphData data{inputs_, nodes_, outputs_, shared_, {}, metadata_};
-  for (const auto& [name, tensor] : weights_) data.weights[name].tensor = tensor;
+  for (const auto& [name, weight] : weights_) data.weights[name] = *weight;
   internal::set_outputs(data, outputs);
   if (!first_input_.empty() && std::ranges::count(inputs_, first_input_, &NamedType::name) == 0) {
     data.metadata.image.reset();

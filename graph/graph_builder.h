@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@
 #include "weft/graph/prefix_scope.h"
 
 namespace weft {
+namespace internal {
+struct Weight;
+}
 
 struct BuildOptions {
   /// A parameter's first values depend only on this and on the parameter's name.
@@ -81,7 +85,7 @@ class GraphBuilder {
   std::vector<GraphNode> nodes_;
   std::vector<NamedType> outputs_;
   std::map<std::string, std::string> shared_;
-  std::map<std::string, Tensor, std::less<>> weights_;
+  std::map<std::string, std::shared_ptr<const internal::Weight>, std::less<>> weights_;
   Metadata metadata_;
   /// The input that the preprocessing in `metadata_` is for.
   std::string first_input_;

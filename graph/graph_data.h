@@ -8,16 +8,9 @@
 #include <vector>
 
 #include "weft/graph/computation_graph.h"
-#include "weft/graph/runtime/held_tensor.h"
+#include "weft/graph/weight.h"
 
 namespace weft::internal {
-
-struct Weight {
-  /// Row-major f32. Never written to, so graphs and models share it.
-  HeldTensor tensor;
-  /// Else it is a state.
-  bool is_parameter = true;
-};
 
 struct GraphData {
   std::vector<NamedType> inputs;

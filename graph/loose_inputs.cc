@@ -39,7 +39,7 @@ void mark_optional_input(Metadata& metadata, const std::string& name) {
 
 bool has_loose_sizes(const ComputationGraph& graph) {
   return !graph.nodes().empty() && std::ranges::all_of(graph.nodes(), [](const GraphNode& node) {
-    return node.vertex.type().starts_with("onnx.");
+    return node.vertex.type().starts_with("onnx.") || node.vertex.type() == "Rounding";
   });
 }
 

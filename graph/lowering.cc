@@ -28,7 +28,8 @@ std::string describe(const GraphNode& node) {
   return join_text("vertex '", node.name, "' (", node.vertex.type(), ')');
 }
 
-Lowering::Lowering(const GraphData& graph, LoweringMode mode) : shared_(graph.shared), mode_(mode) {
+Lowering::Lowering(const GraphData& graph, LoweringMode mode)
+    : shared_(graph.shared), weights_(graph.weights), mode_(mode) {
   for (const GraphNode& node : graph.nodes) {
     for (const std::string& name : node.weights) {
       const auto weight = graph.weights.find(name);
@@ -165,7 +166,15 @@ Value Lowering::declare(std::string_view name, Declaration declaration) {
   const Role role = declaration.is_parameter ? Role::Parameter : Role::State;
   // A shared state goes on from where the vertex before left it.
   if (const std::optional<Value> updated = builder_.find_output(role, resolved)) return *updated;
-  return builder_.input(role, resolved, TensorType::of(DType::F32, declaration.shape));
+  const TensorType type = TensorType::of(DType::F32, declaration.shape);
+  const auto held = weights_.find(resolved);
+  if (held == weights_.end() || !held->second.steps || held->second.type() != type)
+    return builder_.input(role, resolved, type);
+  if (!declaration.is_parameter)
+    throw InvalidArgument("the state '", resolved, "' cannot be quantised");
+  const Weight& weight = held->second;
+  return weight.is_quantized() ? weight.dequantized(builder_)
+                               : weight.rounded(builder_.input(role, resolved, type));
 }
 
 Value Lowering::parameter(std::string_view name, const Shape& shape,

@@ -78,6 +78,7 @@ class Lowering final : public VertexContext {
   Value declare(std::string_view name, Declaration declaration);
 
   const std::map<std::string, std::string>& shared_;
+  const std::map<std::string, Weight, std::less<>>& weights_;
   LoweringMode mode_;
   FunctionBuilder builder_;
   std::map<std::string, Value> values_;

@@ -31,7 +31,7 @@ int64_t count_parameters(const ComputationGraph& graph, const GraphNode& node) {
   int64_t count = 0;
   for (const std::string& name : node.weights) {
     const Weight& weight = graph.data().weights.at(name);
-    if (weight.is_parameter) count += weight.tensor.num_elements();
+    if (weight.is_parameter) count += weight.type().shape().num_elements();
   }
   return count;
 }

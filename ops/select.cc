@@ -6,6 +6,8 @@
 
 #include "weft/ops/cpu/attention_kernels.h"
 #include "weft/ops/cpu/copy.h"
+#include "weft/ops/cpu/integer/arithmetic.h"
+#include "weft/ops/cpu/integer/kernels.h"
 #include "weft/ops/cpu/loops/finite.h"
 #include "weft/ops/cpu/loops/plain_product.h"
 #include "weft/ops/cpu/packing.h"
@@ -13,6 +15,7 @@
 #include "weft/ops/cpu/unfolded_convolution.h"
 #include "weft/ops/cpu/window_kernels.h"
 #include "weft/ops/cpu/winograd.h"
+#include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/onednn/primitives.h"
 
 namespace weft::internal {
@@ -106,6 +109,29 @@ Tensor multiply_in(DType dtype, const Tensor& left, const Tensor& right, const S
   return result;
 }
 
+Kernel select_integer(KernelRequest& request, Prepare primitive, Prepare own) {
+  const Attributes& attributes = *request.attributes;
+  // Without VNNI, oneDNN sums pairs of products in 16 bits, and saturates in silence. Its i32
+  // results pass through f32, and it has no fast kernel for the other two.
+  const bool is_right = choose_arithmetic(is_set(attributes, "is_narrow")) != Arithmetic::Wide &&
+                        request.results[0].dtype != DType::I32 &&
+                        !is_set(attributes, "has_zeros") &&
+                        request.inputs[kInput].dtype == DType::U8;
+  // Only oneDNN uses AMX, which repays its set-up on whole tiles.
+  static const bool has_amx = instruction_set().ends_with("AMX");
+  const Shape& weight = request.inputs[kWeight].shape;
+  const bool suits_amx = has_amx && request.kernels == Kernels::Auto && weight[1] >= 32 &&
+                         request.results[0].shape.num_elements() >= 16 * weight[0];
+  if (is_right && (suits_amx || !prefers_own(request.kernels))) {
+    KernelRequest trial = request;
+    if (Kernel kernel = primitive(trial); kernel.run) {
+      request = std::move(trial);
+      return kernel;
+    }
+  }
+  return own(request);
+}
+
 }  // namespace
 
 bool prefers_own(Kernels kernels) {
@@ -129,6 +155,15 @@ Kernel select_convolution_backward_weights(KernelRequest& request) {
   return own_or({prepare_pointwise_backward_weights, prepare_winograd_backward_weights},
                 {onednn::prepare_convolution_backward_weights, prepare_unfolded_backward_weights},
                 request);
+}
+
+Kernel select_integer_product(KernelRequest& request) {
+  return select_integer(request, onednn::prepare_integer_product, prepare_own_integer_product);
+}
+
+Kernel select_integer_convolution(KernelRequest& request) {
+  return select_integer(request, onednn::prepare_integer_convolution,
+                        prepare_own_integer_convolution);
 }
 
 Kernel select_attention(KernelRequest& request) {

@@ -16,6 +16,10 @@ Kernel select_convolution_backward_data(KernelRequest& request);
 Kernel select_convolution_backward_weights(KernelRequest& request);
 Kernel select_matmul(KernelRequest& request, bool transposes_right);
 
+/// Both are exact on every CPU.
+Kernel select_integer_product(KernelRequest& request);
+Kernel select_integer_convolution(KernelRequest& request);
+
 /// oneDNN has none, so without weft's own these decline, and attention is computed in its parts.
 Kernel select_attention(KernelRequest& request);
 Kernel select_attention_backward(KernelRequest& request);

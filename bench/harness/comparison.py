@@ -89,8 +89,13 @@ def against_the_best(name: str, ours: Sequence[float], theirs: Mapping[str, list
     return Row(name, figures, ratios(theirs[ranked[0]], ours), notes=notes)
 
 
-def compare(program: str, workload: Workload, options: Options) -> Row:
-    """Times weft, every set-up and the floor. Ends the program if a set-up disagrees with weft."""
+def compare(
+    program: str, workload: Workload, options: Options, others: Mapping[str, Workload] | None = None
+) -> Row:
+    """Times weft, every set-up and the floor. Ends the program if a set-up disagrees with weft.
+
+    `others` are further work for weft on the same inputs, whose times are only shown.
+    """
     inputs = workload.inputs()
     with ExitStack() as stack:
         weft = stack.enter_context(weft_side.start(program, workload, inputs, options.threads))
@@ -106,10 +111,15 @@ def compare(program: str, workload: Workload, options: Options) -> Row:
             floor = stack.enter_context(side)
             processes.append(floor.pid)
             timers["floor"] = floor.seconds_for
+        for name, other in (others or {}).items():
+            beside = stack.enter_context(weft_side.start(program, other, inputs, options.threads))
+            processes.append(beside.pid)
+            timers[name] = beside.seconds_for
         turns = take_turns(list(timers.values()), options.rounds, options.seconds, processes)
 
     times = dict(zip(timers, turns, strict=True))
     row = against_the_best(workload.name, times["weft"], {n: times[n] for n in workload.setups})
+    row.figures |= {name: median(times[name]) for name in others or {}}
     if workload.primitives:
         row.figures["floor"] = median(times["floor"])
         distance = median(ratios(times["weft"], times["floor"]))

@@ -16,6 +16,7 @@ SOURCES = (
     "networks/vision.py",
     "networks/branching.py",
     "networks/decoders.py",
+    "networks/quantized_files.py",
     "torch_models.py",
 )
 

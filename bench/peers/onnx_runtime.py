@@ -13,6 +13,7 @@ from harness import Arrays, Contender
 VERSION = f"ONNX Runtime {onnxruntime.__version__}"
 
 onnxruntime.disable_telemetry_events()
+onnxruntime.set_default_logger_severity(3)  # Errors only.
 
 
 def open_session(

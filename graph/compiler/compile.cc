@@ -8,7 +8,9 @@
 #include "weft/core/system/memory_limit.h"
 #include "weft/core/text/wording.h"
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/quantized_patterns.h"
 #include "weft/graph/compiler/schedule.h"
+#include "weft/graph/compiler/slice_batches.h"
 #include "weft/ops/select.h"
 
 namespace weft::internal {
@@ -42,13 +44,21 @@ void dump(const CompileOptions& options, std::string_view pass, const Function& 
     log_listing(LogLevel::Trace, join_text("after ", pass, ':'), to_string(function));
 }
 
-Plan compile(Function function, const CompileOptions& options, ConstantCache& cache) {
+Plan compile(Function function, const CompileOptions& options, ConstantCache& cache, bool slices) {
   const auto after = [&](std::string_view pass, Function result) {
     dump(options, pass, result);
     return result;
   };
   const auto lacks_kernel = [](const Op& op) { return !op.prepare; };
 
+  if (has_quantization(function)) {
+    function = decompose(std::move(function), [](const Op& op) { return op.name == "surrogate"; });
+    function = after("lower_quantization",
+                     lower_quantization(simplify(std::move(function), options), options, cache));
+    function = after("fuse_quantization", fuse_quantization(std::move(function), options));
+  }
+  if (slices && options.slice_batches)
+    function = after("slice_batches", slice_batches(std::move(function)));
   // Ops that can join an epilogue stay whole until they have had that chance.
   Function current =
       after("decompose", decompose(keep_recurrences_whole(prune(std::move(function)), options),
@@ -83,7 +93,7 @@ std::optional<Function> fuse_for_all_lengths(const Function& function,
   // Which kernels suit a convolution or a recurrence depends on their sizes.
   const auto needs_numbers = [&](const Node& node) {
     const Op& op = *node.op;
-    if (op.takes_epilogue && (op.name != "matmul" ||
+    if (op.takes_epilogue && ((op.name != "matmul" && !op.name.ends_with("_product")) ||
                               std::ranges::count(function.type(node.results[0]).sizes, Size()) > 0))
       return true;
     return !op.prepare && op.decompose && !op.post_op && op.name != "mean" && op.name != "prefer";
@@ -92,8 +102,8 @@ std::optional<Function> fuse_for_all_lengths(const Function& function,
       std::ranges::any_of(function.nodes, needs_numbers) || has_distant_epilogue(function)) {
     return std::nullopt;
   }
-  Function fused =
-      decompose(fuse_epilogues(function), [](const Op& op) { return !op.prepare && op.post_op; });
+  Function fused = decompose(fuse_epilogues(fuse_quantization(function, options)),
+                             [](const Op& op) { return !op.prepare && op.post_op; });
   dump(options, "fuse_epilogues", fused);
   fused = fuse_loops(std::move(fused), options);
   dump(options, "fuse_loops", fused);

@@ -10,8 +10,9 @@
 namespace weft::internal {
 
 /// Optimises a function whose sizes are all numbers, and prepares its kernels for
-/// `active_threads()`.
-Plan compile(Function function, const CompileOptions& options, ConstantCache& cache);
+/// `active_threads()`. Only inference `slices` its batches.
+Plan compile(Function function, const CompileOptions& options, ConstantCache& cache,
+             bool slices = false);
 
 /// Whether the options let a function be fused before its sizes are numbers.
 bool may_fuse_unbound(const CompileOptions& options);

@@ -21,7 +21,9 @@ struct Linear {
     Made scaled = node;
     if (!scales.empty()) {
       scaled.inputs[1] = defer(builder, [&](FunctionBuilder& body) {
-        Value weight = body.constant(*constant_of(node.inputs[1]));
+        const std::optional<Made> waiting = made_by(node.inputs[1], "deferred");
+        Value weight = waiting ? body.call(body_of(waiting->attributes), {})[0]
+                               : body.constant(*constant_of(node.inputs[1]));
         for (const Tensor& scale : scales)
           weight *= along_axis(body.constant(scale), weight, weight_axis);
         return weight;
@@ -45,7 +47,10 @@ struct Linear {
 };
 
 std::optional<Linear> as_linear(const Node& node, const Values& inputs, bool owns_weight) {
-  if (!std::all_of(inputs.begin() + 1, inputs.end(), constant_of)) return std::nullopt;
+  const auto is_fixed = [](Value input) {
+    return constant_of(input) != nullptr || made_by(input, "deferred");
+  };
+  if (!std::all_of(inputs.begin() + 1, inputs.end(), is_fixed)) return std::nullopt;
   const auto axes = node.op->channel_axes({inputs[0].type(), inputs[1].type()}, node.attributes);
   if (!axes) return std::nullopt;
   return Linear{

@@ -5,6 +5,7 @@
 
 #include "weft/graph/compiler/passes.h"
 #include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/ir/steps.h"
 
 namespace weft::internal {
 namespace {
@@ -17,7 +18,7 @@ class ProjectionMerger {
     for (const Node& node : function.nodes) {
       if (node.op->name == "deferred")
         deferred_.emplace(node.results[0], node.attributes.get<FunctionPointer>("body"));
-      if (!node.op->post_op) continue;
+      if (!node.op->post_op && node.op->name != "quantize") continue;
       for (const ValueId input : node.inputs) has_epilogue[input] = true;
     }
     for (const Node& node : function.nodes) {
@@ -33,7 +34,7 @@ class ProjectionMerger {
     return rewrite(function_, [&](FunctionBuilder& builder, const Node& node, const Values& in) {
       if (is_projection(node)) {
         const auto group = groups_.find(key_of(node));
-        if (group != groups_.end() && group->second.front() == &node) merge(group->second, in[0]);
+        if (group != groups_.end() && group->second.front() == &node) merge(group->second, in);
       }
       const auto slice = slices_.find(&node);
       return slice != slices_.end() ? Values{slice->second}
@@ -42,48 +43,60 @@ class ProjectionMerger {
   }
 
  private:
-  /// The left operand, and whether the right one is stored transposed.
-  using Key = std::pair<ValueId, bool>;
+  /// Whether the products have this input in common. The others have a part for each column.
+  bool is_common(const Node& node, size_t input) const {
+    return input == kInput || function_.type(node.inputs[input]).rank() == 0;
+  }
 
-  static Key key_of(const Node& node) {
-    return {node.inputs[0], is_set(node.attributes, "transpose_right")};
+  std::string key_of(const Node& node) const {
+    std::string key =
+        join_text(node.op->name, node.attributes, function_.type(node.inputs[kWeight]).dtype);
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (is_common(node, i)) key += join_text(' ', i, ':', node.inputs[i]);
+    }
+    return key;
   }
 
   const Tensor* constant(ValueId value) const { return function_.values[value].constant.get(); }
 
   bool is_projection(const Node& node) const {
-    if (node.op->name != "matmul") return false;
-    const ValueId weight = node.inputs[1];
-    return function_.type(weight).rank() == 2 && function_.type(weight).dtype == DType::F32 &&
-           (constant(weight) || deferred_.contains(weight)) &&
-           (node.inputs.size() == 2 || constant(node.inputs[2]));
+    if (node.op->name != "matmul" && !node.op->name.ends_with("_product")) return false;
+    const ValueId weight = node.inputs[kWeight];
+    for (size_t i = kBias; i < node.inputs.size(); ++i) {
+      if (!is_common(node, i) && constant(node.inputs[i]) == nullptr) return false;
+    }
+    return function_.type(weight).rank() == 2 &&
+           function_.type(node.results[0]).dtype == DType::F32 &&
+           (constant(weight) || deferred_.contains(weight));
   }
 
   int64_t columns_of(const Node& node) const {
     return function_.type(node.results[0])[-1].number();
   }
 
-  void merge(const std::vector<const Node*>& group, Value x) {
-    FunctionBuilder& builder = x.builder();
+  void merge(const std::vector<const Node*>& group, Values inputs) {
+    FunctionBuilder& builder = inputs[kInput].builder();
     const Node& first = *group.front();
-    const Value weight = defer(builder, [&](FunctionBuilder& body) {
+    inputs[kWeight] = defer(builder, [&](FunctionBuilder& body) {
       Values parts;
       for (const Node* node : group) {
-        const ValueId part = node->inputs[1];
+        const ValueId part = node->inputs[kWeight];
         parts.push_back(constant(part) ? body.constant(*constant(part))
                                        : body.call(*deferred_.at(part), {})[0]);
       }
-      return concatenate(parts, key_of(first).second ? 0 : 1);
+      return concatenate(parts, is_set(first.attributes, "transpose_right") ? 0 : 1);
     });
-    Values inputs = {x, weight};
-    if (std::ranges::any_of(group, [](const Node* node) { return node->inputs.size() > 2; })) {
-      Values biases;
+    const auto count = [](const Node* node) { return node->inputs.size(); };
+    inputs.resize(count(std::ranges::max(group, {}, count)), inputs[kInput]);
+    for (size_t i = kBias; i < inputs.size(); ++i) {
+      if (i < first.inputs.size() && is_common(first, i)) continue;
+      Values parts;
       for (const Node* node : group) {
-        biases.push_back(builder.constant(node->inputs.size() > 2
-                                              ? *constant(node->inputs[2])
-                                              : Tensor::zeros(DType::F32, {columns_of(*node)})));
+        parts.push_back(builder.constant(i < node->inputs.size()
+                                             ? *constant(node->inputs[i])
+                                             : Tensor::zeros(DType::F32, {columns_of(*node)})));
       }
-      inputs.push_back(concatenate(biases, 0));
+      inputs[i] = concatenate(parts, 0);
     }
     const Value all = builder.emit(*first.op, inputs, first.attributes)[0];
     for (int64_t end = 0; const Node* node : group) {
@@ -94,7 +107,7 @@ class ProjectionMerger {
 
   const Function& function_;
   std::map<ValueId, FunctionPointer> deferred_;
-  std::map<Key, std::vector<const Node*>> groups_;
+  std::map<std::string, std::vector<const Node*>> groups_;
   std::map<const Node*, Value> slices_;
 };
 

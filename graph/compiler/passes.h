@@ -11,6 +11,8 @@
 
 namespace weft::internal {
 
+class ConstantCache;
+
 /// What a pass emits for a node, given the counterparts of its inputs.
 using NodeRewrite = std::function<Values(FunctionBuilder&, const Node&, const Values& inputs)>;
 /// What an input becomes: an input of this type, or this constant.
@@ -21,6 +23,9 @@ using InputRewrite = std::function<InputBinding(const Port&, const TensorType&)>
 /// Either rewrite may be empty, to copy.
 Function rewrite(const Function& function, const NodeRewrite& nodes,
                  const InputRewrite& inputs = {});
+
+/// `FunctionBuilder::call`, where each node keeps its origin.
+Values splice(FunctionBuilder& builder, const Function& function, const Values& arguments);
 
 /// Gives inputs their real sizes or their values. Whatever depends only on sizes becomes constant.
 inline Function bind(const Function& function, const InputRewrite& inputs) {
@@ -76,6 +81,15 @@ Value defer(FunctionBuilder& builder, const std::function<Value(FunctionBuilder&
 /// Moves a constant scale or shift per channel into the constant weights of the op before it.
 /// The new weights are deferred, and the new biases are left for `simplify` to compute.
 Function fold_scales(const Function& function);
+
+/// Turns products and convolutions of quantised or 16-bit tensors into ops that read them as they
+/// are, and takes from tables before it expands them. The function must have been simplified.
+Function lower_quantization(Function function, const CompileOptions& options, ConstantCache& cache);
+/// Inference: makes f32 of the weights that no such op has taken.
+Function expand_weights(Function function, const CompileOptions& options, ConstantCache& cache);
+/// Has those ops write bytes, and keeps activations in bytes up to the next of them. Named sizes
+/// must be 2 or more.
+Function fuse_quantization(Function function, const CompileOptions& options);
 
 /// Joins the matrix products that have the same left operand and constant weights.
 Function merge_projections(const Function& function);

@@ -135,6 +135,12 @@ constexpr auto kRules = std::to_array<IdentityRule>({
     {"broadcast", if_same_sizes},
     {"slice", if_same_sizes},
     {"pad", if_same_sizes},
+    {"expect_sizes",
+     [](Value, const Made& node) {
+       return surely_equal(node.inputs[0].type().sizes, unpack_sizes(node.inputs[1].type()))
+                  ? Result(node.inputs[0])
+                  : std::nullopt;
+     }},
     {"take", [](Value, const Made& node) { return take_as_view(node); }},
     {"attention", shorten_attention},
 });

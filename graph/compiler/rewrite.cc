@@ -30,6 +30,13 @@ Function rewrite(const Function& function, const NodeRewrite& nodes, const Input
   return builder.finish();
 }
 
+Values splice(FunctionBuilder& builder, const Function& function, const Values& arguments) {
+  return builder.call(function, arguments, [&](const Node& node, const Values& inputs) {
+    builder.set_origin(node.origin);
+    return builder.emit(*node.op, inputs, node.attributes);
+  });
+}
+
 Node outline(const Function& function, std::string_view op, std::span<const size_t> nodes,
              const std::vector<ValueId>& results, bool merge_inputs) {
   Node fused{.op = &find_op(op), .results = results, .origin = function.nodes[nodes[0]].origin};

@@ -83,7 +83,8 @@ class Scheduler {
     return {add_buffer(layout.bytes(), num_blocks_++), layout};
   }
 
-  /// Null unless the value is a constant. A deferred one has only its type: it is NaN throughout.
+  /// Null unless the value is a constant. A deferred one has only its type: as f32 it is NaN
+  /// throughout.
   const Tensor* constant(ValueId value) {
     const auto deferred = deferred_.find(value);
     return deferred != deferred_.end() ? &deferred->second.stand_in
@@ -92,10 +93,10 @@ class Scheduler {
 
   void add_deferred(const Node& node) {
     static float nan = std::numeric_limits<float>::quiet_NaN();
-    const Shape shape = function().type(node.results[0]).shape();
+    const TensorType& type = function().type(node.results[0]);
     deferred_[node.results[0]] = {
         node.attributes.get<FunctionPointer>("body"),
-        Tensor::view(DType::F32, shape, Strides::filled(shape.rank(), 0), &nan).read_only()};
+        Tensor::view(type.dtype, type.shape(), Strides::filled(type.rank(), 0), &nan).read_only()};
   }
 
   Layout layout_of(ValueId value) const {

@@ -39,6 +39,7 @@ std::optional<Values> fold(FunctionBuilder& builder, const Node& node, const Val
       !std::ranges::all_of(node.results, is_concrete)) {
     return std::nullopt;
   }
+  if (node.op->expands && inputs[0].rank() > 1) return std::nullopt;
   const double growth = growth_of(node, source);
   // Sizes must fold, however much has.
   if (growth > kMostFoldedAtOnce || (growth > 1024 && grown > kMostFoldedInAll))

@@ -8,6 +8,7 @@
 
 #include "weft/graph/compiler/passes.h"
 #include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/ir/steps.h"
 
 namespace weft::internal {
 namespace {
@@ -15,8 +16,9 @@ namespace {
 /// A slice's largest tensor: a few of them, and the weights, fit a last-level cache.
 constexpr int64_t kSliceBytes = 3 << 20;
 
+/// Bytes count as floats, since their layers take that much less time for each.
 int64_t bytes_of(const TensorType& type) {
-  return type.shape().num_elements() * element_bytes(type.dtype);
+  return type.shape().num_elements() * std::max<int64_t>(element_bytes(type.dtype), 4);
 }
 
 class BatchSlicer {
@@ -55,7 +57,8 @@ class BatchSlicer {
   }
 
   static bool is_window(const Node& node) {
-    return node.op->name == "convolution" || node.op->name == "pool";
+    return node.op->name == "convolution" || node.op->name == "integer_convolution" ||
+           node.op->name == "pool";
   }
 
  private:
@@ -69,8 +72,13 @@ class BatchSlicer {
                              1);
   }
   bool has_fixed_weights(const Node& node) const {
-    return std::all_of(node.inputs.begin() + 1, node.inputs.end(),
-                       [&](ValueId input) { return is_fixed_[input]; });
+    for (size_t slot = 0; slot < node.inputs.size(); ++slot) {
+      if (!is_image(node, slot) && !is_fixed_[node.inputs[slot]]) return false;
+    }
+    return true;
+  }
+  static bool is_image(const Node& node, size_t slot) {
+    return !is_window(node) || slot == kInput || slot == kResidual;
   }
   bool is_in_run(ValueId value) const {
     return std::ranges::any_of(run_,
@@ -90,7 +98,9 @@ class BatchSlicer {
     if (result.rank() != rank_ || result[0] != batch_) return false;
     const auto reads_run = [&](ValueId input) { return is_in_run(input); };
     if (!is_window(node))
-      return (node.op->loop || node.op->post_op) && std::ranges::any_of(node.inputs, reads_run);
+      return (node.op->loop || node.op->post_op || node.op->name == "look_up" ||
+              node.op->name == "add_steps") &&
+             std::ranges::any_of(node.inputs, reads_run);
     // Smaller images want larger slices, over which to spread the reading of their weights.
     return rows_that_fit(node) < 4 * rows_ && bytes_touched(node) >= 2 * kSliceBytes &&
            has_fixed_weights(node);
@@ -116,11 +126,11 @@ class BatchSlicer {
       // What comes from outside is cut first, so that it is there for an epilogue to read.
       std::map<ValueId, Value> parts;
       for (const Node* node : run_) {
-        for (const ValueId input :
-             std::span(node->inputs).first(is_window(*node) ? 1 : node->inputs.size())) {
+        for (size_t slot = 0; slot < node->inputs.size(); ++slot) {
+          const ValueId input = node->inputs[slot];
           const Value value = whole(input);
-          if (rows == batch_ || is_in_run(input) || value.rank() != rank_ ||
-              value.type()[0] != batch_)
+          if (rows == batch_ || !is_image(*node, slot) || is_in_run(input) ||
+              value.rank() != rank_ || value.type()[0] != batch_)
             continue;
           parts.emplace(input, slice(value, 0, first, first + rows));
         }

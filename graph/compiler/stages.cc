@@ -29,22 +29,22 @@ std::vector<bool> find_needed_early(const Function& function, const Timeline& ti
 }
 
 bool is_heavy(const Node& node) {
-  return node.op->channel_axes || node.op->is_control || node.op->name == "recurrence";
+  return node.op->takes_epilogue || node.op->is_control || node.op->name == "recurrence";
 }
 
 /// Fuses a stage of open sizes once, unless that would forgo passes which need the numbers.
 bool fuse_stage(Function& function, const CompileOptions& options) {
   const auto is_open = [&](const Node& node) {
-    return node.op->channel_axes && !function.type(node.results[0]).is_concrete();
+    return node.op->takes_epilogue && !function.type(node.results[0]).is_concrete();
   };
   const auto needs_numbers = [&](const Node& node) {
     return node.op->is_control || node.op->name == "recurrence" ||
-           (node.op->name == "convolution" && function.type(node.results[0]).rank() > 3);
+           (node.op->name.ends_with("convolution") && function.type(node.results[0]).rank() > 3);
   };
   if (!may_fuse_unbound(options) || std::ranges::none_of(function.nodes, is_open) ||
       std::ranges::any_of(function.nodes, needs_numbers))
     return false;
-  function = fuse_loops(fuse_epilogues(std::move(function)), options);
+  function = fuse_loops(fuse_epilogues(fuse_quantization(std::move(function), options)), options);
   return true;
 }
 

@@ -11,7 +11,7 @@ namespace weft::internal {
 std::vector<NamedType> summed_parts(const GraphData& graph, size_t losses) {
   std::vector<NamedType> parts;
   const auto add = [&](const std::string& name, size_t loss) {
-    parts.push_back({weight_part(name, loss), TensorType::of(graph.weights.at(name).tensor.get())});
+    parts.push_back({weight_part(name, loss), graph.weights.at(name).type()});
   };
   const std::vector<std::string> parameters = trained_parameters(graph);
   for (size_t loss = 0; loss < losses; ++loss) {

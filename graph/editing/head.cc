@@ -2,18 +2,22 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "weft/graph/evaluation/predictions.h"
 #include "weft/graph/graph_builder.h"
 #include "weft/graph/graph_data.h"
 #include "weft/graph/names.h"
 #include "weft/graph/output_notes.h"
+#include "weft/graph/vertices/arithmetic.h"
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
+#include "weft/graph/vertices/op_vertex.h"
 #include "weft/graph/vertices/pooling.h"
 #include "weft/graph/vertices/rescale.h"
 #include "weft/graph/vertices/sequence.h"
 #include "weft/graph/wiring.h"
+#include "weft/ops/ir/evaluate.h"
 
 namespace weft {
 namespace {
@@ -23,7 +27,10 @@ using internal::tensors_of;
 using Tensors = std::map<std::string, internal::GraphTensor>;
 
 constexpr auto kLinearTypes = std::to_array<std::string_view>(
-    {"Dense", "Conv1d", "Conv2d", "Conv3d", "onnx.Gemm", "onnx.MatMul", "onnx.Conv"});
+    {"Dense", "Conv1d", "Conv2d", "Conv3d", "onnx.Gemm", "onnx.MatMul", "onnx.Conv",
+     "onnx.ConvInteger", "onnx.MatMulInteger", "onnx.QLinearConv", "onnx.QLinearMatMul",
+     "onnx.com.microsoft.DynamicQuantizeMatMul", "onnx.com.microsoft.MatMulIntegerToFloat",
+     "onnx.com.microsoft.MatMulNBits", "onnx.com.microsoft.QGemm"});
 
 struct LastLayer {
   const GraphNode* node = nullptr;
@@ -37,18 +44,68 @@ bool has_matrix(const ComputationGraph& graph, const GraphNode& node) {
   });
 }
 
+/// The scales and zero points of the dynamic form of quantisation, and what follows from them
+/// alone.
+std::set<std::string> find_dynamic_scales(const ComputationGraph& graph,
+                                          const std::set<std::string>& varying) {
+  std::set<std::string> scales;
+  for (const GraphNode& node : graph.nodes()) {
+    if (node.vertex.type() == "onnx.DynamicQuantizeLinear") {
+      for (const NamedType& output : node.outputs | std::views::drop(1)) scales.insert(output.name);
+    } else if (std::ranges::all_of(node.inputs, [&](const std::string& name) {
+                 return scales.contains(name) || !varying.contains(name);
+               })) {
+      scales.insert(node.name);
+    }
+  }
+  return scales;
+}
+
+/// The floats that `name` was quantised from, if a vertex did just that.
+std::string before_rounding(const Tensors& tensors, const std::string& name) {
+  const GraphNode* maker = tensors.at(name).maker;
+  const bool rounds = maker != nullptr && !maker->inputs.empty() &&
+                      (maker->vertex.type() == "onnx.QuantizeLinear" ||
+                       maker->vertex.type() == "onnx.DynamicQuantizeLinear");
+  return rounds ? maker->inputs[0] : name;
+}
+
+/// Adds the vertices that make floats of features which a quantised layer took as integers.
+std::string add_dequantizing(GraphBuilder& g, const LastLayer& last, const std::string& name) {
+  const auto* const ops =
+      last.node == nullptr ? nullptr : last.node->vertex.as<internal::OpVertex>();
+  for (const internal::Node& node :
+       ops == nullptr ? std::span<const internal::Node>() : ops->inference->nodes) {
+    const internal::Function& body = *ops->inference;
+    if (node.op->name != "dequantize" || node.inputs[0] != body.inputs[0].value) continue;
+    internal::FunctionBuilder builder(body);
+    const auto scale = internal::evaluate(builder.value(node.inputs[1]));
+    const auto zero = internal::evaluate(builder.value(node.inputs[2]));
+    if (!scale || !zero || scale->rank() > 0) break;
+    const std::string steps = g.add(name + "_steps", ToFloat{}, last.features);
+    return g.add(name + "_features", Scale{scale->item<double>()},
+                 g.add(name + "_centred", Shift{-zero->item<double>()}, steps));
+  }
+  throw InvalidArgument("the features '", last.features,
+                        "' are integers; name a tensor of floats with `.features`");
+}
+
 /// Walks back from the first output, through vertices that only carry one tensor of numbers on:
 /// activations, a bias, pooling, changes of shape.
 LastLayer find_last_layer(const ComputationGraph& graph, const Tensors& tensors) {
   const std::set<std::string> varying = reached_from(graph, internal::names_of(graph.inputs()));
+  const std::set<std::string> scales = find_dynamic_scales(graph, varying);
   const GraphNode* node = tensors.at(graph.outputs()[0].name).maker;
   while (node != nullptr) {
     std::vector<std::string> carried = node->inputs;
     std::erase_if(carried, [&](const std::string& name) {
-      return !varying.contains(name) || !is_floating(tensors.at(name).type.dtype);
+      const DType dtype = tensors.at(name).type.dtype;
+      return !varying.contains(name) || dtype == DType::I64 || dtype == DType::Bool ||
+             scales.contains(name);
     });
     if (carried.size() != 1) break;
-    if (std::ranges::count(kLinearTypes, node->vertex.type()) > 0) return {node, carried[0]};
+    if (std::ranges::count(kLinearTypes, node->vertex.type()) > 0)
+      return {node, before_rounding(tensors, carried[0])};
     if (has_matrix(graph, *node)) break;
     node = tensors.at(carried[0]).maker;
   }
@@ -104,8 +161,9 @@ NewHead replace_tail(const ComputationGraph& graph, const LastLayer& last,
   const std::string name = unused(replaces_output ? old.name : "logits");
 
   GraphBuilder g(body);
-  std::string x = last.features;
-  const int rank = kept.at(x).type.rank();
+  const TensorType& features = kept.at(last.features).type;
+  std::string x = is_integer(features.dtype) ? add_dequantizing(g, last, name) : last.features;
+  const int rank = features.rank();
   const bool is_per_step = replaces_output && rank == 3 && old.type.rank() == 3;
   if (const NamedType* mask = find_attention_mask(body); mask && rank == 3 && !is_per_step)
     x = g.add(unused(name + "_masked"), Masked{}, x, mask->name);

@@ -11,6 +11,25 @@ Value defer(FunctionBuilder& builder, const std::function<Value(FunctionBuilder&
                       {{"body", std::make_shared<const Function>(body.finish())}})[0];
 }
 
+Value ConstantCache::defer_once(FunctionBuilder& builder,
+                                const std::function<Value(FunctionBuilder&)>& compute) {
+  FunctionBuilder body;
+  body.output(Role::Data, "0", compute(body));
+  std::string key = to_string(body.function());
+  for (const ValueInfo& value : body.function().values) {
+    if (!value.constant) continue;
+    const Tensor& constant = *value.constant;
+    // A builder copies the small ones.
+    key += constant.num_elements() <= 2 * kMaxRank
+               ? join_text(constant.to_vector<double>())
+               : join_text(' ', reinterpret_cast<uintptr_t>(constant.data()), constant.strides());
+  }
+  const std::lock_guard lock(mutex_);
+  FunctionPointer& known = bodies_[key];
+  if (!known) known = std::make_shared<const Function>(body.finish());
+  return builder.emit(find_op("deferred"), {}, {{"body", known}})[0];
+}
+
 void ConstantCache::keep(const Function& function) {
   const std::lock_guard lock(mutex_);
   for (const Node& node : function.nodes) {
@@ -52,10 +71,7 @@ std::shared_ptr<const void> ConstantCache::arranged(const FunctionPointer& body,
   const std::lock_guard lock(mutex_);
   EntryPointer entry = find(body.get(), Layout::of(Tensor()), layout);
   if (!entry) {
-    const Tensor bytes = [&] {
-      const Function folded = simplify(loans_.fetch(body), {});
-      return arrange(*folded.values[folded.outputs[0].value].constant, layout);
-    }();
+    const Tensor bytes = arrange(evaluate(loans_.fetch(body)), layout);
     loans_.release(body, bytes, layout);
     entry = add(body.get(), {Tensor(), body, layout, bytes}, true);
   }

@@ -21,6 +21,9 @@ class ConstantCache {
   void keep(const Function& function);
   bool keeps(const Tensor& constant) const;
 
+  /// As `defer`, but all that compute the same from the same constants are packed once.
+  Value defer_once(FunctionBuilder& builder, const std::function<Value(FunctionBuilder&)>& compute);
+
   /// As `WeightLoans::borrow`.
   Function borrow(const Function& function, const WeightLoans::Lenders& lenders);
 
@@ -51,6 +54,8 @@ class ConstantCache {
   /// The owners of the kept constants' memory.
   std::unordered_set<const void*> kept_;
   std::vector<std::shared_ptr<const void>> held_;
+  /// Those of `defer_once`, by their listings and their constants.
+  std::unordered_map<std::string, FunctionPointer> bodies_;
   WeightLoans loans_;
 };
 

@@ -132,7 +132,8 @@ const ModelCore::Specialized& ModelCore::specialized(const NamedTensors& inputs,
   const std::pair key(settings.piece,
                       find_variant(general, deciding, arguments_of(general, inputs, settings)));
   return find_or_make(specialized_, key, mutex_, preparing_, [&] {
-    Specialized made{specialize(general, deciding, key.second, options_.compile)};
+    Specialized made{
+        specialize(general, deciding, key.second, options_.compile, planner_.constants())};
     planner_.constants().keep(made.function);
     if (!Timeline(made.function, deciding).is_one_stage()) {
       made.program = std::make_unique<Program>(made.function, deciding, &options_.compile);

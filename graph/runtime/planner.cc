@@ -2,7 +2,6 @@
 
 #include "weft/graph/compiler/compile.h"
 #include "weft/graph/compiler/passes.h"
-#include "weft/graph/compiler/slice_batches.h"
 
 namespace weft::internal {
 
@@ -38,11 +37,7 @@ std::shared_ptr<const Plan> Planner::provide(const PlanCache::Key& key,
 Plan Planner::make_plan(Function function, bool optimizes) {
   if (!optimizes) return compile_plainly(std::move(function), options_, constants_);
   const auto lock = options_.dump ? std::unique_lock(dumping_) : std::unique_lock<std::mutex>();
-  if (options_.slice_batches) {
-    function = slice_batches(std::move(function));
-    dump(options_, "slice_batches", function);
-  }
-  return compile(std::move(function), options_, constants_);
+  return compile(std::move(function), options_, constants_, true);
 }
 
 Workspace Planner::borrow_workspace() {

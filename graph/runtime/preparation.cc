@@ -23,6 +23,27 @@ bool is_switch(const Port& port, const TensorType& type, const std::vector<std::
          type.is_concrete() && type.shape().num_elements() == 1;
 }
 
+/// Gives the inputs for weights of 16-bit floats that type, and widens them.
+Function with_small_weights(Function function, const GraphData& graph) {
+  const auto is_small = [&](const Port& port) {
+    return (port.role == Role::Parameter || port.role == Role::State) &&
+           graph.weights.at(port.name).tensor.dtype() != DType::F32;
+  };
+  if (std::ranges::none_of(function.inputs, is_small)) return function;
+  FunctionBuilder builder;
+  Values arguments;
+  for (const Port& port : function.inputs) {
+    TensorType type = function.type(port.value);
+    if (is_small(port)) type.dtype = graph.weights.at(port.name).tensor.dtype();
+    const Value input = builder.input(port.role, port.name, type);
+    arguments.push_back(is_small(port) ? emit("widen", {input}) : input);
+  }
+  const Values outputs = splice(builder, function, arguments);
+  for (size_t i = 0; const Port& port : function.outputs)
+    builder.output(port.role, port.name, outputs[i++]);
+  return builder.finish();
+}
+
 }  // namespace
 
 Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions& given,
@@ -34,19 +55,25 @@ Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions&
   // They are held to the end, so that no folded constant can come to have the address of one.
   std::vector<Tensor> weights;
   WeightLoans::Lenders lenders;
-  function = bind(function, [&](const Port& port, const TensorType& type) -> InputBinding {
-    if (port.role != Role::Parameter && port.role != Role::State) return with_all_named(port, type);
-    const HeldTensor& weight = graph.weights.at(port.name).tensor;
-    lenders.emplace(weights.emplace_back(weight.get()).data(), weight);
-    return weights.back();
-  });
+  function = bind(with_small_weights(std::move(function), graph),
+                  [&](const Port& port, const TensorType& type) -> InputBinding {
+                    if (port.role != Role::Parameter && port.role != Role::State)
+                      return with_all_named(port, type);
+                    const HeldTensor& weight = graph.weights.at(port.name).tensor;
+                    weights.push_back(weight.get());
+                    if (weight.dtype() == DType::F32)
+                      lenders.emplace(weights.back().data(), weight);
+                    return weights.back();
+                  });
   function = lower_control(simplify(std::move(function), options), given);
+  function = expand_weights(lower_quantization(std::move(function), options, constants), options,
+                            constants);
   if (options.fold_scales) {
     function = simplify(fold_scales(function), options);
     dump(options, "fold_scales", function);
   }
   if (options.merge_projections) {
-    function = merge_projections(function);
+    function = simplify(merge_projections(function), options);
     dump(options, "merge_projections", function);
   }
   // A weight that is rounded cannot be unpacked.
@@ -68,7 +95,8 @@ Variant find_variant(const Function& folded, const std::vector<std::string>& dec
 }
 
 Function specialize(const Function& folded, const std::vector<std::string>& deciding,
-                    const Variant& variant, const CompileOptions& options) {
+                    const Variant& variant, const CompileOptions& options,
+                    ConstantCache& constants) {
   auto next = variant.begin();
   Function function = bind(folded, [&](const Port& port, TensorType type) -> InputBinding {
     if (is_switch(port, type, deciding))
@@ -80,6 +108,10 @@ Function specialize(const Function& folded, const std::vector<std::string>& deci
   });
   function = simplify(name_cache_lengths(std::move(function)), options);
   if (!options.recognize) return function;
+  // A branch that has just been chosen may hold quantised layers.
+  if (std::ranges::any_of(folded.nodes, [](const Node& node) { return node.op->is_control; }))
+    function = expand_weights(lower_quantization(std::move(function), options, constants), options,
+                              constants);
   function = simplify(recognize(function, false), options);
   dump(options, "recognize", function);
   return grow_caches(std::move(function), options);

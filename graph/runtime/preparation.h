@@ -23,6 +23,7 @@ Variant find_variant(const Function& folded, const std::vector<std::string>& dec
 
 /// The work that all inputs of this variant share.
 Function specialize(const Function& folded, const std::vector<std::string>& deciding,
-                    const Variant& variant, const CompileOptions& options);
+                    const Variant& variant, const CompileOptions& options,
+                    ConstantCache& constants);
 
 }  // namespace weft::internal

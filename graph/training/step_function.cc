@@ -6,6 +6,7 @@
 #include "weft/core/system/log.h"
 #include "weft/graph/compiler/compile.h"
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/quantized_patterns.h"
 #include "weft/graph/compiler/recompute.h"
 #include "weft/graph/distributed/share_ports.h"
 #include "weft/graph/training/update.h"
@@ -138,8 +139,7 @@ Values parameter_values(FunctionBuilder& builder, const GraphData& graph,
                         const std::vector<std::string>& names) {
   Values values;
   for (const std::string& name : names) {
-    values.push_back(
-        builder.input(Role::Parameter, name, TensorType::of(graph.weights.at(name).tensor.get())));
+    values.push_back(builder.input(Role::Parameter, name, graph.weights.at(name).type()));
   }
   return values;
 }
@@ -276,6 +276,11 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   if (!common.forward.contains(key)) {
     common.forward[key] = pass_through_rounding(lower(graph, mode));
     dump(options.compile, "lower", common.forward[key]);
+    // Folded once, the weights that are quantised from constants are also packed once.
+    CompileOptions folding = options.compile;
+    folding.remove_identities = false;
+    if (has_quantization(common.forward[key]) && !graph.waits_for_data)
+      common.forward[key] = simplify(std::move(common.forward[key]), folding);
   }
   if (kind == StepKind::InferenceGradients) kind = StepKind::Gradients;
   Function function =

@@ -77,7 +77,8 @@ Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
   require_trainable(graph_.data(), options_.losses);
   GraphData data = graph_.data();
   for (auto& [name, weight] : data.weights) {
-    weight.tensor = weights_.emplace(name, weight.tensor.get().clone()).first->second;
+    if (!weight.is_quantized())
+      weight.tensor = weights_.emplace(name, weight.floats().clone()).first->second;
   }
   // This lets go of the first weights, so that the updater's state can have their memory.
   graph_ = ComputationGraph(std::move(data));
@@ -217,7 +218,7 @@ std::string Stepper::diagnose(const StepData& data, const StepSettings& settings
     for (const std::string& name : node.inputs)
       examine("input", name, data.inputs.find(name), true);
     for (const std::string& name : node.weights)
-      examine("the weight", name, &weights_.at(name), false);
+      examine("the weight", name, weights_.contains(name) ? &weights_.at(name) : nullptr, false);
     return clause.empty() ? join_text(describe(node), " gives such a value") : clause;
   }
   for (const auto& [name, labels] : data.labels) examine("the set of labels", name, &labels, true);

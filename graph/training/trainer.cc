@@ -167,8 +167,8 @@ void Trainer::restore(const TrainingState& state) {
     check_weight(stepper.graph().data(), name, tensor);
   core_->history = read_history(state.values);
 
-  for (const auto& [name, weight] : state.graph.data().weights)
-    stepper.weights().at(name).copy_from(weight.tensor.get());
+  for (auto& [name, tensor] : stepper.weights())
+    tensor.copy_from(state.graph.data().weights.at(name).floats());
   for (const auto& [name, tensor] : update_state) stepper.update_state().at(name).copy_from(tensor);
   core_->best_weights = std::move(best_weights);
   core_->is_restored = true;

@@ -147,7 +147,8 @@ std::vector<std::string> structure_lines(const ComputationGraph& graph) {
         node.exceptions.empty() ? "" : ", except " + text::quoted_list(node.exceptions)));
   }
   for (const auto& [name, weight] : graph.data().weights)
-    lines.push_back(join_text("weight '", name, "' ", describe(weight.tensor.get())));
+    lines.push_back(join_text("weight '", name, "' ", weight.type(),
+                              weight.is_quantized() ? ", quantised" : ""));
   lines.push_back("the outputs " + text::quoted_list(names_of(graph.outputs())));
   return lines;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/core/text/wording.h"
+#include "weft/graph/compiler/passes.h"
 #include "weft/graph/names.h"
 #include "weft/graph/settings.h"
 #include "weft/ops/ir/shape_rules.h"
@@ -198,10 +199,7 @@ void splice_update(const Function& update, const std::vector<TrainedParameter>& 
   }
   for (const Port& port : std::span(update.inputs).subspan(arguments.size()))
     arguments.push_back(builder.input(port.role, port.name, update.type(port.value)));
-  const Values next = builder.call(update, arguments, [&](const Node& node, const Values& inputs) {
-    builder.set_origin(node.origin);
-    return builder.emit(*node.op, inputs, node.attributes);
-  });
+  const Values next = splice(builder, update, arguments);
   for (size_t i = 0; const Port& port : update.outputs)
     builder.output(port.role, port.name, next[i++]);
 }
@@ -225,7 +223,7 @@ std::map<std::string, Tensor> initial_update_state(const GraphData& graph,
   FunctionBuilder builder;
   std::vector<TrainedParameter> parameters;
   for (const std::string& name : trained_parameters(graph)) {
-    const TensorType type = TensorType::of(graph.weights.at(name).tensor.get());
+    const TensorType type = graph.weights.at(name).type();
     parameters.push_back({name, builder.input(Role::Parameter, name, type),
                           builder.input(Role::Gradient, name, type)});
   }

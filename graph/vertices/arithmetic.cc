@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "weft/graph/vertices/layers.h"
+#include "weft/ops/families/quantization.h"
 
 namespace weft {
 
@@ -13,6 +14,13 @@ Value ToFloat::build(VertexContext&, Value x) const { return cast(x, DType::F32)
 Value Scale::build(VertexContext&, Value x) const { return x * factor; }
 
 Value Shift::build(VertexContext&, Value x) const { return x + offset; }
+
+Value Rounding::build(VertexContext&, Value x) const {
+  require_scales(Tensor::scalar(scale), false);
+  if (zero < 0 || zero > 255) throw InvalidArgument("zero must lie in 0..255, not ", zero);
+  const Scaling scaling{scalar_like(x, scale), scalar_like(x, static_cast<double>(zero))};
+  return dequantize(quantize(x, scaling, DType::U8), scaling);
+}
 
 Value L2Distance::build(VertexContext& context, Value a, Value b) const {
   require_rank(a.type(), 2);

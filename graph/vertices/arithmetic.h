@@ -33,6 +33,21 @@ struct Shift {
   Value build(VertexContext& context, Value x) const;
 };
 
+/// Rounds to the nearest of the 256 numbers (q - zero) * scale, for q in 0..255. Between quantised
+/// layers, the activation is then held as q. Gradients pass straight through, except where it
+/// clamps.
+struct Rounding {
+  static constexpr std::string_view kType = "Rounding";
+  double scale = 1;
+  int64_t zero = 0;
+
+  void fields(auto& visit) {
+    visit("scale", scale);
+    visit("zero", zero);
+  }
+  Value build(VertexContext& context, Value x) const;
+};
+
 /// The Euclidean distance between two inputs of one shape, per example: [batch, 1]. A distance
 /// below `epsilon` passes no gradient.
 struct L2Distance {

@@ -34,7 +34,7 @@ std::map<std::string_view, BuiltIn> table_of() {
 const std::map<std::string_view, BuiltIn>& built_ins() {
   // clang-format off
   static const auto table = table_of<
-      ToFloat, Scale, Shift, L2Distance, L2Normalize,
+      ToFloat, Scale, Shift, Rounding, L2Distance, L2Normalize,
       MultiHeadAttention, TransformerBlock,
       Conv1d, Conv2d, Conv3d, DepthwiseConv2d, SeparableConv2d,
       ConvTranspose1d, ConvTranspose2d, ConvTranspose3d,

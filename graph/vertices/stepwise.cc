@@ -24,6 +24,8 @@ bool keeps_steps_apart(const Function& function, const Node& node, const std::se
                                    : type.rank() < rank - 1 || type[1 - rank] == 1;
     });
   }
+  if (op == "quantize" || op == "dequantize")
+    return reads_only(0) && function.type(node.inputs[1]).rank() == 0;
   if (op == "take")
     return reads_only(1) &&
            axis_attribute(node.attributes, function.type(node.inputs[0]).rank()) == 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "weft/core/system/threads.h"
+#include "weft/ops/cpu/integer/kernels.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/ir/sliding.h"
 #include "weft/ops/neural.h"
@@ -19,8 +20,8 @@ constexpr int64_t kFloatsPerThread = 16384;
 bool is_max(const Attributes& attributes) { return !attributes.contains("count_padding"); }
 
 Types infer_pool(const Types& inputs, const Attributes& attributes) {
-  require_f32(inputs);
   const TensorType& x = inputs[0];
+  if ((x.dtype != DType::U8 && x.dtype != DType::I8) || !is_max(attributes)) require_f32(inputs);
   require_rank(x, 3, 5);
   TensorType result{x.dtype, {x[0], x[1]}};
   for (const SlidingAxis& axis : slide(x.sizes, attributes.integers("kernel"), attributes)) {
@@ -111,7 +112,14 @@ Attributes pool_attributes(Value x, const Extent& kernel, const Window& window, 
 
 std::vector<Op> pooling_ops() {
   return {
-      {"pool", {1}, infer_pool, pool_gradient, selecting(Work::Pool, prepare_pool)},
+      {"pool",
+       {1},
+       infer_pool,
+       pool_gradient,
+       [of_floats = selecting(Work::Pool, prepare_pool)](KernelRequest& request) {
+         return request.inputs[0].dtype == DType::F32 ? of_floats(request)
+                                                      : prepare_byte_pool(request);
+       }},
       {.name = "pool_backward",
        .inputs = {3},
        .infer = infer_like_first,

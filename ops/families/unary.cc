@@ -47,14 +47,16 @@ Op cast_op() {
       results[0].contents = inputs[0].contents;
     return results;
   };
-  // An "optional" narrowing need not round, so widening its result gives its input back.
+  // An "optional" narrowing need not round, so widening its result gives its input back. So does
+  // widening an exact sum.
   op.shortcut = [](std::span<const Value> inputs,
                    const Attributes& attributes) -> std::optional<Value> {
-    if (computed_type(inputs[0].dtype()) == inputs[0].dtype() || attributes.text("to") != "f32")
-      return std::nullopt;
     FunctionBuilder& builder = inputs[0].builder();
     const Node* node = builder.producer(inputs[0].id());
-    if (node == nullptr || node->op->name != "cast" || !is_set(node->attributes, "optional"))
+    if (node == nullptr || attributes.text("to") != "f32" ||
+        (node->op->name != "exact" &&
+         (node->op->name != "cast" || !is_set(node->attributes, "optional") ||
+          computed_type(inputs[0].dtype()) == inputs[0].dtype())))
       return std::nullopt;
     const Value wide = builder.value(node->inputs[0]);
     return wide.dtype() == DType::F32 ? std::optional(wide) : std::nullopt;

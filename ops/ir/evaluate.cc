@@ -141,4 +141,20 @@ std::optional<Tensor> evaluate(Value value) {
   return computed.at(value.id()).contiguous();
 }
 
+Tensor evaluate(const Function& function) {
+  std::vector<int> uses = count_uses(function);
+  std::map<ValueId, Tensor> computed;
+  const auto read = [&](ValueId value) {
+    if (function.values[value].constant) return *function.values[value].constant;
+    return --uses[value] > 0 ? computed.at(value) : computed.extract(value).mapped();
+  };
+  for (const Node& node : function.nodes) {
+    std::vector<Tensor> inputs;
+    std::ranges::transform(node.inputs, std::back_inserter(inputs), read);
+    const std::vector<Tensor> results = evaluate(*node.op, inputs, node.attributes).value();
+    for (size_t i = 0; i < results.size(); ++i) computed.emplace(node.results[i], results[i]);
+  }
+  return read(function.outputs[0].value);
+}
+
 }  // namespace weft::internal

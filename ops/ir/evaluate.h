@@ -18,4 +18,7 @@ std::optional<Tensor> evaluate(Value value);
 /// A tensor whose first element is that of `source`, in `layout`: `source` itself if it lies so.
 Tensor arrange(const Tensor& source, const Layout& layout);
 
+/// The one output of a function without inputs, whatever its size. All its ops must have kernels.
+Tensor evaluate(const Function& function);
+
 }  // namespace weft::internal

@@ -85,6 +85,8 @@ struct Op {
   bool is_control = false;
   /// It reads its input's type and none of its elements.
   bool reads_type_only = false;
+  /// It makes a weight larger, so it is not folded on a constant matrix.
+  bool expands = false;
   /// Only the compiler emits it, so it is never saved and no file may name it.
   bool compiler_only = false;
 };
@@ -126,5 +128,7 @@ std::vector<Op> adam_ops();
 std::vector<Op> fused_ops();
 std::vector<Op> image_fusion_ops();
 std::vector<Op> bf16_ops();
+std::vector<Op> quantization_ops();
+std::vector<Op> integer_ops();
 
 }  // namespace weft::internal

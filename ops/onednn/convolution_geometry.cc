@@ -45,7 +45,7 @@ dnnl::convolution_forward::primitive_desc ConvolutionGeometry::forward(
     dnnl::prop_kind kind, const MemoryDesc& bias, const dnnl::primitive_attr& attributes) const {
   // As a backward pass's hint, it must not take the type of a gradient in the source's place.
   const MemoryDesc input = channels_last(source.get_dims(), operands_);
-  const MemoryDesc weights(weight_, operands_, Tag::any);
+  const MemoryDesc weights(weight_, operands_ == DataType::u8 ? DataType::s8 : operands_, Tag::any);
   return {engine(), kind,  kDirect, input,  weights,    bias, destination,
           strides_, gaps_, before_, after_, attributes, true};
 }

@@ -11,29 +11,6 @@ namespace {
 constexpr auto kF32 = dnnl::memory::data_type::f32;
 constexpr size_t kMaxArguments = 32;
 
-void append_activation(dnnl::post_ops& ops, PostOp::Kind kind) {
-  using enum dnnl::algorithm;
-  switch (kind) {
-    case PostOp::Kind::Relu:
-      // oneDNN's relu turns NaN into 0, which would hide a diverged network. An ELU with an alpha
-      // of 0 keeps it, and gives -0 for what is negative.
-      ops.append_eltwise(eltwise_elu, 0, 0);
-      return ops.append_eltwise(eltwise_abs, 0, 0);
-    case PostOp::Kind::HardSwish:
-      return ops.append_eltwise(eltwise_hardswish, 1.0F / 6, 0.5F);
-    case PostOp::Kind::Sigmoid:
-      return ops.append_eltwise(eltwise_logistic, 0, 0);
-    case PostOp::Kind::Tanh:
-      return ops.append_eltwise(eltwise_tanh, 0, 0);
-    case PostOp::Kind::Gelu:
-      return ops.append_eltwise(eltwise_gelu_erf, 0, 0);
-    case PostOp::Kind::GeluTanh:
-      return ops.append_eltwise(eltwise_gelu_tanh, 0, 0);
-    default:
-      return ops.append_eltwise(eltwise_swish, 1, 0);
-  }
-}
-
 /// Asks for `operand` in a layout that a binary post-op reads quickly, and describes that.
 std::optional<MemoryDesc> arrange_operand(Layout& operand, const Layout& result,
                                           int64_t channel_axis, const Shape& seen_shape) {
@@ -77,24 +54,65 @@ void execute(const dnnl::primitive& primitive, std::span<const Binding> bindings
 Shape shape_of(const MemoryDesc& desc) { return Shape(desc.get_dims()); }
 
 struct DescribedPacking final : Packing {
-  explicit DescribedPacking(MemoryDesc description) : desc(std::move(description)) {}
+  DescribedPacking(MemoryDesc description, bool transposed)
+      : desc(std::move(description)), is_transposed(transposed) {}
 
   int64_t bytes() const override { return static_cast<int64_t>(desc.get_size()); }
   bool equals(const Packing& other) const override {
     const auto* described = dynamic_cast<const DescribedPacking*>(&other);
-    return described != nullptr && described->desc == desc;
+    return described != nullptr && described->desc == desc &&
+           described->is_transposed == is_transposed;
   }
 
   MemoryDesc desc;
+  bool is_transposed;
 };
 
 }  // namespace
+
+void append_activation(dnnl::post_ops& ops, PostOp::Kind kind) {
+  using enum dnnl::algorithm;
+  switch (kind) {
+    case PostOp::Kind::Relu:
+      // oneDNN's relu turns NaN into 0, which would hide a diverged network. An ELU with an alpha
+      // of 0 keeps it, and gives -0 for what is negative.
+      ops.append_eltwise(eltwise_elu, 0, 0);
+      return ops.append_eltwise(eltwise_abs, 0, 0);
+    case PostOp::Kind::HardSwish:
+      return ops.append_eltwise(eltwise_hardswish, 1.0F / 6, 0.5F);
+    case PostOp::Kind::Sigmoid:
+      return ops.append_eltwise(eltwise_logistic, 0, 0);
+    case PostOp::Kind::Tanh:
+      return ops.append_eltwise(eltwise_tanh, 0, 0);
+    case PostOp::Kind::Gelu:
+      return ops.append_eltwise(eltwise_gelu_erf, 0, 0);
+    case PostOp::Kind::GeluTanh:
+      return ops.append_eltwise(eltwise_gelu_tanh, 0, 0);
+    default:
+      return ops.append_eltwise(eltwise_swish, 1, 0);
+  }
+}
+
+DataType data_type(const Layout& layout) {
+  switch (layout.dtype) {
+    case DType::BF16:
+      return DataType::bf16;
+    case DType::I8:
+      return DataType::s8;
+    case DType::U8:
+      return DataType::u8;
+    case DType::I32:
+      return DataType::s32;
+    default:
+      return kF32;
+  }
+}
 
 Dims dims_of(const Shape& shape) { return {shape.begin(), shape.end()}; }
 
 MemoryDesc desc_of(const Layout& layout) {
   if (layout.packing) return dynamic_cast<const DescribedPacking&>(*layout.packing).desc;
-  if (layout.shape.rank() == 0) return {{1}, kF32, Dims{1}};
+  if (layout.shape.rank() == 0) return {{1}, data_type(layout), Dims{1}};
   // oneDNN recognises its fast layouts by their strides, even on axes of size 1.
   Dims strides(layout.strides.begin(), layout.strides.end());
   int64_t span = 1;
@@ -102,13 +120,13 @@ MemoryDesc desc_of(const Layout& layout) {
     if (layout.shape[axis] == 1) strides[axis] = span;
     span = std::max(span, strides[axis] * layout.shape[axis]);
   }
-  return {dims_of(layout.shape), kF32, strides};
+  return {dims_of(layout.shape), data_type(layout), strides};
 }
 
 MemoryDesc any_desc(const Dims& dims) { return {dims, kF32, dnnl::memory::format_tag::any}; }
 
-std::shared_ptr<const Packing> packing_of(const MemoryDesc& desc) {
-  return std::make_shared<const DescribedPacking>(desc);
+std::shared_ptr<const Packing> packing_of(const MemoryDesc& desc, bool is_transposed) {
+  return std::make_shared<const DescribedPacking>(desc, is_transposed);
 }
 
 Layout layout_of(const MemoryDesc& desc, const Shape& shape) {
@@ -171,9 +189,11 @@ Kernel make_kernel(KernelRequest& request, const dnnl::primitive_desc_base& desc
 Kernel onednn::prepare_packing(KernelRequest& request) {
   const Layout& from = request.inputs[0];
   const Layout& to = request.results[0];
-  const Shape dims = shape_of(desc_of(to.packing ? to : from));
+  const auto& packing = dynamic_cast<const DescribedPacking&>(*(to.packing ? to : from).packing);
+  const Shape dims = shape_of(packing.desc);
   const auto describe = [&](const Layout& layout) {
-    return desc_of(layout.packing ? layout : *layout.reshaped(dims));
+    if (layout.packing) return desc_of(layout);
+    return desc_of(packing.is_transposed ? layout.transposed({1, 0}) : *layout.reshaped(dims));
   };
   const dnnl::reorder::primitive_desc descriptor(engine(), describe(from), engine(), describe(to),
                                                  primitive_attributes(), true);

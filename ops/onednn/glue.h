@@ -19,16 +19,15 @@ const dnnl::engine& engine();
 dnnl::stream& thread_stream();
 
 Dims dims_of(const Shape& shape);
-/// For f32 and bf16.
-inline DataType data_type(const Layout& layout) {
-  return layout.dtype == DType::BF16 ? DataType::bf16 : DataType::f32;
-}
-/// For f32. A scalar is described as one element.
+/// For f32, bf16, i8, u8 and i32.
+DataType data_type(const Layout& layout);
+/// A scalar is described as one element.
 MemoryDesc desc_of(const Layout& layout);
 /// Leaves the arrangement to the primitive.
 MemoryDesc any_desc(const Dims& dims);
-/// Its dimensions may split or add axes of the layout's shape, as grouped weights do.
-std::shared_ptr<const Packing> packing_of(const MemoryDesc& desc);
+/// Its dimensions may split or add axes of the layout's shape, as grouped weights do, or be those
+/// of its transpose.
+std::shared_ptr<const Packing> packing_of(const MemoryDesc& desc, bool is_transposed = false);
 /// The layout of a tensor of `shape` that a primitive wants as `desc`.
 Layout layout_of(const MemoryDesc& desc, const Shape& shape);
 
@@ -49,6 +48,8 @@ struct Binding {
   size_t index = 0;
   MemoryDesc desc;
 };
+
+void append_activation(dnnl::post_ops& ops, PostOp::Kind kind);
 
 /// A request's epilogue in oneDNN's terms.
 struct Epilogue {

@@ -19,6 +19,8 @@ Kernel prepare_bf16_convolution(KernelRequest& request);
 Kernel prepare_bf16_convolution_backward_data(KernelRequest& request);
 Kernel prepare_bf16_convolution_backward_weights(KernelRequest& request);
 Kernel prepare_bf16_matmul(KernelRequest& request);
+Kernel prepare_integer_product(KernelRequest& request);
+Kernel prepare_integer_convolution(KernelRequest& request);
 Kernel prepare_add(KernelRequest& request);
 Kernel prepare_subtract(KernelRequest& request);
 Kernel prepare_multiply(KernelRequest& request);

@@ -86,6 +86,14 @@ class Decoder {
       const Weight value = {.tensor = tensor(weight.tensor())};
       require_new(data.weights.emplace(weight.name(), value).second, "weight", weight.name());
     }
+    for (const auto& steps : stored.quantized()) {
+      const auto weight = data.weights.find(steps.name());
+      if (weight == data.weights.end())
+        throw FormatError("there is no weight '", steps.name(), "' to be quantised");
+      require_new(!weight->second.steps, "quantised weight", steps.name());
+      weight->second.steps = {steps.bits(), steps.axis(), steps.block(), steps.rounds_input(),
+                              steps.has_scales() ? tensor(steps.scales()) : Tensor()};
+    }
     for (const auto& sharing : stored.shared()) {
       const bool is_new = data.shared.emplace(sharing.name(), sharing.owner()).second;
       require_new(is_new, "shared name", sharing.name());

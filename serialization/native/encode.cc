@@ -89,6 +89,14 @@ class Encoder {
   void write_graph(const ComputationGraph& graph, proto::Graph* out) {
     for (const auto& [name, weight] : graph.data().weights) {
       write_named(name, weight.tensor.get(), out->add_weights());
+      if (!weight.steps) continue;
+      auto* steps = out->add_quantized();
+      steps->set_name(name);
+      steps->set_bits(weight.steps->bits);
+      steps->set_axis(weight.steps->axis);
+      steps->set_block(weight.steps->block);
+      steps->set_rounds_input(weight.steps->rounds_input);
+      if (weight.is_quantized()) steps->set_scales(list(weight.steps->scales));
     }
     for (const NamedType& input : graph.inputs()) write(input, out->add_inputs());
     const std::vector<StoredVertex> stored = store_vertices(graph);

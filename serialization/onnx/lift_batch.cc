@@ -92,7 +92,7 @@ class Lifter {
     if (operand.kind == Kind::Data) return after_.value(operand.name).type();
     return constant_type(operand.kind == Kind::Constant
                              ? operand.tensor
-                             : lifted_.weights.at(operand.name).tensor.get());
+                             : lifted_.weights.at(operand.name).floats());
   }
 
   Values inputs_of(const Operation& operation) const {
@@ -106,7 +106,7 @@ class Lifter {
   GraphNode& add(Operation operation) {
     for (Operand& operand : operation.inputs) {
       if (operand.kind == Kind::Parameter || operand.kind == Kind::State)
-        operand.tensor = lifted_.weights.at(operand.name).tensor.get();
+        operand.tensor = lifted_.weights.at(operand.name).floats();
     }
     return lifted_.nodes.emplace_back(
         after_.add(with_context([&] { return operation.outputs[0]; },

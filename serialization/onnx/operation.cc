@@ -1,6 +1,6 @@
 // Beside the node's own attributes, the vertex has "onnx.name", "onnx.opset", "onnx.outputs", and
 // for each input an entry in "onnx.inputs", "onnx.kinds" and "onnx.dtypes". A constant is
-// "onnx.input_3". The opset of a node that is not plain is 0.
+// "onnx.input_3". The opset of a node that is not plain, or that reads 4-bit integers, is 0.
 #include "weft/serialization/onnx/operation.h"
 
 #include <algorithm>
@@ -46,15 +46,19 @@ Attributes vertex_attributes(const Operation& operation) {
   Texts names;
   Texts kinds;
   Texts dtypes;
+  const bool is_plain =
+      operation.is_plain && std::ranges::none_of(operation.inputs, [](const Operand& operand) {
+        return operand.nibbles.has_value();
+      });
   for (const Operand& operand : operation.inputs) {
-    if (operand.kind == Operand::Kind::Constant && operation.is_plain)
+    if (operand.kind == Operand::Kind::Constant && is_plain)
       attributes.set(constant_key(names.size()), operand.tensor);
     names.push_back(operand.name);
     kinds.emplace_back(kKinds[static_cast<size_t>(operand.kind)]);
     dtypes.emplace_back(to_string(operand.dtype));
   }
   attributes.set("onnx.name", operation.name);
-  attributes.set("onnx.opset", int64_t{operation.is_plain ? operation.opset : 0});
+  attributes.set("onnx.opset", int64_t{is_plain ? operation.opset : 0});
   attributes.set("onnx.inputs", names);
   attributes.set("onnx.kinds", kinds);
   attributes.set("onnx.dtypes", dtypes);

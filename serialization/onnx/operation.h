@@ -13,12 +13,18 @@
 
 namespace weft::internal {
 
+/// A tensor of 4-bit integers, which weft holds as a list of bytes.
+struct Nibbles {
+  Shape shape;
+  bool is_signed = false;
+};
+
 struct Operand {
   enum class Kind : uint8_t {
     Absent,     ///< An optional input that was left out.
     Data,       ///< An input of the vertex.
     Constant,   ///< Held by the vertex.
-    Parameter,  ///< A weight of the graph, which holds it as f32.
+    Parameter,  ///< A weight of the graph, which a vertex sees as f32.
     State,      ///< Likewise.
   };
 
@@ -29,7 +35,13 @@ struct Operand {
   Tensor tensor;
   /// For a weight, the element type that the node takes it in.
   DType dtype = DType::F32;
+  /// Set if that is what the constant's bytes are.
+  std::optional<Nibbles> nibbles;
 };
+
+/// Marks a DequantizeLinear whose products may round their other operand to 8 bits. In a file it is
+/// the node's doc_string, which other runtimes pass over, and here an attribute.
+inline const std::string kRoundsInput = "weft.rounds_input";
 
 struct Subgraph;
 

@@ -23,7 +23,7 @@ weft_list_headers(weft_public_headers graph
   computation_graph.h graph_builder.h initializer.h metadata.h vertex.h vertex_context.h)
 weft_list_headers(weft_public_headers graph/compiler compile_options.h)
 weft_list_headers(weft_public_headers graph/distributed cluster.h)
-weft_list_headers(weft_public_headers graph/editing head.h)
+weft_list_headers(weft_public_headers graph/editing head.h quantization.h)
 weft_list_headers(weft_public_headers graph/evaluation
   classification.h evaluation_options.h regression.h)
 weft_list_headers(weft_public_headers graph/runtime model.h)
@@ -39,7 +39,7 @@ weft_list_headers(weft_public_headers serialization/io whole_file.h)
 weft_list_headers(weft_public_headers serialization/onnx onnx.h)
 weft_list_headers(weft_public_headers tools/tasks
   adaptation.h benchmark.h comparison.h evaluation.h files.h inspection.h launch.h loading.h messages.h
-  network.h overrides.h prediction.h report.h training.h)
+  network.h overrides.h prediction.h quantization.h report.h training.h)
 
 # Public too, but included by name, since many programs have a `text` of their own.
 set(weft_text_headers "")

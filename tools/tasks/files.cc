@@ -44,7 +44,7 @@ bool is_picture_in(const fs::path& file, const fs::path& folder) {
 std::string sum_of_bits(const ComputationGraph& graph) {
   uint64_t sum = 0;
   for (const auto& [name, weight] : graph.data().weights) {
-    const Tensor tensor = weight.tensor.get();
+    const Tensor tensor = weight.floats();
     for (const float value : tensor.values<float>()) sum += std::bit_cast<uint32_t>(value);
   }
   return join_text(sum);

@@ -6,9 +6,11 @@
 #include "weft/core/text/wording.h"
 #include "weft/graph/distributed/digest.h"
 #include "weft/graph/distributed/ranks.h"
+#include "weft/graph/editing/quantization.h"
 #include "weft/graph/graph_data.h"
 #include "weft/tools/tasks/adaptation.h"
 #include "weft/tools/tasks/batching.h"
+#include "weft/tools/tasks/calibration_rows.h"
 #include "weft/tools/tasks/checkpoints.h"
 #include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/losses.h"
@@ -108,6 +110,10 @@ TrainingData open_data(const ComputationGraph& graph, const fs::path& data,
 Adapted prepare_model(ComputationGraph graph, const TrainingData& data,
                       const TrainingOptions& options, Notes& notes) {
   const Examples& examples = data.training;
+  if (options.quantize && is_untrained(graph))
+    throw UsageError(
+        "`.quantize` fixes the ranges of a trained model's activations; train this one without it "
+        "first");
   // `make_network` saw the examples that are now held out.
   if (is_untrained(graph) && options.validation.empty() && held_out_share(options) > 0)
     graph = with_scales_of(graph, examples, data.all);
@@ -119,6 +125,11 @@ Adapted prepare_model(ComputationGraph graph, const TrainingData& data,
   adapted.graph =
       with_overrides(adapted.graph, {.missing = options.overrides.missing,
                                      .unknown_category = options.overrides.unknown_category});
+  if (options.quantize) {
+    const std::vector<NamedTensors> rows = sample_rows(*examples.source(adapted.graph));
+    adapted.graph = weft::quantize(
+        adapted.graph, {.calibration = in_batches(adapted.graph, rows), .for_training = true});
+  }
   return adapted;
 }
 
@@ -285,9 +296,9 @@ void Training::cancel() noexcept { state_->trainer->cancel(); }
 Notes Training::take_notes() { return std::exchange(state_->notes, {}); }
 
 ComputationGraph Training::graph() const {
-  ComputationGraph graph = state_->model.graph;
-  graph.set_weights(state_->trainer->graph().weights());
-  return graph;
+  internal::GraphData data = state_->model.graph.data();
+  data.weights = state_->trainer->graph().data().weights;
+  return finish_quantization(ComputationGraph(std::move(data)));
 }
 
 void Training::save_checkpoint(const fs::path& path) const {

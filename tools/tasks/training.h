@@ -46,6 +46,8 @@ struct TrainingOptions {
   /// Patterns as for `ComputationGraph::freeze`. They hold for this run, and are not saved.
   std::vector<std::string> freeze;
   std::vector<std::string> unfreeze;
+  /// Trains with the rounding of int8, calibrated on the training data, and gives an int8 model.
+  bool quantize = false;
   ColumnOptions columns;
   Overrides overrides;
 

@@ -8,6 +8,7 @@
 #include "weft/core/error.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/serialization/onnx/import/element_type.h"
+#include "weft/serialization/onnx/operation.h"
 #include "weft/serialization/onnx/registry.h"
 
 namespace weft::internal::exporting {
@@ -98,7 +99,8 @@ std::string lack(const DraftNode& node, int opset) {
       flaw = join_text("no '", name, '\'');
   }
   for (const auto& [name, value] : node.attributes) {
-    if (!schema->attributes().contains(name)) flaw = join_text('\'', name, '\'');
+    if (!schema->attributes().contains(name) && name != kRoundsInput)
+      flaw = join_text('\'', name, '\'');
     const std::string* text = std::get_if<std::string>(&value);
     for (const Word& word : kWords) {
       const int known = std::min(opset, kSurveyedOpset);

@@ -66,6 +66,8 @@ struct StoredTensor {
   /// It is converted to the wire's type as it is written.
   Tensor tensor;
   Kind kind = Kind::Fixed;
+  /// Whether its bytes are written as 4-bit integers.
+  bool has_nibbles = false;
 };
 
 struct WireName {

@@ -7,7 +7,9 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "weft/ops/families/quantization.h"
 #include "weft/serialization/onnx/import/element_type.h"
+#include "weft/serialization/onnx/operation.h"
 
 namespace weft::internal::exporting {
 namespace {
@@ -27,7 +29,16 @@ int64_t lowest_ir_version(int opset) {
 }
 
 int64_t bytes_in(const StoredTensor& stored) {
+  if (stored.has_nibbles) return (stored.tensor.num_elements() + 1) / 2;
   return stored.tensor.num_elements() * element_bytes(stored.wire.dtype);
+}
+
+Tensor elements_of(const StoredTensor& stored) {
+  if (!stored.has_nibbles) return stored.tensor.cast(stored.wire.dtype).contiguous();
+  const int64_t count = stored.tensor.num_elements();
+  const Tensor even = Tensor::zeros(stored.wire.dtype, {count + count % 2});
+  even.rows(0, count).copy_from(stored.tensor.reshape({count}));
+  return pack_nibbles(even);
 }
 
 /// What precedes a field of `length` bytes.
@@ -102,7 +113,8 @@ class GraphEncoder {
     for (const Wire input : node.inputs) proto.add_input(name(input));
     for (const Wire output : node.outputs) proto.add_output(name(output));
     for (const auto& [key, value] : node.attributes)
-      encode_attribute(key, value, *proto.add_attribute());
+      key == kRoundsInput ? proto.set_doc_string(key)
+                          : encode_attribute(key, value, *proto.add_attribute());
     for (const auto& [key, graph] : node.bodies) {
       AttributeProto& body = *proto.add_attribute();
       body.set_name(key);
@@ -180,6 +192,8 @@ Encoding::Encoding(const Draft& draft, const Properties& properties, const std::
     onnx::TensorProto tensor;
     tensor.set_name(encoder.name(stored.wire));
     describe_tensor(stored.wire.dtype, stored.tensor.shape(), tensor);
+    if (stored.has_nibbles)
+      tensor.set_data_type(stored.wire.dtype == DType::I8 ? kOnnxInt4 : kOnnxUint4);
     if (is_external) {
       const int64_t gap = (kPageBytes - data_bytes % kPageBytes) % kPageBytes;
       tensor.set_data_location(onnx::TensorProto::EXTERNAL);
@@ -222,8 +236,7 @@ int64_t Encoding::size_of(const std::vector<Piece>& pieces) {
 void Encoding::write(const std::vector<Piece>& pieces, OutputFile& file) {
   for (const auto& [head, stored] : pieces) {
     file.write(head);
-    if (stored != nullptr)
-      file.write(bytes_of(stored->tensor.cast(stored->wire.dtype).contiguous()));
+    if (stored != nullptr) file.write(bytes_of(elements_of(*stored)));
   }
 }
 

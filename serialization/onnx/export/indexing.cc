@@ -1,7 +1,7 @@
 // Ops that cut tensors apart, put them together, and read or write at given positions.
 #include <limits>
 
-#include "weft/serialization/onnx/export/translator.h"
+#include "weft/serialization/onnx/export/quantization.h"
 
 namespace weft::internal::exporting {
 namespace {
@@ -77,7 +77,11 @@ Rules indexing_rules() {
       {"concatenate",
        [](const Call& call) { return Wires{call.out.concatenate(call.inputs, call.axis())}; }},
       {"pad", write_pad},
-      {"take", gather("Gather")},
+      {"take",
+       [plain = gather("Gather")](const Call& call) {
+         const std::optional<Wire> rows = write_take_first(call);
+         return rows ? Wires{*rows} : plain(call);
+       }},
       {"take_along", gather("GatherElements")},
       {"scatter_set", scatter("")},
       {"scatter_add", scatter("add")},

@@ -1,7 +1,7 @@
 // The matrix product. Weights stay as weft holds them, so that they keep their names and shapes.
 #include <numeric>
 
-#include "weft/serialization/onnx/export/translator.h"
+#include "weft/serialization/onnx/export/quantization.h"
 
 namespace weft::internal::exporting {
 namespace {
@@ -10,6 +10,11 @@ Wire write_product(const Call& call, const Wires& inputs) {
   Writer& out = call.out;
   const bool transposed = is_set(call.attributes, "transpose_right");
   const bool has_bias = inputs.size() > 2;
+  if (const auto weight =
+          transposed ? write_transposed_weight(call, call.values[1]) : std::nullopt) {
+    const Wire product = out.node("MatMul", {inputs[0], *weight});
+    return has_bias ? out.node("Add", {product, inputs[2]}) : product;
+  }
   if (call.results[0].rank() == 2 && is_floating(inputs[0].dtype) && (transposed || has_bias))
     return out.node("Gemm", inputs, {{"transB", int64_t{transposed}}});
   Integers order(call.type(1).rank());

@@ -7,9 +7,9 @@ namespace weft::internal::exporting {
 const Rules& all_rules() {
   static const Rules rules = [] {
     Rules all;
-    for (const auto family :
-         {element_wise_rules, shape_rules, indexing_rules, reduction_rules, matmul_rules,
-          normalization_rules, window_rules, recurrence_rules, control_rules, selection_rules}) {
+    for (const auto family : {element_wise_rules, shape_rules, indexing_rules, reduction_rules,
+                              matmul_rules, normalization_rules, window_rules, recurrence_rules,
+                              control_rules, selection_rules, quantization_rules}) {
       all.merge(family());
     }
     return all;

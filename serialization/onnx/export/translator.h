@@ -72,6 +72,7 @@ Rules window_rules();
 Rules recurrence_rules();
 Rules control_rules();
 Rules selection_rules();
+Rules quantization_rules();
 
 /// The rule for an op whose decomposition needs no size as a number.
 Wires by_decomposition(const Call& call);

@@ -5,17 +5,35 @@
 #include "weft/graph/loose_inputs.h"
 #include "weft/graph/lowering.h"
 #include "weft/serialization/onnx/export/definitions.h"
-#include "weft/serialization/onnx/export/translator.h"
+#include "weft/serialization/onnx/export/quantization.h"
 
 namespace weft::internal::exporting {
 namespace {
 
+bool has_rounded_weight(const GraphData& graph, const GraphNode& node) {
+  return std::ranges::any_of(node.weights, [&](const std::string& name) {
+    return graph.weights.at(name).steps.has_value();
+  });
+}
+
+bool needs_blocks(const Function& function) {
+  return std::ranges::any_of(function.nodes, [&](const Node& node) {
+    if (node.op->name != "quantize" && node.op->name != "dequantize")
+      return node.op->name == "unpack";
+    const ValueId integers = node.op->name == "quantize" ? node.results[0] : node.inputs[0];
+    return node.attributes.integer("block") > 0 ||
+           element_bytes(function.type(integers).dtype) == 2;
+  });
+}
+
 int choose_opset(const ComputationGraph& graph) {
   constexpr int kDefault = 17;
   std::set<int> imported;
+  if (needs_blocks(lower(graph.data(), {}))) imported.insert(kOpsetOfBlocks);
   bool is_edited = false;
   for (const GraphNode& node : graph.nodes()) {
-    if (const std::optional<Operation> operation = operation_of(node)) {
+    if (const std::optional<Operation> operation = operation_of(node);
+        operation && !has_rounded_weight(graph.data(), node)) {
       imported.insert(operation->opset);
     } else {
       is_edited = true;
@@ -92,9 +110,14 @@ class GraphExport {
                                                                   : call.weight(port.name));
 
     // An imported node knows nothing of masks, which its ops honour.
-    const auto operation = from_ops_ || is_masked ? std::nullopt : operation_of(node);
+    const auto operation = from_ops_ || is_masked || has_rounded_weight(graph_, node)
+                               ? std::nullopt
+                               : operation_of(node);
     std::optional<Wires> results;
     if (operation) results = write_imported(call, *operation, computed_);
+    // The ops of a later Cast read what is behind an exact sum.
+    if (results && function.nodes.size() > first_node && function.nodes.back().op->name == "exact")
+      write_ops(call, first_node);
     if (!results) results = write_ops(call, first_node);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       wires_[node.outputs[i].name] = out_.named((*results)[i], node.outputs[i].name);

@@ -187,7 +187,8 @@ Wires write_pool(const Call& call) {
   if (!is_set(call.attributes, "count_padding") || !has_padding) {
     windows.axes = whole;
     const bool is_max = !call.attributes.contains("count_padding");
-    return {pool_inside(call.out, call.inputs[0], windows, is_max)};
+    const Wire x = call.out.cast(call.inputs[0], DType::F32);
+    return {call.out.cast(pool_inside(call.out, x, windows, is_max), call.results[0].dtype)};
   }
   if (!windows.is_open() && pads_of(whole) == pads_of(given) && pads_fit_kernel(given)) {
     Attributes settings = window_settings(given);

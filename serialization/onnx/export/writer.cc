@@ -111,6 +111,12 @@ Wire Writer::constant(const Tensor& tensor) {
                 is_floating(tensor.dtype()) ? Kind::Literal : Kind::Fixed);
 }
 
+Wire Writer::nibbles(const Tensor& tensor) {
+  const Wire added = wire(tensor.dtype(), {"constant"});
+  draft_.tensors.push_back({added, tensor, Kind::Fixed, true});
+  return added;
+}
+
 Wire Writer::integers(const Integers& values) {
   return constant(Tensor::of({std::ssize(values)}, values));
 }

@@ -52,6 +52,8 @@ class Writer {
   // Constants, and nodes whose form depends on the opset.
 
   Wire constant(const Tensor& tensor);
+  /// Bytes that fit into 4 bits, as such. Only DequantizeLinear may read them.
+  Wire nibbles(const Tensor& tensor);
   Wire number(double value, DType dtype) { return constant(Tensor::full(dtype, {}, value)); }
   Wire integers(const Integers& values);
   Wire cast(Wire x, DType dtype);

@@ -192,14 +192,26 @@ Values Call::expand() {
 }
 
 Value Call::as_standard(const std::string& type, size_t inputs) {
-  Operation standard{.type = type, .opset = 17, .inputs = operation_.inputs, .outputs = {"result"}};
+  std::vector<std::optional<Value>> first;
+  while (first.size() < inputs) first.push_back(optional_input(first.size()));
+  return as_operator(type, first)[0];
+}
+
+Values Call::as_operator(const std::string& type, const std::vector<std::optional<Value>>& inputs,
+                         int opset) {
+  Operation other{.type = type,
+                  .opset = opset,
+                  .outputs = operation_.outputs,
+                  .is_plain = type.find('.') == std::string::npos};
   for (const auto& [name, value] : operation_.attributes) {
-    if (read_.insert(name).second) standard.attributes.set(name, value);
+    if (read_.insert(name).second) other.attributes.set(name, value);
   }
-  Arguments arguments = arguments_;
-  arguments.resize(inputs);
-  const Value result = convert(standard, arguments, conversion_)[0];
-  return cast(result, computed_type(result.dtype()));
+  Arguments arguments;
+  for (const std::optional<Value>& input : inputs) {
+    other.inputs.push_back({input ? Operand::Kind::Data : Operand::Kind::Absent});
+    arguments.push_back(input ? std::optional(Argument{*input, input->dtype()}) : std::nullopt);
+  }
+  return convert(other, arguments, conversion_);
 }
 
 Value Call::exact_input(size_t index) const { return narrow(argument(index).value, dtype(index)); }
@@ -214,8 +226,8 @@ Values Call::run(const Subgraph& graph, const Values& inputs) {
   convert_nodes(graph.nodes, known);
   Values outputs;
   for (const std::string& name : graph.outputs) {
-    const auto [value, type] = find_known(known, name);
-    outputs.push_back(narrow(value, type));
+    const Argument& output = find_known(known, name);
+    outputs.push_back(narrow(output.value, output.dtype));
   }
   return outputs;
 }

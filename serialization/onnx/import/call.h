@@ -18,6 +18,8 @@ namespace weft::internal {
 struct Argument {
   Value value;
   DType dtype;
+  /// Whether the model gives it 4 bits, which have been unpacked into bytes.
+  bool has_nibbles = false;
 };
 using Arguments = std::vector<std::optional<Argument>>;
 
@@ -62,6 +64,11 @@ class Call {
   size_t num_inputs() const { return arguments_.size(); }
   /// The element type that the model gives an input.
   DType dtype(size_t index) const { return argument(index).dtype; }
+  bool has_nibbles(size_t index) const { return argument(index).has_nibbles; }
+  /// What the model calls an input, in quotes.
+  std::string name_of(size_t index) const {
+    return join_text('\'', operation_.inputs[index].name, '\'');
+  }
   size_t num_outputs() const { return operation_.outputs.size(); }
   bool wants(size_t output) const {
     return output < num_outputs() && !operation_.outputs[output].empty();
@@ -113,6 +120,9 @@ class Call {
   Values expand();
   /// Converts the first inputs and the attributes not yet read as that standard operator.
   Value as_standard(const std::string& type, size_t inputs);
+  /// The same for any operator on any inputs, with as many outputs as this node.
+  Values as_operator(const std::string& type, const std::vector<std::optional<Value>>& inputs,
+                     int opset = 19);
 
   const Subgraph& subgraph(const std::string& name) const { return *operation_.subgraphs.at(name); }
   /// Converts its nodes, and gives its outputs. Values keep the model's element types here.

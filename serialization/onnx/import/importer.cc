@@ -254,8 +254,9 @@ class Importer {
     const bool is_weight = weights_.contains(operand.name);
     operand = {is_weight ? weights_.at(operand.name) : Kind::Constant, operand.name, found->second,
                found->second.dtype()};
+    if (source_.nibbles.contains(operand.name)) operand.nibbles = source_.nibbles.at(operand.name);
     if (is_weight && !graph_.weights.contains(operand.name))
-      graph_.weights[operand.name].tensor = operand.tensor.cast(DType::F32);
+      graph_.weights[operand.name].tensor = operand.tensor;
   }
 
   void add(Operation operation) {
@@ -271,7 +272,8 @@ class Importer {
                                     return record_node(operation, inputs);
                                   });
     const GraphNode& added = graph_.nodes.emplace_back(lowering_.add(std::move(node)));
-    if (!inputs.empty()) return;
+    // Even a small quantised weight must be seen as one by the layer that reads it.
+    if (!inputs.empty() || operation.type.ends_with("DequantizeLinear")) return;
     for (const NamedType& output : added.outputs) {
       const Value value = lowering_.value(output.name);
       const bool is_small =
@@ -285,6 +287,8 @@ class Importer {
   }
 
   void add_output(const std::string& name) {
+    if (source_.nibbles.contains(name))
+      refuse(join_text("the output '", name, "' has 4-bit integers"));
     if (source_.initializers.contains(name) && !folded_.contains(name)) {
       add({.type = "Constant",
            .opset = usual_opset(),

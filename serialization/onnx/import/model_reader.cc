@@ -38,6 +38,7 @@ void read_initializers(onnx::GraphProto& graph, const std::optional<DataFolders>
                        Source& source) {
   for (onnx::TensorProto& stored : *graph.mutable_initializer()) {
     try {
+      if (const auto nibbles = retype_nibbles(stored)) source.nibbles[stored.name()] = *nibbles;
       if (!source.initializers.emplace(stored.name(), take_tensor(stored, folders)).second)
         throw FormatError("it is defined twice");
     } catch (const Unsupported& problem) {
@@ -85,7 +86,8 @@ Source read_model(onnx::ModelProto& model, const std::optional<DataFolders>& fol
   read_initializers(*model.mutable_graph(), folders, source);
   read_ports(model.graph(), source);
   for (const onnx::ValueInfoProto& input : model.graph().input()) {
-    if (model.ir_version() >= 4 && source.initializers.contains(input.name()))
+    if (model.ir_version() >= 4 && source.initializers.contains(input.name()) &&
+        !source.nibbles.contains(input.name()))
       source.defaulted_inputs.push_back(input.name());
   }
   NodeReader(source, folders, model.functions()).read_graph(model.graph(), opset);

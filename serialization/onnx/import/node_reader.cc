@@ -220,6 +220,8 @@ void NodeReader::read_node(const onnx::NodeProto& node, const Scope& scope) {
   }
   if (read.problems.empty() && operation.is_plain) read_subgraphs(node, scope, operation);
   if (read.problems.empty()) read_attributes(node, folders_, read);
+  if (operation.type == "DequantizeLinear" && node.doc_string() == kRoundsInput)
+    operation.attributes.set(kRoundsInput, 1);
   scope.nodes->push_back(std::move(read));
 }
 

@@ -58,6 +58,8 @@ Operators resize_operators();
 Operators sampling_operators();
 Operators signal_operators();
 Operators quantization_operators();
+Operators quantized_layer_operators();
+Operators quantized_block_operators();
 Operators control_operators();
 Operators sequence_operators();
 Operators selection_operators();

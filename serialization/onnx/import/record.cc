@@ -4,6 +4,7 @@
 
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/vertices/op_vertex.h"
+#include "weft/ops/families/quantization.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/serialization/onnx/import/call.h"
 
@@ -15,6 +16,17 @@ TensorType with_open_sizes(const TensorType& type) {
   return {type.dtype, can_have_contents(type) ? type.sizes : Sizes(type.sizes.size())};
 }
 
+Argument unpack_nibbles(const Tensor& bytes, const Nibbles& nibbles, FunctionBuilder& builder) {
+  const Shape& shape = nibbles.shape;
+  const bool has_whole_rows = shape.rank() > 0 && shape[-1] % 2 == 0;
+  const Value all = unpack(
+      builder.constant(has_whole_rows ? bytes.reshape(shape.with_size(-1, shape[-1] / 2)) : bytes),
+      4, nibbles.is_signed);
+  return {
+      has_whole_rows ? all : reshape(slice(all, 0, 0, shape.num_elements()), to_size_list(shape)),
+      all.dtype(), true};
+}
+
 Arguments make_arguments(const Operation& operation, const Types& types, FunctionBuilder& builder) {
   Arguments arguments;
   arguments.reserve(operation.inputs.size());
@@ -23,6 +35,8 @@ Arguments make_arguments(const Operation& operation, const Types& types, Functio
     if (operand.kind == Operand::Kind::Data) {
       argument = {builder.input(Role::Data, join_text(next), types[next]), types[next].dtype};
       ++next;
+    } else if (operand.nibbles) {
+      argument = unpack_nibbles(operand.tensor, *operand.nibbles, builder);
     } else if (operand.kind == Operand::Kind::Constant) {
       argument = {builder.constant(operand.tensor), operand.tensor.dtype()};
     } else if (operand.kind != Operand::Kind::Absent) {

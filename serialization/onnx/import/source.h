@@ -42,6 +42,8 @@ struct Source {
   /// The inputs whose rank the model does not state.
   std::set<std::string> shapeless_inputs;
   Initializers initializers;
+  /// Those of them that are packed.
+  std::map<std::string, Nibbles> nibbles;
   /// Each comes after those it reads from.
   std::vector<SourceNode> nodes;
   /// The types that the model states for other tensors. Nothing relies on them being right.

@@ -102,6 +102,15 @@ Tensor take_tensor(Proto& stored, const std::optional<DataFolders>& folders) {
                     read_shape(stored, dtype));
 }
 
+std::optional<Nibbles> retype_nibbles(Proto& stored) {
+  if (stored.data_type() != kOnnxInt4 && stored.data_type() != kOnnxUint4) return std::nullopt;
+  const Nibbles nibbles{read_shape(stored, DType::U8), stored.data_type() == kOnnxInt4};
+  stored.set_data_type(Proto::UINT8);
+  stored.clear_dims();
+  stored.add_dims(nibbles.shape.num_elements() - nibbles.shape.num_elements() / 2);
+  return nibbles;
+}
+
 TensorType read_type(const onnx::TypeProto& stored) {
   if (!stored.has_tensor_type())
     throw Unsupported("sequences, maps, optionals and sparse tensors are not supported");

@@ -19,4 +19,7 @@ Tensor take_tensor(onnx::TensorProto& stored, const std::optional<DataFolders>& 
 /// gives a scalar.
 TensorType read_type(const onnx::TypeProto& stored);
 
+/// If the tensor is of 4-bit integers, makes it the list of their bytes.
+std::optional<Nibbles> retype_nibbles(onnx::TensorProto& stored);
+
 }  // namespace weft::internal

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "weft/graph/names.h"
+#include "weft/ops/families/quantization.h"
 #include "weft/serialization/onnx/import/element_type.h"
 #include "weft/serialization/onnx/import/looks.h"
 #include "weft/serialization/onnx/import/separation.h"
@@ -48,6 +49,9 @@ const std::map<std::string_view, std::set<size_t>> kWeightSlots = {
     {"SimplifiedLayerNormalization", {1}},
     {"com.microsoft.Attention", {1, 2}},
     {"com.microsoft.BiasGelu", {1}},
+    {"com.microsoft.DynamicQuantizeMatMul", {4}},
+    {"com.microsoft.MatMulIntegerToFloat", {6}},
+    {"com.microsoft.MatMulNBits", {5}},
     {"com.microsoft.EmbedLayerNormalization", {2, 3, 4, 5, 6}},
     {"com.microsoft.FastGelu", {1}},
     {"com.microsoft.FusedConv", {1, 2}},
@@ -93,6 +97,14 @@ class Usage {
   bool is_state(const std::string& name) const {
     return std::ranges::any_of(readers(name),
                                [](const Use& use) { return is_statistic(*use.reader, use.slot); });
+  }
+
+  /// Whether it is the scale of a weight in the dynamic form, which multiplies that of the input.
+  bool is_dynamic_scale(const std::string& name) const {
+    return std::ranges::any_of(readers(name), [&](const Use& use) {
+      return use.reader->type == "Mul" &&
+             maker(*use.reader, use.slot == 0 ? 1 : 0) == "DynamicQuantizeLinear";
+    });
   }
 
   bool is_parameter(const std::string& name, const Tensor& tensor) const {
@@ -244,7 +256,13 @@ std::map<std::string, Operand::Kind> find_weights(Source& source, const OnnxLoad
   std::map<std::string, Operand::Kind> weights;
   for (const auto& [name, tensor] : source.initializers) {
     if (!could_train(tensor) || constants.contains(name)) continue;
-    if (usage.is_state(name)) {
+    if (usage.is_dynamic_scale(name)) {
+      try {
+        require_scales(tensor, false);
+      } catch (const InvalidArgument& problem) {
+        throw FormatError("the scale '", name, "': ", problem.what());
+      }
+    } else if (usage.is_state(name)) {
       weights[name] = Operand::Kind::State;
     } else if (parameters.contains(name) || usage.is_parameter(name, tensor)) {
       weights[name] = Operand::Kind::Parameter;

@@ -30,6 +30,7 @@ struct TrainFlags {
   std::string checkpoint;
   std::string resume;
   std::string report;
+  std::string bits;
   bool quiet = false;
   MetadataFlags metadata;
   ComputeSettings compute;
@@ -50,6 +51,7 @@ tasks::TrainingOptions training_options(TrainFlags& flags) {
     }
   }
   options.overrides = flags.data.reading.added_to(flags.metadata.overrides());
+  options.quantize = choose<bool>("--quantize", flags.bits, {{"int8", true}}).value_or(false);
   options.checkpoint = flags.checkpoint;
   options.resume = flags.resume;
   options.progress = !flags.quiet && join_cluster().rank == 0;
@@ -191,7 +193,9 @@ Command train_command() {
        {"--freeze", "PATTERN", &flags->options.freeze,
         "Keep these vertices' weights; * stands for any text; may be repeated"},
        {"--unfreeze", "PATTERN", &flags->options.unfreeze,
-        "Train these after all; may be repeated"}});
+        "Train these after all; may be repeated"},
+       {"--quantize", "int8", &flags->bits,
+        "Train with its rounding, and write a quantised model"}});
   attach_column_flags(command, flags->options.columns);
   flags->compute.attach(command);
   flags->metadata.attach(command);

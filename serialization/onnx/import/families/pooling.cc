@@ -16,12 +16,13 @@ struct Pool {
         kernel(Extent(call.integers("kernel_shape")).expand(x.rank() - 2, "kernel_shape", 1)),
         ceil_mode(call.flag("ceil_mode") && window.padding.mode == Padding::Valid) {}
 
-  bool has_kernel() const {
+  bool has_kernel(bool takes_bytes = false) const {
     const auto is_narrow = [&](const Extent& pads) {
       return std::ranges::equal(pads.values, kernel, std::less{});
     };
-    return x.dtype() == DType::F32 && x.rank() <= 5 && is_narrow(window.padding.before) &&
-           is_narrow(window.padding.after);
+    const bool is_bytes = x.dtype() == DType::U8 || x.dtype() == DType::I8;
+    return (x.dtype() == DType::F32 || (takes_bytes && is_bytes)) && x.rank() <= 5 &&
+           is_narrow(window.padding.before) && is_narrow(window.padding.after);
   }
   Cells cells() const {
     return Cells(lay_window(spatial_sizes(x), integers(x, kernel), window, ceil_mode));
@@ -51,7 +52,7 @@ Outputs max_pooling(Call& call) {
   const Pool pool(call);
   const Value x = pool.x;
   const bool counts_by_column = call.flag("storage_order");
-  if (pool.has_kernel() && !call.wants(1))
+  if (pool.has_kernel(true) && !call.wants(1))
     return max_pool(x, pool.kernel, pool.window, pool.ceil_mode);
 
   const Cells cells = pool.cells();

@@ -1,24 +1,15 @@
-// Conversion between floats and scaled integers. What lies between the two computes on floats.
+// Conversion between floats and scaled integers, and the standard layers on those. Each layer
+// becomes its twin on floats between conversions, which the compiler turns back into integers.
+#include "weft/graph/compiler/patterns.h"
 #include "weft/serialization/onnx/import/element_type.h"
 #include "weft/serialization/onnx/import/lists.h"
+#include "weft/serialization/onnx/import/scaled.h"
 
 namespace weft::internal {
 namespace {
 
-/// The scale or the zero point as f32, in a shape that broadcasts against the data. There is one
-/// for all elements, one per position of an axis, or one per block of positions.
-Value spread(Call& call, size_t input) {
-  const Value x = call.input(0);
-  const auto axis = call.get_or<int64_t>("axis", 1);
-  const auto block = call.get_or<int64_t>("block_size", 0);
-  if (!call.has_input(input)) return call.constant(Tensor::scalar(0.0F));
-  const Value given = cast(call.input(input), DType::F32);
-  if (block < 0) throw InvalidArgument("the block_size cannot be ", block);
-  if (block > 0) return take(given, iota(size_of(x, axis)) / block, axis);
-  require_rank(given.type(), 0, 1);
-  if (given.rank() == 1 && !given.type().is_concrete()) call.require_known_sizes();
-  if (given.rank() == 0 || given.type()[0] == 1) return scalar(given);
-  return along_axis(given, x, normalize_axis(axis, x.rank()));
+ScalingInputs usual_scaling(Call& call) {
+  return {1, 2, call.get_or<int64_t>("axis", 1), call.get_or<int64_t>("block_size", 0)};
 }
 
 DType type_attribute(Call& call, std::string_view name, DType otherwise) {
@@ -26,41 +17,85 @@ DType type_attribute(Call& call, std::string_view name, DType otherwise) {
   return number == 0 ? otherwise : dtype_from_onnx(number);
 }
 
-Outputs quantize(Call& call) {
+Outputs quantize_linear(Call& call) {
   call.ignore("saturate");  // It concerns only 8-bit floats.
-  const DType to =
-      type_attribute(call, "output_dtype", call.has_input(2) ? call.dtype(2) : DType::U8);
-  if (!is_integer(to) || element_bytes(to) > 2) throw InvalidArgument("it cannot quantise to ", to);
+  const auto number = call.get_or<int64_t>("output_dtype", 0);
+  const bool has_nibbles =
+      number == kOnnxInt4 || number == kOnnxUint4 || (call.has_input(2) && call.has_nibbles(2));
+  const DType to = call.has_input(2) ? call.dtype(2)
+                   : has_nibbles     ? (number == kOnnxInt4 ? DType::I8 : DType::U8)
+                                     : type_attribute(call, "output_dtype", DType::U8);
+  Scaling scaling = read_scaling(call, usual_scaling(call));
+  Value x = cast(call.input(0), DType::F32);
   const DType precision = type_attribute(call, "precision", call.dtype(1));
-  Value quotient = cast(call.input(0), DType::F32) / spread(call, 1);
-  if (is_floating(precision)) quotient = cast(cast(quotient, precision), DType::F32);
-  const int levels = 1 << 8 * element_bytes(to);
-  const int lowest = to == DType::I8 || to == DType::I16 ? -levels / 2 : 0;
-  return cast(clip(round(quotient) + spread(call, 2), lowest, lowest + levels - 1), to);
+  if (precision == DType::F16 || precision == DType::BF16) {
+    x = cast(cast(x / spread_over(x, scaling.scale, scaling), precision), DType::F32);
+    scaling.scale = broadcast_to(scalar_like(x, 1), sizes_of(scaling.scale));
+  }
+  return quantize(x, scaling, to, has_nibbles ? 4 : 0);
 }
 
-Outputs dequantize(Call& call) {
-  return cast((cast(call.input(0), DType::F32) - spread(call, 2)) * spread(call, 1),
-              type_attribute(call, "output_dtype", call.dtype(1)));
+Outputs dequantize_linear(Call& call) {
+  Scaling scaling = read_scaling(call, usual_scaling(call));
+  scaling.rounds_input = call.flag(kRoundsInput);
+  return narrow(dequantize(call.input(0), scaling),
+                type_attribute(call, "output_dtype", call.dtype(1)));
 }
 
-/// ONNX's own definition divides by zero where all elements are 0. The scale is then 1.
 Outputs quantize_dynamically(Call& call) {
-  const Value x = call.input(0);
-  const Value low = minimum(min(x), 0);
-  const Value range = maximum(max(x), 0) - low;
-  const Value scale = where(equal(range, 0), 1, range / 255);
-  const Value zero = round(clip(-low / scale, 0, 255));
-  return Values{cast(clip(round(x / scale) + zero, 0, 255), DType::U8), scale,
-                cast(zero, DType::U8)};
+  const Values steps = emit_all("choose_steps", {call.input(0)});
+  return Values{quantize(call.input(0), {steps[0], steps[1]}, DType::U8), steps[0],
+                cast(steps[1], DType::U8)};
+}
+
+Outputs integer_product(Call& call) {
+  const Value left = real_input(call, 0, {std::nullopt, 2, -2});
+  const Value right = real_input(call, 1, {std::nullopt, 3, -1});
+  if (made_by(left, "dequantize") && read_scaling(call, {std::nullopt, 2}).zero.rank() == 0 &&
+      left.rank() > 1 && right.rank() == 2)
+    return emit("exact", {call.as_operator("MatMul", {left, right})[0]});
+  // The integer kernels do not take these, and f32 would round their sums.
+  return cast(call.as_operator("MatMul", {cast(left, DType::I64), cast(right, DType::I64)})[0],
+              DType::I32);
+}
+
+Outputs integer_convolution(Call& call) {
+  return emit("exact", {call.as_operator("Conv", {real_input(call, 0, {std::nullopt, 2}),
+                                                  real_input(call, 1, {std::nullopt, 3, 0})})[0]});
+}
+
+Outputs linear_product(Call& call) {
+  return quantized_output(
+      call, call.as_operator("MatMul", {real_input(call, 0, -2), real_input(call, 3, -1)})[0], 6);
+}
+
+/// Its bias is in steps of the product of the other two scales.
+Outputs linear_convolution(Call& call) {
+  const bool is_channels_last = call.flag("channels_last");
+  Value x = real_input(call, 0);
+  std::vector<int64_t> order = axes_except(x, -1);
+  order.insert(order.begin() + (order.empty() ? 0 : 1), x.rank() - 1);
+  if (is_channels_last) x = transpose(x, order);
+  std::optional<Value> bias = call.optional_input(8);
+  if (bias) bias = cast(*bias, DType::F32) * (read_scale(call, 1) * read_scale(call, 4));
+  const Value y =
+      quantized_output(call, call.as_operator("Conv", {x, real_input(call, 3, 0), bias})[0], 6);
+  return is_channels_last ? transpose(y, inverse_order(order)) : y;
 }
 
 }  // namespace
 
 Operators quantization_operators() {
-  return {{"DequantizeLinear", dequantize},
+  return {{"ConvInteger", integer_convolution},
+          {"DequantizeLinear", dequantize_linear},
           {"DynamicQuantizeLinear", quantize_dynamically},
-          {"QuantizeLinear", quantize}};
+          {"MatMulInteger", integer_product},
+          {"QLinearConv", linear_convolution},
+          {"QLinearMatMul", linear_product},
+          {"QuantizeLinear", quantize_linear},
+          {"com.microsoft.DequantizeLinear", dequantize_linear},
+          {"com.microsoft.QLinearConv", linear_convolution},
+          {"com.microsoft.QuantizeLinear", quantize_linear}};
 }
 
 }  // namespace weft::internal

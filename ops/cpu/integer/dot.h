@@ -1,0 +1,111 @@
+// Sums of four products of bytes in each lane, exactly, on every CPU. Like lanes.h, this is read
+// once for each instruction set.
+#if defined(WEFT_DOT_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_DOT_H
+#undef WEFT_DOT_H
+#else
+#define WEFT_DOT_H
+#endif
+
+#include <cstring>
+
+#include "weft/ops/cpu/integer/arithmetic.h"
+#include "weft/ops/cpu/loops/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::internal::HWY_NAMESPACE {
+
+using IntTag = hn::RebindToSigned<FloatTag>;
+using ShortTag = hn::Repartition<int16_t, FloatTag>;
+using ByteTag = hn::Repartition<uint8_t, FloatTag>;
+/// One byte for each lane of floats.
+using NarrowTag = hn::Rebind<uint8_t, FloatTag>;
+using Ints = hn::Vec<IntTag>;
+
+/// The vectors in a row of a panel, as for floats.
+inline constexpr int kRowVectors = kLanes == 16 ? 4 : 2;
+inline constexpr int64_t kRowLanes = kRowVectors * kLanes;
+
+HWY_INLINE Ints splat_int(int32_t value) { return hn::Set(IntTag(), value); }
+HWY_INLINE Ints load_ints(const int32_t* from) { return hn::LoadU(IntTag(), from); }
+/// These four bytes in every lane.
+HWY_INLINE Ints splat_word(const void* from) {
+  int32_t word = 0;
+  std::memcpy(&word, from, sizeof word);
+  return splat_int(word);
+}
+/// `count` bytes, one in each lane.
+HWY_INLINE Ints load_bytes(const uint8_t* from, int64_t count = kLanes) {
+  return hn::PromoteTo(IntTag(), count == kLanes ? hn::LoadU(NarrowTag(), from)
+                                                 : hn::LoadN(NarrowTag(), from, count));
+}
+/// They saturate at 0 and 255.
+HWY_INLINE void store_bytes(Ints values, uint8_t* to, int64_t count = kLanes) {
+  const auto bytes = hn::DemoteTo(NarrowTag(), values);
+  count == kLanes ? hn::StoreU(bytes, NarrowTag(), to) : hn::StoreN(bytes, NarrowTag(), to, count);
+}
+
+/// Adds the two products of 16-bit numbers in each lane.
+template <Arithmetic Kind>
+HWY_INLINE void add_pairs(Ints& sum, Ints left, Ints right) {
+  // Highway has these instructions only in targets that need more than VNNI does.
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  if constexpr (Kind == Arithmetic::Vnni) {
+    auto held = sum.raw;
+#if HWY_TARGET == HWY_AVX2
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(held) : "x"(left.raw), "x"(right.raw));
+#else
+    asm("vpdpwssd %2, %1, %0" : "+v"(held) : "v"(left.raw), "v"(right.raw));
+#endif
+    sum = Ints{held};
+    return;
+  }
+#endif
+  sum = hn::Add(sum, hn::WidenMulPairwiseAdd(IntTag(), hn::BitCast(ShortTag(), left),
+                                             hn::BitCast(ShortTag(), right)));
+}
+
+/// Adds the four products of unsigned and signed bytes in each lane.
+template <Arithmetic Kind>
+HWY_INLINE void add_quads(Ints& sum, Ints unsigned_bytes, Ints signed_bytes) {
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  if constexpr (Kind == Arithmetic::Vnni) {
+    auto held = sum.raw;
+#if HWY_TARGET == HWY_AVX2
+    asm("%{vex%} vpdpbusd %2, %1, %0"
+        : "+x"(held)
+        : "x"(unsigned_bytes.raw), "x"(signed_bytes.raw));
+#else
+    asm("vpdpbusd %2, %1, %0" : "+v"(held) : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw));
+#endif
+    sum = Ints{held};
+    return;
+  } else if constexpr (Kind == Arithmetic::Narrow) {
+    const auto pairs =
+        hn::SatWidenMulPairwiseAdd(ShortTag(), hn::BitCast(ByteTag(), unsigned_bytes),
+                                   hn::BitCast(hn::RebindToSigned<ByteTag>(), signed_bytes));
+    return add_pairs<Kind>(sum, hn::BitCast(IntTag(), pairs), splat_int(0x10001));
+  }
+#endif
+  const auto left = hn::BitCast(hn::RebindToUnsigned<ShortTag>(), unsigned_bytes);
+  const auto right = hn::BitCast(ShortTag(), signed_bytes);
+  add_pairs<Kind>(sum, hn::And(unsigned_bytes, splat_int(0xFF00FF)),
+                  hn::BitCast(IntTag(), hn::ShiftRight<8>(hn::ShiftLeft<8>(right))));
+  add_pairs<Kind>(sum, hn::BitCast(IntTag(), hn::ShiftRight<8>(left)),
+                  hn::BitCast(IntTag(), hn::ShiftRight<8>(right)));
+}
+
+/// Calls `body.template operator()<Kind>()`.
+template <typename Body>
+HWY_INLINE void with_arithmetic([[maybe_unused]] Arithmetic kind, const Body& body) {
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  if (kind == Arithmetic::Vnni) return body.template operator()<Arithmetic::Vnni>();
+  if (kind == Arithmetic::Narrow) return body.template operator()<Arithmetic::Narrow>();
+#endif
+  body.template operator()<Arithmetic::Wide>();
+}
+
+}  // namespace weft::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

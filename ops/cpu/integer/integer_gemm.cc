@@ -1,0 +1,165 @@
+#include "weft/ops/cpu/integer/integer_gemm.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <numeric>
+
+#include "weft/ops/cpu/loops/gemm.h"
+
+// clang-format off
+#include "weft/core/loops/simd.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weft/ops/cpu/integer/integer_gemm.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+#include "weft/ops/cpu/integer/dot.h"
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::internal::HWY_NAMESPACE {
+namespace {
+
+/// A block of panels stays in the second-level cache while all rows pass over it.
+constexpr int64_t kBlockBytes = 96 << 10;
+constexpr int64_t kMostBlockColumns = 256;
+
+struct ByteStrip {
+  std::array<const uint8_t*, kStripRows> rows;
+  int64_t quads;
+  int32_t left_zero;
+  /// The next line to prefetch.
+  const int32_t* ahead;
+};
+
+template <Arithmetic Kind, int Rows, int Vectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_bytes(ByteStrip& strip, const int32_t* panel,
+                                             int32_t* result) {
+  Ints sums[Rows][Vectors];
+  HWY_UNROLL(4)
+  for (int v = 0; v < Vectors; ++v) {
+    const Ints start = hn::Mul(load_ints(panel + v * kLanes), splat_int(-strip.left_zero));
+    HWY_UNROLL(6)
+    for (int r = 0; r < Rows; ++r) sums[r][v] = start;
+  }
+  const std::array<const uint8_t*, kStripRows> rows = strip.rows;
+  const int32_t* ahead = strip.ahead;
+  for (int64_t k = 0, end = 4 * strip.quads; k < end; k += 4, ahead += kLanes) {
+    panel += kRowLanes;
+    __builtin_prefetch(ahead, 0, 2);
+    Ints weights[Vectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < Vectors; ++v) weights[v] = load_ints(panel + v * kLanes);
+    HWY_UNROLL(6)
+    for (int r = 0; r < Rows; ++r) {
+      const Ints left = splat_word(rows[r] + k);
+      HWY_UNROLL(4)
+      for (int v = 0; v < Vectors; ++v) add_quads<Kind>(sums[r][v], left, weights[v]);
+    }
+  }
+  strip.ahead = ahead;
+  HWY_UNROLL(6)
+  for (int r = 0; r < Rows; ++r) {
+    HWY_UNROLL(4)
+    for (int v = 0; v < Vectors; ++v)
+      hn::Store(sums[r][v], IntTag(), result + r * kMostBlockColumns + v * kLanes);
+  }
+}
+
+template <Arithmetic Kind, int Vectors = kRowVectors>
+HWY_INLINE void multiply_any(ByteStrip& strip, const int32_t* panel, int64_t rows, int64_t columns,
+                             int32_t* result) {
+  if constexpr (Vectors > 1) {
+    if (columns <= (Vectors - 1) * kLanes)
+      return multiply_any<Kind, Vectors - 1>(strip, panel, rows, columns, result);
+  }
+  if (rows > 4) return multiply_bytes<Kind, kStripRows, Vectors>(strip, panel, result);
+  if (rows > 1) return multiply_bytes<Kind, 4, Vectors>(strip, panel, result);
+  multiply_bytes<Kind, 1, Vectors>(strip, panel, result);
+}
+
+void subtract_weight_zeros(const IntegerGemm& gemm, const ByteStrip& strip, const Sums& sums) {
+  const hn::Repartition<uint64_t, ByteTag> wide;
+  for (int64_t row = 0; row < sums.rows; ++row) {
+    auto parts = hn::Zero(wide);
+    for (int64_t k = 0; k < gemm.depth; k += 4 * kLanes)
+      parts =
+          hn::Add(parts, hn::SumsOf8(hn::LoadN(ByteTag(), strip.rows[row] + k, gemm.depth - k)));
+    const Ints total = splat_int(static_cast<int32_t>(
+        static_cast<int64_t>(hn::ReduceSum(wide, parts)) - gemm.depth * gemm.left_zero));
+    for (int64_t column = 0; column < sums.columns; column += kLanes) {
+      const Vector zeros = hn::LoadN(FloatTag(), gemm.weight_zeros + sums.first_column + column,
+                                     sums.columns - column);
+      int32_t* const place = sums.data + row * sums.step + column;
+      hn::Store(hn::Sub(load_ints(place), hn::Mul(hn::ConvertTo(IntTag(), zeros), total)), IntTag(),
+                place);
+    }
+  }
+}
+
+void multiply_block_of_bytes(const IntegerGemm& gemm, const uint8_t* left, int64_t left_step,
+                             const Sums& whole) {
+  HWY_ALIGN std::array<int32_t, kStripRows * kMostBlockColumns> buffer;
+  ByteStrip strip{.quads = (gemm.depth + 3) / 4, .left_zero = gemm.left_zero};
+  const int64_t words = strip.quads + 1;
+  const int64_t width =
+      std::clamp(kBlockBytes / (4 * words) / kRowLanes * kRowLanes, kRowLanes, kMostBlockColumns);
+  for (int64_t first = 0; first < whole.columns; first += width) {
+    const int32_t* const panels = gemm.panels + (whole.first_column + first) * words;
+    Sums sums{.data = buffer.data(),
+              .step = kMostBlockColumns,
+              .first_column = gemm.result_column + whole.first_column + first,
+              .columns = std::min(width, whole.columns - first)};
+    const int32_t* const next_block = panels + sums.columns * words;
+    strip.ahead = next_block;
+    for (int64_t row = 0; row < whole.rows; row += kStripRows) {
+      sums.first_row = whole.first_row + row;
+      sums.rows = std::min(kStripRows, whole.rows - row);
+      for (int64_t r = 0; r < kStripRows; ++r)
+        strip.rows[r] = left + (row + std::min(r, sums.rows - 1)) * left_step;
+      if (strip.ahead >= next_block + width * words) strip.ahead = next_block;
+      with_arithmetic(gemm.arithmetic, [&]<Arithmetic Kind>() HWY_ATTR {
+        for (int64_t column = 0; column < sums.columns; column += kRowLanes) {
+          multiply_any<Kind>(strip, panels + column * words, sums.rows, sums.columns - column,
+                             sums.data + column);
+        }
+      });
+      if (gemm.weight_zeros != nullptr) subtract_weight_zeros(gemm, strip, sums);
+      gemm.finish.apply(sums);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weft::internal::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::internal {
+
+HWY_EXPORT(multiply_block_of_bytes);
+
+int64_t packed_words(int64_t depth, int64_t columns) {
+  return packed_floats((depth + 3) / 4 + 1, columns);
+}
+
+void pack_quads(const int8_t* weight, int64_t depth, int64_t columns, int32_t* panels) {
+  const int64_t width = panel_width();
+  const int64_t panel_words = packed_words(depth, 1);
+  std::fill_n(panels, packed_words(depth, columns), 0);
+  for (int64_t column = 0; column < columns; ++column, weight += depth) {
+    int32_t* word = panels + column / width * panel_words + column % width;
+    *word = std::accumulate(weight, weight + depth, 0);
+    for (int64_t k = 0; k + 4 <= depth; k += 4) std::memcpy(word += width, weight + k, 4);
+    if (depth % 4 != 0) std::memcpy(word + width, weight + depth / 4 * 4, depth % 4);
+  }
+}
+
+void IntegerGemm::run(const uint8_t* left, int64_t left_step, int64_t first_row, int64_t rows,
+                      int64_t first_column, int64_t columns) const {
+  WEFT_DISPATCH(multiply_block_of_bytes)
+  (*this, left, left_step, {nullptr, 0, first_row, rows, first_column, columns});
+}
+
+}  // namespace weft::internal
+#endif

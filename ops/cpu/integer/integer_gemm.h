@@ -1,0 +1,35 @@
+// The product of unsigned and signed bytes, on one thread.
+//
+// The weight lies in panels as a float's does, but each word holds four neighbours along the depth.
+#pragma once
+
+#include <cstdint>
+
+#include "weft/ops/cpu/integer/arithmetic.h"
+#include "weft/ops/cpu/integer/sums.h"
+
+namespace weft::internal {
+
+/// The words of a packed weight. Each panel starts with a row of its columns' sums.
+int64_t packed_words(int64_t depth, int64_t columns);
+/// `weight` is [columns, depth].
+void pack_quads(const int8_t* weight, int64_t depth, int64_t columns, int32_t* panels);
+
+struct IntegerGemm {
+  /// Multiplies `left`, which holds the block's rows, by its columns, the first of which starts a
+  /// panel. The rows are read up to a multiple of four bytes.
+  void run(const uint8_t* left, int64_t left_step, int64_t first_row, int64_t rows,
+           int64_t first_column, int64_t columns) const;
+
+  Arithmetic arithmetic = Arithmetic::Wide;
+  int64_t depth = 0;
+  const int32_t* panels = nullptr;
+  int32_t left_zero = 0;
+  /// One for each column of the result, or null if all are 0.
+  const float* weight_zeros = nullptr;
+  /// Where the weight's columns start in the result.
+  int64_t result_column = 0;
+  SumFinish finish;
+};
+
+}  // namespace weft::internal
