@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 // clang-format off
 #include "weft/core/loops/simd.h"
@@ -37,15 +38,28 @@ HWY_INLINE void interleave(const ByteDepthwise& job, int64_t line, int64_t band,
                 ((line / down.output * down.input + at) * across.input + first + begin) * channels;
   }
   pad(0, begin);
-  auto* const bytes = reinterpret_cast<uint8_t*>(words + begin * channels);
+  int32_t* const inside = words + begin * channels;
   const auto write = [&](int64_t at, int64_t length) HWY_ATTR {
     const auto load = [&](const uint8_t* row) HWY_ATTR {
       return row == nullptr     ? padding
              : length == kBytes ? hn::LoadU(ByteTag(), row + at)
                                 : hn::LoadN(ByteTag(), row + at, length);
     };
-    hn::StoreInterleaved4(load(rows[0]), load(rows[1]), load(rows[2]), load(rows[3]), ByteTag(),
-                          bytes + 4 * at);
+    const auto pairs = [&](int row) HWY_ATTR {
+      const auto upper = across_blocks<true>(load(rows[row]));
+      const auto lower = across_blocks<true>(load(rows[row + 1]));
+      return std::pair(hn::BitCast(ShortTag(), hn::InterleaveLower(ByteTag(), upper, lower)),
+                       hn::BitCast(ShortTag(), hn::InterleaveUpper(ByteTag(), upper, lower)));
+    };
+    const auto [first_top, last_top] = pairs(0);
+    const auto [first_bottom, last_bottom] = pairs(2);
+    const auto store = [&](auto quads, int v) HWY_ATTR {
+      hn::StoreU(hn::BitCast(IntTag(), quads), IntTag(), inside + at + v * kLanes);
+    };
+    store(hn::InterleaveLower(ShortTag(), first_top, first_bottom), 0);
+    store(hn::InterleaveUpper(ShortTag(), first_top, first_bottom), 1);
+    store(hn::InterleaveLower(ShortTag(), last_top, last_bottom), 2);
+    store(hn::InterleaveUpper(ShortTag(), last_top, last_bottom), 3);
   };
   const int64_t length = (end - begin) * channels;
   for (int64_t at = 0; at + kBytes <= length; at += kBytes) write(at, kBytes);

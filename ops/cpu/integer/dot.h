@@ -7,6 +7,7 @@
 #define WEFT_DOT_H
 #endif
 
+#include <array>
 #include <cstring>
 
 #include "weft/ops/cpu/integer/arithmetic.h"
@@ -39,10 +40,29 @@ HWY_INLINE Ints load_bytes(const uint8_t* from, int64_t count = kLanes) {
   return hn::PromoteTo(IntTag(), count == kLanes ? hn::LoadU(NarrowTag(), from)
                                                  : hn::LoadN(NarrowTag(), from, count));
 }
-/// They saturate at 0 and 255.
+/// They must lie in 0..255.
 HWY_INLINE void store_bytes(Ints values, uint8_t* to, int64_t count = kLanes) {
+#if HWY_TARGET == HWY_AVX3
+  const hn::Vec<NarrowTag> bytes{_mm512_cvtepi32_epi8(values.raw)};
+#else
   const auto bytes = hn::DemoteTo(NarrowTag(), values);
+#endif
   count == kLanes ? hn::StoreU(bytes, NarrowTag(), to) : hn::StoreN(bytes, NarrowTag(), to, count);
+}
+
+/// x86 packs and unpacks within blocks of 16 bytes. This turns the order of the words that packing
+/// four vectors gives into theirs, or with `Inverse` prepares a vector to be unpacked into four.
+template <bool Inverse>
+HWY_INLINE hn::Vec<ByteTag> across_blocks(hn::Vec<ByteTag> bytes) {
+  static constexpr auto kPlaces = [] {
+    constexpr int kFirst = Inverse ? 4 : kLanes / 4;
+    std::array<int32_t, kLanes> places{};
+    for (int i = 0; i < kLanes; ++i) places[i] = i % kFirst * (kLanes / kFirst) + i / kFirst;
+    return places;
+  }();
+  return hn::BitCast(ByteTag(),
+                     hn::TableLookupLanes(hn::BitCast(IntTag(), bytes),
+                                          hn::SetTableIndices(IntTag(), kPlaces.data())));
 }
 
 /// Adds the two products of 16-bit numbers in each lane.

@@ -23,11 +23,14 @@ namespace {
 /// A block of panels stays in the second-level cache while all rows pass over it.
 constexpr int64_t kBlockBytes = 96 << 10;
 constexpr int64_t kMostBlockColumns = 256;
+/// The sums that are finished together. With few columns, they are those of several strips.
+constexpr int64_t kHeldSums = kStripRows * kMostBlockColumns;
 
 struct ByteStrip {
   std::array<const uint8_t*, kStripRows> rows;
   int64_t quads;
   int32_t left_zero;
+  int64_t result_step;
   /// The next line to prefetch.
   const int32_t* ahead;
 };
@@ -58,11 +61,12 @@ HWY_NOINLINE HWY_FLATTEN void multiply_bytes(ByteStrip& strip, const int32_t* pa
     }
   }
   strip.ahead = ahead;
+  const int64_t step = strip.result_step;
   HWY_UNROLL(6)
   for (int r = 0; r < Rows; ++r) {
     HWY_UNROLL(4)
     for (int v = 0; v < Vectors; ++v)
-      hn::Store(sums[r][v], IntTag(), result + r * kMostBlockColumns + v * kLanes);
+      hn::Store(sums[r][v], IntTag(), result + r * step + v * kLanes);
   }
 }
 
@@ -78,13 +82,14 @@ HWY_INLINE void multiply_any(ByteStrip& strip, const int32_t* panel, int64_t row
   multiply_bytes<Kind, 1, Vectors>(strip, panel, result);
 }
 
-void subtract_weight_zeros(const IntegerGemm& gemm, const ByteStrip& strip, const Sums& sums) {
+void subtract_weight_zeros(const IntegerGemm& gemm, const uint8_t* left, int64_t left_step,
+                           const Sums& sums) {
   const hn::Repartition<uint64_t, ByteTag> wide;
   for (int64_t row = 0; row < sums.rows; ++row) {
     auto parts = hn::Zero(wide);
     for (int64_t k = 0; k < gemm.depth; k += 4 * kLanes)
-      parts =
-          hn::Add(parts, hn::SumsOf8(hn::LoadN(ByteTag(), strip.rows[row] + k, gemm.depth - k)));
+      parts = hn::Add(
+          parts, hn::SumsOf8(hn::LoadN(ByteTag(), left + row * left_step + k, gemm.depth - k)));
     const Ints total = splat_int(static_cast<int32_t>(
         static_cast<int64_t>(hn::ReduceSum(wide, parts)) - gemm.depth * gemm.left_zero));
     for (int64_t column = 0; column < sums.columns; column += kLanes) {
@@ -97,34 +102,47 @@ void subtract_weight_zeros(const IntegerGemm& gemm, const ByteStrip& strip, cons
   }
 }
 
-void multiply_block_of_bytes(const IntegerGemm& gemm, const uint8_t* left, int64_t left_step,
-                             const Sums& whole) {
-  HWY_ALIGN std::array<int32_t, kStripRows * kMostBlockColumns> buffer;
-  ByteStrip strip{.quads = (gemm.depth + 3) / 4, .left_zero = gemm.left_zero};
+/// `left` holds the rows of the sums, and `panels` their columns.
+template <Arithmetic Kind>
+HWY_INLINE void multiply_strips(ByteStrip& strip, const uint8_t* left, int64_t left_step,
+                                const int32_t* panels, const Sums& sums) {
+  const int64_t words = strip.quads + 1;
+  const int32_t* const next_block = panels + sums.columns * words;
+  for (int64_t row = 0; row < sums.rows; row += kStripRows) {
+    const int64_t rows = std::min(kStripRows, sums.rows - row);
+    HWY_UNROLL(6)
+    for (int64_t r = 0; r < kStripRows; ++r)
+      strip.rows[r] = left + (row + std::min(r, rows - 1)) * left_step;
+    if (strip.ahead < next_block || strip.ahead >= next_block + sums.columns * words)
+      strip.ahead = next_block;
+    for (int64_t column = 0; column < sums.columns; column += kRowLanes)
+      multiply_any<Kind>(strip, panels + column * words, rows, sums.columns - column,
+                         sums.data + row * sums.step + column);
+  }
+}
+
+HWY_FLATTEN void multiply_block_of_bytes(const IntegerGemm& gemm, const uint8_t* left,
+                                         int64_t left_step, const Sums& whole) {
+  HWY_ALIGN std::array<int32_t, kHeldSums> buffer;
+  ByteStrip strip{.quads = (gemm.depth + 3) / 4, .left_zero = gemm.left_zero, .ahead = gemm.panels};
   const int64_t words = strip.quads + 1;
   const int64_t width =
       std::clamp(kBlockBytes / (4 * words) / kRowLanes * kRowLanes, kRowLanes, kMostBlockColumns);
   for (int64_t first = 0; first < whole.columns; first += width) {
-    const int32_t* const panels = gemm.panels + (whole.first_column + first) * words;
     Sums sums{.data = buffer.data(),
-              .step = kMostBlockColumns,
               .first_column = gemm.result_column + whole.first_column + first,
               .columns = std::min(width, whole.columns - first)};
-    const int32_t* const next_block = panels + sums.columns * words;
-    strip.ahead = next_block;
-    for (int64_t row = 0; row < whole.rows; row += kStripRows) {
+    strip.result_step = sums.step = (sums.columns + kLanes - 1) / kLanes * kLanes;
+    const int64_t held_rows = kHeldSums / sums.step / kStripRows * kStripRows;
+    for (int64_t row = 0; row < whole.rows; row += held_rows) {
       sums.first_row = whole.first_row + row;
-      sums.rows = std::min(kStripRows, whole.rows - row);
-      for (int64_t r = 0; r < kStripRows; ++r)
-        strip.rows[r] = left + (row + std::min(r, sums.rows - 1)) * left_step;
-      if (strip.ahead >= next_block + width * words) strip.ahead = next_block;
+      sums.rows = std::min(held_rows, whole.rows - row);
       with_arithmetic(gemm.arithmetic, [&]<Arithmetic Kind>() HWY_ATTR {
-        for (int64_t column = 0; column < sums.columns; column += kRowLanes) {
-          multiply_any<Kind>(strip, panels + column * words, sums.rows, sums.columns - column,
-                             sums.data + column);
-        }
+        multiply_strips<Kind>(strip, left + row * left_step, left_step,
+                              gemm.panels + (whole.first_column + first) * words, sums);
       });
-      if (gemm.weight_zeros != nullptr) subtract_weight_zeros(gemm, strip, sums);
+      if (gemm.weight_zeros != nullptr)
+        subtract_weight_zeros(gemm, left + row * left_step, left_step, sums);
       gemm.finish.apply(sums);
     }
   }

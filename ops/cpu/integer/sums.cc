@@ -1,7 +1,6 @@
 #include "weft/ops/cpu/integer/sums.h"
 
 #include <algorithm>
-#include <array>
 
 // clang-format off
 #include "weft/core/loops/simd.h"
@@ -116,14 +115,7 @@ class StepWriter {
     return hn::ReorderDemote2To(tag, first, second);
   }
   static HWY_INLINE hn::Vec<ByteTag> in_order(hn::Vec<ByteTag> bytes) {
-    static constexpr auto kPlaces = [] {
-      std::array<int32_t, kLanes> places{};
-      for (int i = 0; i < kLanes; ++i) places[i] = i % (kLanes / 4) * 4 + i / (kLanes / 4);
-      return places;
-    }();
-    return hn::BitCast(ByteTag(),
-                       hn::TableLookupLanes(hn::BitCast(IntTag(), bytes),
-                                            hn::SetTableIndices(IntTag(), kPlaces.data())));
+    return across_blocks<false>(bytes);
   }
 #else
   template <typename Tag, typename Wide>
