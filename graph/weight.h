@@ -9,7 +9,7 @@
 
 namespace weft::internal {
 
-/// How a weight is held in integers, which are symmetric about 0.
+/// How a weight is held in signed integers.
 struct WeightSteps {
   /// 8, or 4 with two neighbours along the last axis in each byte.
   int64_t bits = 8;
@@ -20,6 +20,8 @@ struct WeightSteps {
   bool rounds_input = false;
   /// f32 or f16. Unset while the weight is still f32, and only rounded on its way to its readers.
   Tensor scales;
+  /// With 4 bits, an i8 zero point for each scale. Otherwise they are 0.
+  Tensor zeros;
 };
 
 struct Weight {

@@ -240,6 +240,8 @@ class QuantizationLowering {
     attributes.set("rounds_input", int64_t{scaling.rounds_input && depth % block == 0});
     attributes.set("has_half_scales",
                    int64_t{identical(scales.cast(DType::F16).cast(DType::F32), scales)});
+    attributes.set("has_whole_zeros",
+                   int64_t{identical(zeros.cast(DType::U8).cast(DType::F32), zeros)});
     const auto to_unsigned = [&](Value values) {
       return shift == 0 ? values : internal::emit("bit_cast", {values}, {{"to", "u8"}}) + shift;
     };

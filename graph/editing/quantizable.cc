@@ -82,6 +82,7 @@ class WeightReaders {
     auto weight = std::ranges::find(weights_, view.name, &QuantizableWeight::name);
     if (weight == weights_.end()) weight = weights_.insert(weight, {view.name, shape, axis});
     weight->is_table |= is_table;
+    weight->is_factor |= is_product;
     if (op == "convolution") weight->repays_rounding &= repays_rounding(node, shape);
 
     Value x = lowering.builder().value(node.inputs[0]);

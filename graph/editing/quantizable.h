@@ -17,6 +17,7 @@ struct QuantizableWeight {
   /// The axis of its output channels, or of a table's rows.
   int64_t axis = 0;
   bool is_table = false;
+  bool is_factor = false;
   /// Whether its layers do enough with each element of their input to repay rounding that as it
   /// comes.
   bool repays_rounding = true;

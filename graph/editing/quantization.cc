@@ -17,14 +17,27 @@ constexpr int64_t kBlock = 32;
 /// A convolution that will run in f32 anyway keeps a smaller weight as it is.
 constexpr int64_t kLeastIdleElements = 4096;
 
-/// Empty for a weight that is better left alone.
+/// Whether a product scores all the words of a table. A few features of such a model are hundreds
+/// of times the others, which one scale for a whole row would leave no steps for.
+bool is_language_model(const std::vector<QuantizableWeight>& weights) {
+  constexpr int64_t kLeastWords = 1000;
+  return std::ranges::any_of(weights, [&](const QuantizableWeight& table) {
+    const int64_t words = table.shape[table.axis];
+    return table.is_table && words >= kLeastWords &&
+           std::ranges::any_of(weights, [&](const QuantizableWeight& other) {
+             return other.is_factor && other.shape[other.axis] == words;
+           });
+  });
+}
+
+/// For a weight without fixed steps. Empty if it is better left alone.
 std::optional<WeightSteps> choose_form(const QuantizableWeight& weight, int bits,
-                                       bool has_fixed_steps) {
-  if (has_fixed_steps) return WeightSteps{.axis = weight.axis};
+                                       bool takes_blocks) {
   const Shape& shape = weight.shape;
   // A table is also a language model's last layer, whose errors go straight into the result.
-  if (bits == 4 && shape.rank() == 2 && shape[1 - weight.axis] % kBlock == 0 && shape[1] % 2 == 0)
-    return WeightSteps{weight.is_table ? 8 : 4, 1 - weight.axis, kBlock, true};
+  if (takes_blocks && shape.rank() == 2 && shape[1 - weight.axis] % kBlock == 0 &&
+      shape[1] % 2 == 0)
+    return WeightSteps{weight.is_table ? 8 : bits, 1 - weight.axis, kBlock, true};
   if (!weight.repays_rounding && shape.num_elements() < kLeastIdleElements) return std::nullopt;
   return WeightSteps{.axis = weight.axis, .rounds_input = weight.repays_rounding};
 }
@@ -52,13 +65,17 @@ Weight quantized(const std::string& name, const Weight& weight, const WeightStep
 Quantizer::Quantizer(ComputationGraph graph, const QuantizationOptions& options)
     : graph_(std::move(graph)), places_(graph_) {
   check_options(graph_, options);
+  const bool takes_blocks =
+      options.bits == 4 || (!options.for_training && is_language_model(places_.weights()));
   for (const QuantizableWeight& place : places_.weights()) {
     if (std::ranges::any_of(
             options.keep, [&](const std::string& pattern) { return matches(pattern, place.name); }))
       continue;
     const bool has_fixed_steps =
         options.bits == 8 && !options.calibration.empty() && !place.inputs.empty();
-    const std::optional<WeightSteps> form = choose_form(place, options.bits, has_fixed_steps);
+    const std::optional<WeightSteps> form = has_fixed_steps
+                                                ? WeightSteps{.axis = place.axis}
+                                                : choose_form(place, options.bits, takes_blocks);
     if (!form) continue;
     const Weight& weight = graph_.data().weights.at(place.name);
     quantized_[place.name] = options.for_training ? Weight{weight.floats(), true, form}

@@ -10,7 +10,9 @@
 // and without "has_zeros" their zero points are 0.
 //
 // compact_product takes f32 and a weight [columns, depth]: 16-bit floats, or u8 of so many "bits"
-// with a scale for each "block" along the depth, and as many zero points or one.
+// with a scale for each "block" along the depth, and as many zero points or one. Other
+// attributes say in which types those can be packed, and whether the input may be rounded by
+// blocks.
 #include "weft/ops/cpu/integer/kernels.h"
 #include "weft/ops/families/element_wise.h"
 #include "weft/ops/ir/shape_rules.h"

@@ -91,8 +91,12 @@ class Decoder {
       if (weight == data.weights.end())
         throw FormatError("there is no weight '", steps.name(), "' to be quantised");
       require_new(!weight->second.steps, "quantised weight", steps.name());
-      weight->second.steps = {steps.bits(), steps.axis(), steps.block(), steps.rounds_input(),
-                              steps.has_scales() ? tensor(steps.scales()) : Tensor()};
+      weight->second.steps = {steps.bits(),
+                              steps.axis(),
+                              steps.block(),
+                              steps.rounds_input(),
+                              steps.has_scales() ? tensor(steps.scales()) : Tensor(),
+                              steps.has_zeros() ? tensor(steps.zeros()) : Tensor()};
     }
     for (const auto& sharing : stored.shared()) {
       const bool is_new = data.shared.emplace(sharing.name(), sharing.owner()).second;

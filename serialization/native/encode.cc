@@ -97,6 +97,7 @@ class Encoder {
       steps->set_block(weight.steps->block);
       steps->set_rounds_input(weight.steps->rounds_input);
       if (weight.is_quantized()) steps->set_scales(list(weight.steps->scales));
+      if (weight.steps->bits == 4) steps->set_zeros(list(weight.steps->zeros));
     }
     for (const NamedType& input : graph.inputs()) write(input, out->add_inputs());
     const std::vector<StoredVertex> stored = store_vertices(graph);

@@ -12,6 +12,7 @@ dependencies:
   - pip:
       - onnx==1.21.0
       - onnxruntime==1.30.*
+      - gguf  # has llama.cpp's quantisers
       - onnxruntime-genai  # builds a decoder
       - onnxscript
       - silero-vad  # holds its model

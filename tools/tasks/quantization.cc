@@ -23,8 +23,9 @@ using Names = std::set<std::string>;
 int64_t bytes_of_weights(const ComputationGraph& graph) {
   int64_t bytes = 0;
   for (const auto& [name, weight] : graph.data().weights) {
-    bytes += weight.tensor.num_elements() * element_bytes(weight.tensor.dtype()) +
-             (weight.steps ? weight.steps->scales.num_bytes() : 0);
+    bytes +=
+        weight.tensor.num_elements() * element_bytes(weight.tensor.dtype()) +
+        (weight.steps ? weight.steps->scales.num_bytes() + weight.steps->zeros.num_bytes() : 0);
   }
   return bytes;
 }

@@ -44,7 +44,10 @@ struct BlockSteps {
                       ? load_halves<hwy::float16_t>(weight.scales, offset)
                       : hn::LoadU(FloatTag(), static_cast<const float*>(weight.scales) + offset);
       zeros[v] = weight.zeros == nullptr ? splat(weight.zero)
-                                         : hn::LoadU(FloatTag(), weight.zeros + offset);
+                 : weight.has_whole_zeros
+                     ? hn::ConvertTo(FloatTag(),
+                                     load_bytes(static_cast<const uint8_t*>(weight.zeros) + offset))
+                     : hn::LoadU(FloatTag(), static_cast<const float*>(weight.zeros) + offset);
     }
   }
 

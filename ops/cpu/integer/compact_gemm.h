@@ -28,8 +28,9 @@ struct CompactWeight {
   /// In panels too, with a row for each block. They are f16 where that loses nothing.
   const void* scales = nullptr;
   bool has_half_scales = false;
-  /// Likewise, or null if all are `zero`.
-  const float* zeros = nullptr;
+  /// Likewise, as bytes if they are whole, or null if all are `zero`.
+  const void* zeros = nullptr;
+  bool has_whole_zeros = false;
   float zero = 0;
 };
 

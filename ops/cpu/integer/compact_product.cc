@@ -83,14 +83,16 @@ class CompactProduct {
                                                          : Form::Nibbles,
                .depth = depth_,
                .block = attributes.integer("block"),
-               .has_half_scales = is_set(attributes, "has_half_scales")};
+               .has_half_scales = is_set(attributes, "has_half_scales"),
+               .has_whole_zeros = is_set(attributes, "has_whole_zeros")};
     matrix = pack_compact(matrix, weight_);
     if (Layout& scales = request.inputs[kScales]; scales.shape.rank() > 0) {
       scales = weight_.has_half_scales ? in_plain_panels<Float16, float>(scales)
                                        : in_plain_panels<float, float>(scales);
     }
     if (Layout& zeros = request.inputs[kZeros]; (has_zeros_ = zeros.shape.rank() > 0))
-      zeros = in_plain_panels<float, float>(zeros);
+      zeros = weight_.has_whole_zeros ? in_plain_panels<uint8_t, float>(zeros)
+                                      : in_plain_panels<float, float>(zeros);
     // For each block, a scale, a sum and its bytes.
     request.scratch_bytes = rounds_     ? rows_ * weight_.blocks() * (8 + weight_.block)
                             : expands() ? threads_ * 4 * packed_floats(depth_, 1)
