@@ -6,9 +6,9 @@
 
 #include "weft/ops/cpu/attention_kernels.h"
 #include "weft/ops/cpu/copy.h"
-#include "weft/ops/cpu/integer/arithmetic.h"
 #include "weft/ops/cpu/integer/kernels.h"
 #include "weft/ops/cpu/loops/finite.h"
+#include "weft/ops/cpu/loops/integer/arithmetic.h"
 #include "weft/ops/cpu/loops/plain_product.h"
 #include "weft/ops/cpu/packing.h"
 #include "weft/ops/cpu/product.h"

@@ -93,7 +93,7 @@ std::optional<Function> fuse_for_all_lengths(const Function& function,
   // Which kernels suit a convolution or a recurrence depends on their sizes.
   const auto needs_numbers = [&](const Node& node) {
     const Op& op = *node.op;
-    if (op.takes_epilogue && ((op.name != "matmul" && !op.name.ends_with("_product")) ||
+    if (op.takes_epilogue && (!is_matrix_product(op) ||
                               std::ranges::count(function.type(node.results[0]).sizes, Size()) > 0))
       return true;
     return !op.prepare && op.decompose && !op.post_op && op.name != "mean" && op.name != "prefer";

@@ -331,7 +331,7 @@ Function expand_weights(Function function, const CompileOptions& options, Consta
   if (!options.fold_constants || !has_quantization(function)) return function;
   std::vector<int> other_reads = count_reads(function);
   for (const Node& node : function.nodes) {
-    if (node.op->name == "convolution") --other_reads[node.inputs[1]];
+    if (node.op->name == "convolution") other_reads[node.inputs[1]] -= 1;
   }
   const auto expand = [&](FunctionBuilder& builder, const Node& node, const Values& inputs) {
     Values results = builder.emit(*node.op, inputs, node.attributes);

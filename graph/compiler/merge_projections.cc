@@ -4,6 +4,7 @@
 #include <map>
 
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/compiler/quantized_patterns.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/ir/steps.h"
 
@@ -60,7 +61,7 @@ class ProjectionMerger {
   const Tensor* constant(ValueId value) const { return function_.values[value].constant.get(); }
 
   bool is_projection(const Node& node) const {
-    if (node.op->name != "matmul" && !node.op->name.ends_with("_product")) return false;
+    if (!is_matrix_product(*node.op)) return false;
     const ValueId weight = node.inputs[kWeight];
     for (size_t i = kBias; i < node.inputs.size(); ++i) {
       if (!is_common(node, i) && constant(node.inputs[i]) == nullptr) return false;

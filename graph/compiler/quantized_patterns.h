@@ -11,6 +11,11 @@ namespace weft::internal {
 
 bool has_quantization(const Function& function);
 
+/// Of floats, of integers or with a compact weight.
+inline bool is_matrix_product(const Op& op) {
+  return op.name == "matmul" || op.name == "integer_product" || op.name == "compact_product";
+}
+
 /// Whether the op gives elements of its first input, so that it can as well work on their integers.
 bool moves_elements(const Op& op, const Attributes& attributes);
 

@@ -5,7 +5,6 @@
 
 #include "weft/core/system/threads.h"
 #include "weft/graph/runtime/model.h"
-#include "weft/ops/cpu/integer/step_loops.h"
 
 namespace weft::internal {
 namespace {
@@ -14,10 +13,11 @@ namespace {
 class Histogram {
  public:
   void widen(std::span<const float> values) {
-    const auto [low, high] = find_bounds(values.data(), std::ssize(values));
-    is_finite_ = is_finite_ && std::isfinite(high - low);
-    low_ = std::min<double>(low_, low);
-    high_ = std::max<double>(high_, high);
+    for (const float value : values) {
+      is_finite_ = is_finite_ && std::isfinite(value);
+      low_ = std::min<double>(low_, value);
+      high_ = std::max<double>(high_, value);
+    }
   }
 
   void count(std::span<const float> values) {

@@ -7,7 +7,7 @@
 #include "tests/serialization/onnx_text.h"
 #include "tests/support/op_cases.h"
 #include "tests/support/vertex_cases.h"
-#include "weft/ops/ir/op.h"
+#include "weft/ops/families/quantization.h"
 #include "weft/weft.h"
 
 namespace weft::test {
@@ -64,6 +64,7 @@ void store_vertices(const fs::path& folder) {
                         .gate_alpha = 0.2,
                         .mask_clears_state = true};
   cases.push_back({"lstm_unusual", unusual, {{3, 7, 4}}, true});
+  cases.push_back({"rounding", Rounding{.scale = 0.0625, .zero = 9}, {{3, 4}}});
   Gallery gallery;
   for (const VertexCase& each : cases) gallery.add(each.name, each.graph(), each.inputs());
   gallery.store_as(folder / "vertices");
@@ -113,6 +114,14 @@ std::vector<OpCase> cases_without_gradients() {
          table(integers({3, 4}, {1, 1, 2, 2, 1, 1, 1, 1, 2, 2, 2, 2})), table(integers({1}, {0}))},
         {{"depth", 1}});
   });
+  add("choose_steps", {{3, 4}}, [](Inputs x) {
+    const internal::Values steps = internal::emit_all("choose_steps", {x[0]});
+    const internal::Scaling scaling{steps[0], steps[1]};
+    return dequantize(quantize(x[0], scaling, DType::U8), scaling);
+  });
+  add("unpack", {{3, 4}},
+      [](Inputs x) { return internal::unpack(cast(floor(abs(x[0]) * 200), DType::U8), 4, true); });
+  add("exact", {{3, 4}}, [](Inputs x) { return emit("exact", {floor(x[0] * 9)}); });
   return cases;
 }
 
@@ -147,6 +156,21 @@ void store_imported(const fs::path& folder) {
         {{"x", random_floats({3, 1, 4, 4})}, {"sizes", integers({2}, {1, 2})}});
 }
 
+/// One layer in each form. No activation is rounded twice, so processors agree on all of them.
+void store_quantized(const fs::path& folder) {
+  GraphBuilder g;
+  std::vector<std::string> layers;
+  for (const char* name : {"fixed", "training", "int8", "int4"})
+    layers.push_back(g.add(name, Dense{.units = 8}, g.input(join_text(name, "_x"), {"batch", 64})));
+  ComputationGraph graph = g.build(layers);
+  NamedTensors inputs;
+  for (const NamedType& input : graph.inputs()) inputs.set(input.name, random_floats({3, 64}));
+  graph = quantize(graph, {.calibration = {inputs}, .keep = {"training.*", "int*"}});
+  graph = quantize(graph, {.keep = {"int*"}, .for_training = true});
+  graph = quantize(quantize(graph, {.keep = {"int4.*"}}), {.bits = 4});
+  store(folder / "quantized", graph, inputs);
+}
+
 /// Its outputs are the weights that the run ends with.
 void store_checkpoint(const fs::path& folder) {
   const NamedTensors data = {{"x", random_floats({32, 4})}, {"labels", random_classes({32}, 3, 1)}};
@@ -174,5 +198,6 @@ int main(int argc, char** argv) {
   store_ops(folder);
   store(folder / "custom", with_custom_vertex(), {{"x", random_floats({2, 3})}});
   store_imported(folder);
+  store_quantized(folder);
   store_checkpoint(folder);
 }

@@ -17,13 +17,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kModels = {"vertices", "ops", "custom", "imported"};
 /// Processors differ in how they round.
 constexpr double kTolerance = 1e-4;
 
 std::vector<fs::path> stored_folders() {
   const fs::directory_iterator entries(source_folder() / "tests/compatibility/stored");
   return {begin(entries), end(entries)};
+}
+
+std::vector<std::string> models_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  for (const fs::path& path : fs::directory_iterator(folder)) {
+    if (path.extension() == ".weft" && path.stem() != "checkpoint") names.push_back(path.stem());
+  }
+  EXPECT_GE(names.size(), 4) << folder;
+  return names;
 }
 
 class Stored : public testing::TestWithParam<fs::path> {
@@ -42,11 +50,12 @@ class Stored : public testing::TestWithParam<fs::path> {
 };
 
 TEST_P(Stored, ModelsGiveTheirOutputs) {
-  for (const char* name : kModels) EXPECT_EQ(departure(load(file(name)), name), "") << name;
+  for (const std::string& name : models_in(GetParam()))
+    EXPECT_EQ(departure(load(file(name)), name), "") << name;
 }
 
 TEST_P(Stored, ModelsCanBeSavedAgain) {
-  for (const char* name : kModels) {
+  for (const std::string& name : models_in(GetParam())) {
     save(load(file(name)), scratch_ / "again.weft");
     EXPECT_EQ(departure(load(scratch_ / "again.weft"), name), "") << name;
   }
@@ -90,7 +99,7 @@ TEST(StoredFiles, HoldEveryVertexAndEveryOp) {
   std::set<std::string, std::less<>> vertices;
   std::set<std::string_view> ops;
   for (const fs::path& folder : stored_folders()) {
-    for (const char* name : kModels) {
+    for (const std::string& name : models_in(folder)) {
       for (const auto& stored : internal::store_vertices(load(folder / join_text(name, ".weft")))) {
         vertices.insert(stored.type);
         for (const auto& function : {stored.ops.inference, stored.ops.training}) {

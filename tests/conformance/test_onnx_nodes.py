@@ -45,7 +45,7 @@ def test_none_is_wrong_or_crashes(outcomes):
 
 def test_enough_pass(outcomes):
     assert len(outcomes) == 1430
-    assert sum(each.verdict == "passed" for each in outcomes) >= 1375
+    assert sum(each.verdict == "passed" for each in outcomes) >= 1390
 
 
 def operators_of(source, standard):

@@ -101,7 +101,8 @@ TEST(MaskedVertices, GiveEachExampleWhatItWouldGetUnpadded) {
 }
 
 TEST(VertexTable, HoldsEveryBuiltInVertex) {
-  std::set<std::string> covered;
+  // Its gradient is not a derivative, so quantization_test.cc checks it.
+  std::set<std::string> covered = {"Rounding"};
   for (const VertexCase& each : vertex_cases()) {
     const ComputationGraph graph = each.graph();
     for (const GraphNode& node : graph.nodes()) covered.insert(node.vertex.type());

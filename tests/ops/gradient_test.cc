@@ -67,6 +67,8 @@ TEST(OpTable, HoldsEveryOpThatAGraphCanContain) {
                                         "distinct_rows",
                                         "suppress",
                                         "tree_leaves"};
+  // Rounding has no derivative. quantization_test.cc checks what stands in for one.
+  covered.insert({"quantize", "dequantize", "unpack", "choose_steps", "exact"});
   covered.insert("if");  // It vanishes before differentiation, which control_test.cc checks.
   for (const OpCase& each : op_cases()) {
     const internal::Function function =

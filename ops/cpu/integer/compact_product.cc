@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "weft/ops/cpu/finishing.h"
-#include "weft/ops/cpu/integer/compact_gemm.h"
 #include "weft/ops/cpu/integer/kernels.h"
 #include "weft/ops/cpu/loops/gemm.h"
+#include "weft/ops/cpu/loops/integer/compact_gemm.h"
 #include "weft/ops/cpu/packing.h"
 #include "weft/ops/cpu/tasks.h"
 #include "weft/ops/ir/shape_rules.h"

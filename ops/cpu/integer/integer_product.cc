@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "weft/ops/cpu/finishing.h"
-#include "weft/ops/cpu/integer/byte_depthwise.h"
-#include "weft/ops/cpu/integer/byte_windows.h"
-#include "weft/ops/cpu/integer/integer_gemm.h"
 #include "weft/ops/cpu/integer/kernels.h"
 #include "weft/ops/cpu/loops/gemm.h"
+#include "weft/ops/cpu/loops/integer/byte_depthwise.h"
+#include "weft/ops/cpu/loops/integer/byte_windows.h"
+#include "weft/ops/cpu/loops/integer/integer_gemm.h"
 #include "weft/ops/cpu/packing.h"
 #include "weft/ops/cpu/tasks.h"
 #include "weft/ops/cpu/window_shape.h"

@@ -1,7 +1,7 @@
 // weft's own kernels for quantised tensors. Each takes the request of the op of that name.
 #pragma once
 
-#include "weft/ops/cpu/integer/step_loops.h"
+#include "weft/ops/cpu/loops/integer/step_loops.h"
 #include "weft/ops/ir/kernel.h"
 
 namespace weft::internal {

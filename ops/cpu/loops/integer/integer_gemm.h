@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "weft/ops/cpu/integer/arithmetic.h"
-#include "weft/ops/cpu/integer/sums.h"
+#include "weft/ops/cpu/loops/integer/arithmetic.h"
+#include "weft/ops/cpu/loops/integer/sums.h"
 
 namespace weft::internal {
 

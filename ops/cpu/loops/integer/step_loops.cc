@@ -1,4 +1,4 @@
-#include "weft/ops/cpu/integer/step_loops.h"
+#include "weft/ops/cpu/loops/integer/step_loops.h"
 
 #include <bit>
 #include <cmath>
@@ -6,10 +6,10 @@
 // clang-format off
 #include "weft/core/loops/simd.h"
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "weft/ops/cpu/integer/step_loops.cc"
+#define HWY_TARGET_INCLUDE "weft/ops/cpu/loops/integer/step_loops.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "weft/ops/cpu/integer/dot.h"
+#include "weft/ops/cpu/loops/integer/dot.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "weft/ops/cpu/integer/arithmetic.h"
-#include "weft/ops/cpu/integer/sums.h"
+#include "weft/ops/cpu/loops/integer/arithmetic.h"
+#include "weft/ops/cpu/loops/integer/sums.h"
 #include "weft/ops/cpu/loops/windows.h"
 
 namespace weft::internal {

@@ -10,7 +10,7 @@
 #include <array>
 #include <cstring>
 
-#include "weft/ops/cpu/integer/arithmetic.h"
+#include "weft/ops/cpu/loops/integer/arithmetic.h"
 #include "weft/ops/cpu/loops/lanes.h"
 
 HWY_BEFORE_NAMESPACE();

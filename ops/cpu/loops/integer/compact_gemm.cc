@@ -1,4 +1,4 @@
-#include "weft/ops/cpu/integer/compact_gemm.h"
+#include "weft/ops/cpu/loops/integer/compact_gemm.h"
 
 #include <algorithm>
 #include <array>
@@ -7,10 +7,10 @@
 // clang-format off
 #include "weft/core/loops/simd.h"
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "weft/ops/cpu/integer/compact_gemm.cc"
+#define HWY_TARGET_INCLUDE "weft/ops/cpu/loops/integer/compact_gemm.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "weft/ops/cpu/integer/dot.h"
+#include "weft/ops/cpu/loops/integer/dot.h"
 #include "weft/ops/cpu/loops/activations.h"
 // clang-format on
 

@@ -1,14 +1,14 @@
-#include "weft/ops/cpu/integer/sums.h"
+#include "weft/ops/cpu/loops/integer/sums.h"
 
 #include <algorithm>
 
 // clang-format off
 #include "weft/core/loops/simd.h"
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "weft/ops/cpu/integer/sums.cc"
+#define HWY_TARGET_INCLUDE "weft/ops/cpu/loops/integer/sums.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "weft/ops/cpu/integer/dot.h"
+#include "weft/ops/cpu/loops/integer/dot.h"
 #include "weft/ops/cpu/loops/activations.h"
 // clang-format on
 

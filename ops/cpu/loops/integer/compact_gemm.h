@@ -4,8 +4,8 @@
 #include <cstdint>
 
 #include "weft/core/dtype.h"
-#include "weft/ops/cpu/integer/arithmetic.h"
 #include "weft/ops/cpu/loops/finish.h"
+#include "weft/ops/cpu/loops/integer/arithmetic.h"
 
 namespace weft::internal {
 
