@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import numpy_helper
 
 FOLDER = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
@@ -46,6 +47,14 @@ def read_arrays(folder, stem, ports):
     }
 
 
+def expected_outputs(folder, graph):
+    # These four wrap around where the specification saturates (onnx/onnx#7835).
+    if graph.node[0].op_type == "QLinearMatMul" and "_int8_" in folder.name:
+        session = onnxruntime.InferenceSession(folder / "model.onnx")
+        return {"y": session.run(["y"], read_arrays(folder, "input", graph.input))[0]}
+    return read_arrays(folder, "output", graph.output)
+
+
 def compare(found, expected):
     for name, wanted in expected.items():
         np.testing.assert_equal(
@@ -81,7 +90,7 @@ def run_case(folder, scratch, through_weft_file=False):
             return outcome
     try:
         with np.load(results) as found:
-            compare(found, read_arrays(folder, "output", graph.output))
+            compare(found, expected_outputs(folder, graph))
     except AssertionError as error:
         outcome.verdict, outcome.detail = "wrong", str(error)
     return outcome

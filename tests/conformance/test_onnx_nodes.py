@@ -20,7 +20,8 @@ HEAD = """# ONNX operators
 `WEFT_UPDATE_DOCS=1 tools/dev conformance -k onnx_nodes` writes this page. It counts the node tests
 of ONNX {version} that are of the standard domain, on plain numeric tensors and not random. Of those
 {total:,}, **{passed:,} pass** at ONNX's tolerance and the others are refused.
-[onnx.md](onnx.md) says why.
+[onnx.md](onnx.md) says why. Four tests of `QLinearMatMul` expect a wrap-around that ONNX has since
+corrected, and are held to ONNX Runtime's results instead.
 
 weft imports these {supported} operators, and
 [some of other domains](reference/onnx.md#other-domains).

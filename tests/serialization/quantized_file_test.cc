@@ -72,8 +72,8 @@ TEST_F(QuantizedFile, PartsThatDoNotSuitEachOtherAreRefusedByName) {
       [](Weight& weight) { weight.steps->scales = Tensor::full(DType::F32, {256, 32}, NAN); },
   };
   for (const auto& change : changes) {
-    const std::filesystem::path path = saved_after(change);
-    EXPECT_THAT([&] { load(path); }, refuses<InvalidArgument>("wrong.weft", "layer"));
+    EXPECT_THAT([&] { load(saved_after(change)); },
+                refuses<InvalidArgument>("wrong.weft", "layer"));
   }
 }
 
