@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "weft/core/system/thread_scope.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/ir/steps.h"
@@ -88,8 +89,11 @@ class BatchSlicer {
   void start_run(const Node& node) {
     const TensorType& result = source_.type(node.results[0]);
     rows_ = rows_that_fit(node);
+    // Integer layers are so short that it pays for each thread to keep to images of its own.
+    const int64_t unit = node.op->name == "integer_convolution" ? active_threads() : 1;
+    slice_rows_ = (rows_ + unit - 1) / unit * unit;
     rank_ = result.rank();
-    batch_ = rows_ < result[0].number() ? result[0].number() : 0;
+    batch_ = slice_rows_ < result[0].number() ? result[0].number() : 0;
   }
 
   bool joins(const Node& node) const {
@@ -119,8 +123,9 @@ class BatchSlicer {
   void finish_run() {
     // One layer alone has nothing to hand on.
     const int64_t rows =
-        std::ranges::count_if(run_, [](const Node* node) { return is_window(*node); }) > 1 ? rows_
-                                                                                           : batch_;
+        std::ranges::count_if(run_, [](const Node* node) { return is_window(*node); }) > 1
+            ? slice_rows_
+            : batch_;
     std::map<ValueId, Values> slices;
     for (int64_t first = 0; first < batch_; first += rows) {
       // What comes from outside is cut first, so that it is there for an epilogue to read.
@@ -157,7 +162,9 @@ class BatchSlicer {
   /// The run being gathered, if `batch_` is not 0.
   std::vector<const Node*> run_;
   int64_t batch_ = 0;
+  /// The images that fit, and those that a slice takes.
   int64_t rows_ = 0;
+  int64_t slice_rows_ = 0;
   int rank_ = 0;
 };
 

@@ -53,7 +53,8 @@ void in_rounds(int64_t rounds, int64_t parts, const std::function<void(int64_t, 
   });
 }
 
-Grid::Grid(int64_t rows, int64_t depth, int64_t columns, int64_t threads, bool is_packed)
+Grid::Grid(int64_t rows, int64_t depth, int64_t columns, int64_t threads, bool is_packed,
+           int64_t row_cost)
     : rows_(rows), columns_(columns) {
   // Fetching a float from another cache takes about as long as this many multiplications.
   constexpr int64_t kFetch = 8;
@@ -63,7 +64,7 @@ Grid::Grid(int64_t rows, int64_t depth, int64_t columns, int64_t threads, bool i
     trial.column_cuts_ = threads / trial.row_cuts_;
     const Block largest = trial.cell(0);
     const int64_t cost = largest.rows * largest.columns +
-                         kFetch * (largest.rows + largest.columns * (is_packed ? 1 : 2));
+                         kFetch * (largest.rows * row_cost + largest.columns * (is_packed ? 1 : 2));
     if (cost >= least) continue;
     least = cost;
     *this = trial;

@@ -72,7 +72,9 @@ class Grid {
   };
 
   /// Chooses the cuts whose largest cell takes least, counting what it computes and what it reads.
-  Grid(int64_t rows, int64_t depth, int64_t columns, int64_t threads, bool is_packed);
+  /// Reading a row counts `row_cost` times as much as reading a column.
+  Grid(int64_t rows, int64_t depth, int64_t columns, int64_t threads, bool is_packed,
+       int64_t row_cost = 1);
 
   int64_t size() const { return row_cuts_ * column_cuts_ * blocks_per_cell_; }
   Block operator[](int64_t index) const;

@@ -149,15 +149,23 @@ Kernel prepare_quads(KernelRequest& request, const IntegerOperands& operands,
                        });
   // A byte's product takes a quarter of the time of a float's.
   const int64_t threads = threads_for(0.25 * std::max<int64_t>(rows, 8) * depth * columns * groups);
-  const Grid grid(rows, depth / 4, columns, groups < 2 * threads ? threads : 1, true);
+  // An image's rows lie in the cache of the thread that wrote them, which had better keep them.
+  const Grid grid(rows, depth / 4, columns, groups < 2 * threads ? threads : 1, true,
+                  request.results[0].shape.rank() > 3 ? 8 : 1);
   const int64_t step = (depth + 3) / 4 * 4;
   // Enough rows to pay for streaming the weight past them.
   const int64_t block_rows = std::min(rows, std::max<int64_t>(4096 / step, 9) * kStripRows);
-  const int64_t own_bytes = gathers ? in_cache_lines(block_rows * step + ByteWindows::kSlack) : 0;
+  const bool has_zeros = is_set(*request.attributes, "has_zeros");
+  const int64_t taken = windows.channels / groups;
+  const bool reads_in_place = !has_zeros && windows.has_plain_lines(taken);
+  const int64_t parts = reads_in_place ? windows.axes[0].kernel * windows.axes[1].kernel : 1;
+  const int64_t copy_bytes = in_cache_lines(block_rows * step + ByteWindows::kSlack);
+  const int64_t own_bytes =
+      gathers ? copy_bytes + in_cache_lines(block_rows * parts * sizeof(void*)) : 0;
   request.scratch_bytes = operands.scratch_bytes() + threads * own_bytes;
   return {"weft:integer_gemm",
-          [=, arithmetic = choose_arithmetic(is_set(*request.attributes, "is_narrow")),
-           has_zeros = is_set(*request.attributes, "has_zeros")](const KernelArguments& arguments) {
+          [=, arithmetic = choose_arithmetic(is_set(*request.attributes, "is_narrow"))](
+              const KernelArguments& arguments) {
             const BoundOperands bound = operands.bind(arguments);
             share_tasks(groups * grid.size(), threads, [&](int64_t task, int64_t thread) {
               const int64_t group = task / grid.size();
@@ -171,16 +179,19 @@ Kernel prepare_quads(KernelRequest& request, const IntegerOperands& operands,
                   group * columns,
                   bound.finish};
               if (!gathers) {
-                return gemm.run(bound.x + own.first_row * depth, depth, own.first_row, own.rows,
+                return gemm.run({bound.x + own.first_row * depth, depth}, own.first_row, own.rows,
                                 own.first_column, own.columns);
               }
               uint8_t* const gathered = bound.scratch + thread * own_bytes;
-              const int64_t taken = windows.channels / groups;
+              auto** const places = reads_in_place
+                                        ? reinterpret_cast<const uint8_t**>(gathered + copy_bytes)
+                                        : nullptr;
               for (int64_t row = 0; row < own.rows && own.columns > 0; row += block_rows) {
                 const int64_t count = std::min(block_rows, own.rows - row);
                 windows.gather(bound.x + group * taken, taken, bound.x_zero, own.first_row + row,
-                               count, gathered, step);
-                gemm.run(gathered, step, own.first_row + row, count, own.first_column, own.columns);
+                               count, gathered, step, places);
+                gemm.run({gathered, step, places, parts}, own.first_row + row, count,
+                         own.first_column, own.columns);
               }
             });
           }};

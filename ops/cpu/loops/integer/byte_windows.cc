@@ -36,7 +36,8 @@ HWY_INLINE void fill_run(uint8_t filler, int64_t count, uint8_t* to) {
 }
 
 void gather_bytes(const ByteWindows& given, const uint8_t* x, int64_t taken, uint8_t filler,
-                  int64_t first, int64_t count, uint8_t* rows, int64_t step) {
+                  int64_t first, int64_t count, uint8_t* rows, int64_t step,
+                  const uint8_t** places) {
   const auto [deep, down, across] = given.axes;
   const int64_t channels = given.channels;
   const int64_t line_bytes = across.input * channels;
@@ -61,8 +62,13 @@ void gather_bytes(const ByteWindows& given, const uint8_t* x, int64_t taken, uin
       uint8_t* to = rows + done * step;
       const int64_t start = cell * across.stride - across.before;
       const int64_t corner = first_line + start * channels;
-      if (has_whole_lines && cell >= whole.begin && cell < whole.end &&
-          corner + (down.kernel - 1) * line_step + run + 4 * kLanes <= limit - image) {
+      const bool is_whole = has_whole_lines && cell >= whole.begin && cell < whole.end;
+      if (places != nullptr) {
+        for (int64_t y = 0; y < deep.kernel * down.kernel; ++y)
+          *places++ = is_whole ? image + corner + y * line_step : to + y * run;
+        if (is_whole) continue;
+      }
+      if (is_whole && corner + (down.kernel - 1) * line_step + run + 4 * kLanes <= limit - image) {
         for (int64_t y = 0; y < down.kernel; ++y)
           copy_vectors(image + corner + y * line_step, run, to + y * run);
         continue;
@@ -102,8 +108,8 @@ namespace weft::internal {
 HWY_EXPORT(gather_bytes);
 
 void ByteWindows::gather(const uint8_t* x, int64_t taken, uint8_t filler, int64_t first,
-                         int64_t count, uint8_t* rows, int64_t step) const {
-  WEFT_DISPATCH(gather_bytes)(*this, x, taken, filler, first, count, rows, step);
+                         int64_t count, uint8_t* rows, int64_t step, const uint8_t** places) const {
+  WEFT_DISPATCH(gather_bytes)(*this, x, taken, filler, first, count, rows, step, places);
 }
 
 }  // namespace weft::internal

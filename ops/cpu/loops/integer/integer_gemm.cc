@@ -27,7 +27,10 @@ constexpr int64_t kMostBlockColumns = 256;
 constexpr int64_t kHeldSums = kStripRows * kMostBlockColumns;
 
 struct ByteStrip {
-  std::array<const uint8_t*, kStripRows> rows;
+  /// For each row, the addresses of its parts.
+  std::array<const uint8_t* const*, kStripRows> rows;
+  int64_t parts;
+  int64_t part_bytes;
   int64_t quads;
   int32_t left_zero;
   int64_t result_step;
@@ -45,21 +48,26 @@ HWY_NOINLINE HWY_FLATTEN void multiply_bytes(ByteStrip& strip, const int32_t* pa
     HWY_UNROLL(6)
     for (int r = 0; r < Rows; ++r) sums[r][v] = start;
   }
-  const std::array<const uint8_t*, kStripRows> rows = strip.rows;
   const int32_t* ahead = strip.ahead;
-  for (int64_t k = 0, end = 4 * strip.quads; k < end; k += 4, ahead += kLanes) {
-    panel += kRowLanes;
-    __builtin_prefetch(ahead, 0, 2);
-    Ints weights[Vectors];
-    HWY_UNROLL(4)
-    for (int v = 0; v < Vectors; ++v) weights[v] = load_ints(panel + v * kLanes);
+  int64_t part = 0;
+  do {
+    const uint8_t* rows[Rows];
     HWY_UNROLL(6)
-    for (int r = 0; r < Rows; ++r) {
-      const Ints left = splat_word(rows[r] + k);
+    for (int r = 0; r < Rows; ++r) rows[r] = strip.rows[r][part];
+    for (int64_t k = 0, end = strip.part_bytes; k < end; k += 4, ahead += kLanes) {
+      panel += kRowLanes;
+      __builtin_prefetch(ahead, 0, 2);
+      Ints weights[Vectors];
       HWY_UNROLL(4)
-      for (int v = 0; v < Vectors; ++v) add_quads<Kind>(sums[r][v], left, weights[v]);
+      for (int v = 0; v < Vectors; ++v) weights[v] = load_ints(panel + v * kLanes);
+      HWY_UNROLL(6)
+      for (int r = 0; r < Rows; ++r) {
+        const Ints left = splat_word(rows[r] + k);
+        HWY_UNROLL(4)
+        for (int v = 0; v < Vectors; ++v) add_quads<Kind>(sums[r][v], left, weights[v]);
+      }
     }
-  }
+  } while (++part < strip.parts);
   strip.ahead = ahead;
   const int64_t step = strip.result_step;
   HWY_UNROLL(6)
@@ -102,17 +110,21 @@ void subtract_weight_zeros(const IntegerGemm& gemm, const uint8_t* left, int64_t
   }
 }
 
-/// `left` holds the rows of the sums, and `panels` their columns.
+/// `left` holds the rows of the sums from `first` on, and `panels` their columns.
 template <Arithmetic Kind>
-HWY_INLINE void multiply_strips(ByteStrip& strip, const uint8_t* left, int64_t left_step,
+HWY_INLINE void multiply_strips(ByteStrip& strip, const ByteRows& left, int64_t first,
                                 const int32_t* panels, const Sums& sums) {
   const int64_t words = strip.quads + 1;
   const int32_t* const next_block = panels + sums.columns * words;
   for (int64_t row = 0; row < sums.rows; row += kStripRows) {
     const int64_t rows = std::min(kStripRows, sums.rows - row);
+    std::array<const uint8_t*, kStripRows> starts;
     HWY_UNROLL(6)
-    for (int64_t r = 0; r < kStripRows; ++r)
-      strip.rows[r] = left + (row + std::min(r, rows - 1)) * left_step;
+    for (int64_t r = 0; r < kStripRows; ++r) {
+      const int64_t own = first + row + std::min(r, rows - 1);
+      starts[r] = left.data + own * left.step;
+      strip.rows[r] = left.places != nullptr ? left.places + own * left.parts : &starts[r];
+    }
     if (strip.ahead < next_block || strip.ahead >= next_block + sums.columns * words)
       strip.ahead = next_block;
     for (int64_t column = 0; column < sums.columns; column += kRowLanes)
@@ -121,10 +133,14 @@ HWY_INLINE void multiply_strips(ByteStrip& strip, const uint8_t* left, int64_t l
   }
 }
 
-HWY_FLATTEN void multiply_block_of_bytes(const IntegerGemm& gemm, const uint8_t* left,
-                                         int64_t left_step, const Sums& whole) {
+HWY_FLATTEN void multiply_block_of_bytes(const IntegerGemm& gemm, const ByteRows& left,
+                                         const Sums& whole) {
   HWY_ALIGN std::array<int32_t, kHeldSums> buffer;
-  ByteStrip strip{.quads = (gemm.depth + 3) / 4, .left_zero = gemm.left_zero, .ahead = gemm.panels};
+  ByteStrip strip{.parts = left.parts,
+                  .part_bytes = gemm.depth / left.parts,
+                  .quads = (gemm.depth + 3) / 4,
+                  .left_zero = gemm.left_zero,
+                  .ahead = gemm.panels};
   const int64_t words = strip.quads + 1;
   const int64_t width =
       std::clamp(kBlockBytes / (4 * words) / kRowLanes * kRowLanes, kRowLanes, kMostBlockColumns);
@@ -138,11 +154,11 @@ HWY_FLATTEN void multiply_block_of_bytes(const IntegerGemm& gemm, const uint8_t*
       sums.first_row = whole.first_row + row;
       sums.rows = std::min(held_rows, whole.rows - row);
       with_arithmetic(gemm.arithmetic, [&]<Arithmetic Kind>() HWY_ATTR {
-        multiply_strips<Kind>(strip, left + row * left_step, left_step,
-                              gemm.panels + (whole.first_column + first) * words, sums);
+        multiply_strips<Kind>(strip, left, row, gemm.panels + (whole.first_column + first) * words,
+                              sums);
       });
       if (gemm.weight_zeros != nullptr)
-        subtract_weight_zeros(gemm, left + row * left_step, left_step, sums);
+        subtract_weight_zeros(gemm, left.data + row * left.step, left.step, sums);
       gemm.finish.apply(sums);
     }
   }
@@ -173,10 +189,10 @@ void pack_quads(const int8_t* weight, int64_t depth, int64_t columns, int32_t* p
   }
 }
 
-void IntegerGemm::run(const uint8_t* left, int64_t left_step, int64_t first_row, int64_t rows,
-                      int64_t first_column, int64_t columns) const {
+void IntegerGemm::run(const ByteRows& left, int64_t first_row, int64_t rows, int64_t first_column,
+                      int64_t columns) const {
   WEFT_DISPATCH(multiply_block_of_bytes)
-  (*this, left, left_step, {nullptr, 0, first_row, rows, first_column, columns});
+  (*this, left, {nullptr, 0, first_row, rows, first_column, columns});
 }
 
 }  // namespace weft::internal
