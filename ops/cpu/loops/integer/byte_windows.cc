@@ -19,6 +19,9 @@ namespace {
 // These write whole vectors.
 
 HWY_INLINE void copy_vectors(const uint8_t* from, int64_t count, uint8_t* to) {
+  // Half a vector crosses fewer cache lines.
+  if (const hn::Half<ByteTag> half; count <= 2 * kLanes)
+    return hn::StoreU(hn::LoadU(half, from), half, to);
   hn::StoreU(hn::LoadU(ByteTag(), from), ByteTag(), to);
   for (int64_t at = 4 * kLanes; at < count; at += 4 * kLanes)
     hn::StoreU(hn::LoadU(ByteTag(), from + at), ByteTag(), to + at);
