@@ -1,7 +1,7 @@
 // Steps: how a tensor of floats is held in bytes.
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -30,17 +30,15 @@ struct Steps {
   float high = 255;
 };
 
-/// The inputs of the ops integer_product, integer_convolution and compact_product, which
-/// families/integer.cc describes.
-enum IntegerInput : uint8_t {
-  kInput,
-  kWeight,
-  kBias,
-  kScales,
-  kZeros,
-  kInputScale,
-  kInputZero,
-  kResidual
-};
+// The inputs of the ops integer_product, integer_convolution and compact_product, which
+// families/integer.cc describes.
+inline constexpr size_t kInput = 0;
+inline constexpr size_t kWeight = 1;
+inline constexpr size_t kBias = 2;
+inline constexpr size_t kScales = 3;
+inline constexpr size_t kZeros = 4;
+inline constexpr size_t kInputScale = 5;
+inline constexpr size_t kInputZero = 6;
+inline constexpr size_t kResidual = 7;
 
 }  // namespace weft::internal

@@ -34,7 +34,12 @@ def run(cli, folder, model, feed, flags=""):
 @pytest.mark.usefixtures("_every_cpu")
 @pytest.mark.parametrize("kernels", ["own", "onednn"])
 def test_extreme_products_do_not_saturate(cli, tmp_path, kernels):
-    for left, dtype, right in [(127, "i1", 127), (255, "u1", -128), (255, "u1", 64), (-128, "i1", -65)]:
+    for left, dtype, right in [
+        (127, "i1", 127),
+        (255, "u1", -128),
+        (255, "u1", 64),
+        (-128, "i1", -65),
+    ]:
         stored = {"one": np.float32(1), "w": np.full((64, 64), right, "i1")}
         for name, shape in [("MatMul", (32, 64)), ("Conv", (1, 64, 8, 8))]:
             stored["w"] = stored["w"].reshape(64, 64, *[1] * (len(shape) - 2))
@@ -44,7 +49,9 @@ def test_extreme_products_do_not_saturate(cli, tmp_path, kernels):
                 helper.make_node(name, ["a", "b"], ["y"]),
             ]
             feed = {"x": np.full(shape, left, dtype)}
-            found = run(cli, tmp_path, graph_model(nodes, feed, stored), feed, f"--kernels {kernels}")
+            found = run(
+                cli, tmp_path, graph_model(nodes, feed, stored), feed, f"--kernels {kernels}"
+            )
             np.testing.assert_array_equal(found, np.full(shape, 64 * left * right))
 
 
@@ -64,6 +71,9 @@ CONVOLUTIONS = [
     ((2, 3, 11, 13), (20, 3, 7, 7), 2, 3, 1),
     ((1, 70, 6, 5), (65, 70, 1, 1), 1, 0, 1),
     ((1, 64, 7, 7), (16, 64, 1, 1), 2, 1, 1),
+    ((3, 8, 19, 21), (10, 8, 3, 3), 1, 1, 1),
+    ((2, 6, 12, 13), (70, 6, 5, 2), 2, 2, 1),
+    ((2, 4, 9, 8), (5, 4, 3, 1), 1, 1, 2),
     ((2, 12, 9, 8), (18, 4, 3, 2), 1, 2, 2),
     ((2, 37, 9, 30), (37, 1, 3, 3), 1, 1, 1),
     ((1, 80, 14, 28), (80, 1, 3, 3), 2, 1, 1),
@@ -83,7 +93,11 @@ def test_integer_convolutions_are_exact(cli, tmp_path, dtype, weight_zero):
         x, w, axes = steps(dtype, *shape), steps(dtype, *filters), len(shape) - 2
         groups = shape[1] // filters[1]
         stored = {"w": w, "zx": np.array(5, dtype), "zw": np.array(weight_zero, dtype)}
-        window = {"strides": [stride] * axes, "pads": [padding] * 2 * axes, "dilations": [dilation] * axes}
+        window = {
+            "strides": [stride] * axes,
+            "pads": [padding] * 2 * axes,
+            "dilations": [dilation] * axes,
+        }
         model = node_model("ConvInteger", {"x": x}, stored, "x,w,zx,zw", group=groups, **window)
         convolve = getattr(torch, f"conv{axes}d")
         centred = torch.tensor(x).double() - 5, torch.tensor(w).double() - weight_zero
@@ -120,7 +134,9 @@ def block_product(rows, depth, columns, bits=4, block=32, zeros=None, **attribut
 
 def nibbles(name, signed, *shape):
     values = RANDOM.integers(0, 16, shape) - 8 * signed
-    return helper.make_tensor(name, TensorProto.INT4 if signed else TensorProto.UINT4, shape, values)
+    return helper.make_tensor(
+        name, TensorProto.INT4 if signed else TensorProto.UINT4, shape, values
+    )
 
 
 def dequantized_product(signed, depth, columns, scales, zeros=True, **attributes):
@@ -139,7 +155,9 @@ def gathered_blocks(table, zeros=None, **attributes):
     stored = {"table": table, "scales": floats(11, 3)} | ({} if zeros is None else {"zeros": zeros})
     feed = {"x": np.array([[0, 10, -1], [3, 3, 1]])}
     order = "table,x,scales" + ("" if zeros is None else ",zeros")
-    return node_model("GatherBlockQuantized", feed, stored, order, block_size=16, **attributes), feed
+    return node_model(
+        "GatherBlockQuantized", feed, stored, order, block_size=16, **attributes
+    ), feed
 
 
 SMALL_WEIGHTS = {
@@ -157,7 +175,9 @@ SMALL_WEIGHTS = {
     "a table of bytes": gathered_blocks(steps("u1", 11, 24)),
     "a table with zero points": gathered_blocks(steps("u1", 11, 24), steps("u1", 11, 2)),
     "a table of 8 bits": gathered_blocks(steps("u1", 11, 48), bits=8),
-    "a signed table": gathered_blocks(nibbles("table", True, 11, 48), nibbles("zeros", True, 11, 3)),
+    "a signed table": gathered_blocks(
+        nibbles("table", True, 11, 48), nibbles("zeros", True, 11, 3)
+    ),
     "an unsigned table": gathered_blocks(nibbles("table", False, 11, 48)),
 }
 
@@ -189,7 +209,9 @@ def test_accuracy_level_4_rounds_each_block_of_the_input(cli, tmp_path, bits, ze
     (level,) = (each for each in model.graph.node[0].attribute if each.name == "accuracy_level")
     level.i = 0
     onnx.save(model, tmp_path / "exact.onnx")
-    expected = reference(tmp_path / "exact.onnx", {"x": (np.round(blocks / step) * step).reshape(7, 96)})
+    expected = reference(
+        tmp_path / "exact.onnx", {"x": (np.round(blocks / step) * step).reshape(7, 96)}
+    )
     assert error_of(found[:6], expected[:6]) < 1e-5
     assert np.isnan(found[6]).all()
 
@@ -199,7 +221,9 @@ def test_accuracy_level_4_rounds_each_block_of_the_input(cli, tmp_path, bits, ze
 def test_weights_of_16_bits_stay_so(cli, tmp_path, dtype, rows):
     weight = torch.tensor(floats(301, 200)).to(dtype)
     kind = TensorProto.FLOAT16 if dtype == torch.float16 else TensorProto.BFLOAT16
-    stored = helper.make_tensor("w", kind, weight.shape, weight.view(torch.uint8).numpy().tobytes(), raw=True)
+    stored = helper.make_tensor(
+        "w", kind, weight.shape, weight.view(torch.uint8).numpy().tobytes(), raw=True
+    )
     nodes = [
         helper.make_node("Cast", ["w"], ["b"], to=TensorProto.FLOAT),
         helper.make_node("MatMul", ["x", "b"], ["y"]),

@@ -45,7 +45,9 @@ def quantized(folder, module_type, form, activations=UNSIGNED, weights=SIGNED, p
     if form is None:
         quantization.quantize_dynamic(*paths, **options)
     else:
-        quantization.quantize_static(*paths, OneBatch(feed), form, activation_type=activations, **options)
+        quantization.quantize_static(
+            *paths, OneBatch(feed), form, activation_type=activations, **options
+        )
     return feed
 
 
@@ -74,7 +76,9 @@ def test_each_form_runs_in_integers_and_exports(
     assert error_of(reference(tmp_path / "again.onnx", feed), expected) < FLIPS
     found = result_of(cli, tmp_path, "model.weft", feed, "--kernels own")
     assert error_of(found, expected) < FLIPS
-    assert error_of(result_of(cli, tmp_path, "model.weft", feed, "--kernels onednn"), expected) < FLIPS
+    assert (
+        error_of(result_of(cli, tmp_path, "model.weft", feed, "--kernels onednn"), expected) < FLIPS
+    )
 
     ops = [op.split("+")[0] for op, _ in plan_of(cli, "model.weft", feed)]
     assert "convolution" not in ops
@@ -84,7 +88,9 @@ def test_each_form_runs_in_integers_and_exports(
         assert ops.count("quantize") == 1
         assert ops.count("dequantize") == 1
         monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", "AVX2")
-        np.testing.assert_array_equal(result_of(cli, tmp_path, "model.weft", feed, "--kernels own"), found)
+        np.testing.assert_array_equal(
+            result_of(cli, tmp_path, "model.weft", feed, "--kernels own"), found
+        )
 
 
 def test_onednn_runs_the_integer_layers_if_asked_to(cli, tmp_path):
@@ -100,8 +106,13 @@ def test_a_new_head_learns_on_a_quantised_body(cli, tmp_path, module_type, form)
     quantized(tmp_path, module_type, form)
     x = export(module_type, tmp_path / "floats.onnx", rows=32)["x"]
     np.savez(tmp_path / "data.npz", x=x, labels=np.arange(32) % 2)
-    cli("train model.onnx --data data.npz --new-head --head-only --epochs 400 --rate 0.1 -o tuned.weft")
-    assert (result_of(cli, tmp_path, "tuned.weft", {"x": x}).argmax(1) == np.arange(32) % 2).mean() > 0.9
+    cli(
+        "train model.onnx --data data.npz --new-head --head-only --epochs 400 --rate 0.1"
+        " -o tuned.weft"
+    )
+    assert (
+        result_of(cli, tmp_path, "tuned.weft", {"x": x}).argmax(1) == np.arange(32) % 2
+    ).mean() > 0.9
 
 
 class Recurrent(nn.Module):
@@ -117,7 +128,9 @@ class Recurrent(nn.Module):
 @pytest.mark.parametrize("per_channel", [False, True])
 def test_a_quantised_lstm_runs_without_rounding_its_activations(cli, tmp_path, per_channel):
     feed = quantized(tmp_path, Recurrent, None, per_channel=per_channel)
-    assert "DynamicQuantizeLSTM" in {node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node}
+    assert "DynamicQuantizeLSTM" in {
+        node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node
+    }
     expected = reference(tmp_path / "model.onnx", feed)
     assert error_of(result_of(cli, tmp_path, "model.onnx", feed), expected) < FLIPS
 
@@ -160,7 +173,10 @@ def test_an_operator_of_onnx_runtime(cli, tmp_path, name, feed, order, attribute
     if name == "QEmbedLayerNormalization":
         model.graph.node[0].output.append("lengths")
     onnx.save(model, tmp_path / "model.onnx")
-    found, expected = result_of(cli, tmp_path, "model.onnx", feed), reference(tmp_path / "model.onnx", feed)
+    found, expected = (
+        result_of(cli, tmp_path, "model.onnx", feed),
+        reference(tmp_path / "model.onnx", feed),
+    )
     if expected.dtype == np.uint8:
         assert abs(found.astype(int) - expected).max() <= 1
     else:

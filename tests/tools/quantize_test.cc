@@ -89,7 +89,8 @@ TEST_F(QuantizeFlag, TrainingEndsInAnInt8ModelThatTakesANewHead) {
   };
   expect_failure(2, train("new.weft", "int8.weft", "--quantize=int8"), {"without it first"});
   notes_of(train("new.weft", "f32.weft", "--quiet"));
-  notes_of(train("f32.weft", "int8.weft", "--quantize=int8"));
+  EXPECT_THAT(notes_of(train("f32.weft", "int8.weft", "--quantize=int8")),
+              HasSubstr("up to 0.0001"));
   const std::vector<std::string> body = quantized_weights("int8.weft");
   EXPECT_GE(body.size(), 4);
   EXPECT_GT(accuracy("int8.weft"), 0.9);

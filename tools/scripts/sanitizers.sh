@@ -34,7 +34,7 @@ gather_seeds() {
     WEFT_KEEP_TEST_FILES=$PWD/kept OMP_WAIT_POLICY=passive "$release/bin/$program" --gtest_brief=1 >&2
   done
   run_python peers -m pytest --quiet --basetemp kept/conformance \
-    "$root"/tests/conformance/test_{workbooks,onnx_control,onnx_domains}.py >&2
+    "$root"/tests/conformance/test_{workbooks,onnx_control,onnx_domains,quantized_layers,quantized_models}.py >&2
   find "$root"/build/peers/lib/python*/site-packages/onnx/backend/test/data/node \
     -name model.onnx -exec cp --backup=numbered -t kept {} +
   "$root/build/address/bin/fuzz_sort_seeds" "$corpus" kept

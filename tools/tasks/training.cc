@@ -8,6 +8,8 @@
 #include "weft/graph/distributed/ranks.h"
 #include "weft/graph/editing/quantization.h"
 #include "weft/graph/graph_data.h"
+#include "weft/graph/lowering.h"
+#include "weft/ops/ir/op.h"
 #include "weft/tools/tasks/adaptation.h"
 #include "weft/tools/tasks/batching.h"
 #include "weft/tools/tasks/calibration_rows.h"
@@ -146,11 +148,18 @@ ComputationGraph freeze(const Adapted& model, const TrainingOptions& options) {
   return graph;
 }
 
+bool is_quantized(const ComputationGraph& graph) {
+  return std::ranges::any_of(
+      internal::lower(graph.data(), {}).nodes,
+      [](const internal::Node& node) { return node.op->name == "dequantize"; });
+}
+
 TrainerOptions trainer_options(const TrainingOptions& options, const ComputationGraph& graph,
                                const std::string& head, std::vector<WeightedLoss> losses) {
-  // Large models are usually pretrained, and a high rate would undo that.
-  const double usual_rate =
-      graph.num_trained_parameters() > 1'000'000 ? kFineTuningRate : kFreshRate;
+  // Large models are usually pretrained, quantised ones always, and a high rate would undo that.
+  const double usual_rate = graph.num_trained_parameters() > 1'000'000 || is_quantized(graph)
+                                ? kFineTuningRate
+                                : kFreshRate;
   TrainerOptions chosen = {
       .losses = std::move(losses),
       .updater = AdamW{.learning_rate = options.learning_rate.value_or(usual_rate),

@@ -90,7 +90,8 @@ class CompactProduct {
       scales = weight_.has_half_scales ? in_plain_panels<Float16, float>(scales)
                                        : in_plain_panels<float, float>(scales);
     }
-    if (Layout& zeros = request.inputs[kZeros]; (has_zeros_ = zeros.shape.rank() > 0))
+    has_zeros_ = request.inputs[kZeros].shape.rank() > 0;
+    if (Layout& zeros = request.inputs[kZeros]; has_zeros_)
       zeros = weight_.has_whole_zeros ? in_plain_panels<uint8_t, float>(zeros)
                                       : in_plain_panels<float, float>(zeros);
     // For each block, a scale, a sum and its bytes.

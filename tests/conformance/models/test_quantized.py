@@ -70,13 +70,19 @@ def embeddings(hidden, inputs):
 def test_minilm_keeps_its_embeddings(cli, tmp_path, record_property, flags, least):
     tokenizer = AutoTokenizer.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
     for name, texts in [("texts", PARAGRAPHS[1:128:2]), ("test", PARAGRAPHS[:128:2])]:
-        inputs = dict(tokenizer(texts, padding=True, truncation=True, max_length=128, return_tensors="np"))
+        inputs = dict(
+            tokenizer(texts, padding=True, truncation=True, max_length=128, return_tensors="np")
+        )
         np.savez(tmp_path / f"{name}.npz", **inputs)
     report = cli(f"convert {zoo.published_minilm()} small.weft --quantize {flags}")
     cli("run small.weft test.npz -o hidden.npy")
     expected = session_of(zoo.published_minilm()).run(None, inputs)[0]
-    cosines = (embeddings(np.load(tmp_path / "hidden.npy"), inputs) * embeddings(expected, inputs)).sum(1)
-    record_property("cosine", f"{cosines.mean():.4f}, at least {cosines.min():.4f} ({' '.join(report.split())})")
+    cosines = (
+        embeddings(np.load(tmp_path / "hidden.npy"), inputs) * embeddings(expected, inputs)
+    ).sum(1)
+    record_property(
+        "cosine", f"{cosines.mean():.4f}, at least {cosines.min():.4f} ({' '.join(report.split())})"
+    )
     assert cosines.min() >= least
 
 
@@ -90,7 +96,9 @@ class Scores(nn.Module):
 
 
 def perplexity(scores_of, windows):
-    losses = [nn.functional.cross_entropy(scores_of(tokens)[0, :-1], tokens[0, 1:]) for tokens in windows]
+    losses = [
+        nn.functional.cross_entropy(scores_of(tokens)[0, :-1], tokens[0, 1:]) for tokens in windows
+    ]
     return float(torch.stack(losses).mean().exp())
 
 
@@ -101,7 +109,9 @@ def test_smollm2_in_4_bits_is_no_worse_than_with_q4_0(cli, tmp_path, record_prop
     windows = torch.tensor(tokens[: 16 * 512]).view(16, 1, 512)
     module = Scores().eval()
     names = {"input_names": ["tokens"], "output_names": ["scores"]}
-    path = changing_zoo.kept("smollm2_scores", lambda path: torch.onnx.export(module, (windows[0],), path, **names))
+    path = changing_zoo.kept(
+        "smollm2_scores", lambda path: torch.onnx.export(module, (windows[0],), path, **names)
+    )
 
     def run(window):
         np.save(tmp_path / "tokens.npy", window.numpy())
@@ -110,20 +120,26 @@ def test_smollm2_in_4_bits_is_no_worse_than_with_q4_0(cli, tmp_path, record_prop
 
     found = {"f32": perplexity(module, windows)}
     for form in ("int8", "int4"):
-        record_property(f"{form} report", " ".join(cli(f"convert {path} small.weft --quantize {form}").split()))
+        record_property(
+            f"{form} report", " ".join(cli(f"convert {path} small.weft --quantize {form}").split())
+        )
         found[form] = perplexity(run, windows)
     for name, weight in module.named_parameters():
         if weight.ndim == 2:
             # llama-quantize gives a table that is also the last layer 8 bits.
             kind = gguf.GGMLQuantizationType["Q8_0" if "embed_tokens" in name else "Q4_0"]
-            weight.copy_(torch.from_numpy(gguf.dequantize(gguf.quantize(weight.numpy(), kind), kind)))
+            weight.copy_(
+                torch.from_numpy(gguf.dequantize(gguf.quantize(weight.numpy(), kind), kind))
+            )
     found["Q4_0"] = perplexity(module, windows)
     record_property("perplexities", {name: round(value, 2) for name, value in found.items()})
     assert found["int4"] <= found["Q4_0"]
     assert found["int8"] <= 1.02 * found["f32"]
 
 
-def test_kokoro_in_int8_is_as_close_to_its_original_as_in_onnx_runtime(cli, tmp_path, record_property):
+def test_kokoro_in_int8_is_as_close_to_its_original_as_in_onnx_runtime(
+    cli, tmp_path, record_property
+):
     """One step that rounds the other way changes how long a sound lasts. So this compares the last
     tensor before the durations, which has passed twelve transformer layers and four LSTMs."""
     path = hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx")
@@ -137,7 +153,10 @@ def test_kokoro_in_int8_is_as_close_to_its_original_as_in_onnx_runtime(cli, tmp_
     np.savez(tmp_path / "in.npz", **sample)
     cli(f"run {path} in.npz --output {name} --output waveform -o out.npz")
     found, original = np.load(tmp_path / "out.npz"), in_runtime(changing_zoo.kokoro())
-    errors = [np.linalg.norm(x - original) / np.linalg.norm(original) for x in (found[name], in_runtime(path))]
+    errors = [
+        np.linalg.norm(x - original) / np.linalg.norm(original)
+        for x in (found[name], in_runtime(path))
+    ]
     record_property("errors of weft and ONNX Runtime", [f"{error:.3f}" for error in errors])
     assert errors[0] <= 1.2 * errors[1]
     assert np.isfinite(found["waveform"]).all()

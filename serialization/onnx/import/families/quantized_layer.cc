@@ -104,8 +104,8 @@ Outputs quantized_embedding(Call& call) {
 /// Its weights are stored transposed, with a scale for each direction or also for each gate's unit.
 /// The recurrence runs in f32.
 Outputs dynamic_lstm(Call& call) {
-  std::vector<std::optional<Value>> inputs;
-  for (size_t i = 0; i < 8; ++i) inputs.push_back(call.optional_input(i));
+  std::vector<std::optional<Value>> inputs(8);
+  for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = call.optional_input(i);
   for (const size_t i : {1, 2}) {
     const auto spread = [](Value numbers) {
       return reshape(numbers,
