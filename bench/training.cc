@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "bench/harness/serve.h"
+#include "bench/loops.h"
 #include "bench/models.h"
 #include "bench/settings.h"
 #include "weft/graph/distributed/cluster.h"
@@ -27,26 +28,48 @@ ComputationGraph with_parameters(ComputationGraph graph, const NamedTensors& arr
   return graph;
 }
 
-/// AdamW steps on the batches "inputs" and "labels" in turn, from the given parameters.
+/// Steps on the batches of these arrays in turn, and of "labels" if there are any.
+Contender stepping(ComputationGraph graph, TrainerOptions options, const NamedTensors& arrays,
+                   const std::vector<std::string>& inputs) {
+  std::vector<Batch> batches;
+  const int64_t size = arrays.at("batch_size").item<int64_t>();
+  for (int64_t row = 0; row < arrays.at(inputs[0]).shape()[0]; row += size) {
+    Batch& batch = batches.emplace_back();
+    for (const std::string& name : inputs)
+      batch.inputs.set(inputs.size() > 1 ? name : "", arrays.at(name).rows(row, row + size));
+    if (const Tensor* labels = arrays.find("labels"))
+      batch.labels.set("", labels->rows(row, row + size));
+  }
+  options.compile = compile_options(arrays);
+  const auto trainer =
+      std::make_shared<Trainer>(with_parameters(std::move(graph), arrays), options);
+  const auto step = [trainer, batches] {
+    return trainer->step(batches[trainer->num_steps() % batches.size()]);
+  };
+  std::vector<double> losses(kCheckedSteps);
+  for (double& loss : losses) loss = step();
+  return {.run = step, .results = {{"losses", Tensor::of({kCheckedSteps}, losses)}}};
+}
+
 Prepare training_of(ComputationGraph (*make_graph)()) {
-  return [make_graph](const NamedTensors& arrays) -> Contender {
-    std::vector<Batch> batches;
-    const Tensor& labels = arrays.at("labels");
-    const int64_t size = arrays.at("batch_size").item<int64_t>();
-    for (int64_t row = 0; row < labels.shape()[0]; row += size) {
-      batches.emplace_back(arrays.at("inputs").rows(row, row + size), labels.rows(row, row + size));
-    }
+  return [make_graph](const NamedTensors& arrays) {
     const AdamW updater{.learning_rate = arrays.at("learning_rate").item<double>()};
-    const auto trainer = std::make_shared<Trainer>(
-        with_parameters(make_graph(), arrays),
-        TrainerOptions{
-            .loss = CrossEntropy{}, .updater = updater, .compile = compile_options(arrays)});
-    const auto step = [trainer, batches] {
-      return trainer->step(batches[trainer->num_steps() % batches.size()]);
-    };
-    std::vector<double> losses(kCheckedSteps);
-    for (double& loss : losses) loss = step();
-    return {.run = step, .results = {{"losses", Tensor::of({kCheckedSteps}, losses)}}};
+    return stepping(make_graph(), {.loss = CrossEntropy{}, .updater = updater}, arrays, {"inputs"});
+  };
+}
+
+Contender train_gan(const NamedTensors& arrays) {
+  const TrainerOptions options = {
+      .updater = Adam{.learning_rate = 2e-4, .beta1 = 0.5},
+      .objectives = {{"discriminator", {{"judging"}}, {"discriminator"}},
+                     {"generator", {{"fooling"}}, {"generator"}}}};
+  return stepping(gan(), options, arrays, {"real", "noise"});
+}
+
+Prepare recommending_with(const Updater& updater) {
+  return [updater](const NamedTensors& arrays) {
+    return stepping(recommender(arrays.at("users.weight").shape()[0]),
+                    {.loss = BinaryCrossEntropy{}, .updater = updater}, arrays, {"user", "item"});
   };
 }
 
@@ -63,5 +86,8 @@ int main() {
       {"transformer", training_of(transformer)},
       {"lstm", training_of(lstm)},
       {"mobilenet_v2", training_of(imported)},
+      {"dcgan", train_gan},
+      {"sgd_recommender", recommending_with(weft::Sgd{0.1})},
+      {"adam_recommender", recommending_with(weft::LazyAdam{})},
   });
 }

@@ -1,11 +1,14 @@
 """One training step (forward, cross-entropy, backward, AdamW) against PyTorch.
 
+A GAN and a recommender have loops of their own, in peers/pytorch_loops.py.
+
 A network is a line of NETWORKS and a line in training.cc. Unless it is imported, it also has a
 model in each of models.h and torch_models.py. The two sides must agree on the losses of the first
 steps, each of which depends on all the gradients and updates before it.
 """
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,7 +24,7 @@ from harness.table import Table
 from harness.workload import SetUp
 from networks import onnx_files, vision
 from networks.primitives import primitives
-from peers import pytorch
+from peers import pytorch, pytorch_loops
 
 BATCHES = 8
 CLASSES = 10
@@ -86,14 +89,67 @@ def workload(name: str, options: Options, try_compiling: bool = False) -> Worklo
     return Workload(name, network.inputs, setups, 1e-3, entry=name, files=files, primitives=listing)
 
 
+def gan_inputs() -> Arrays:
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    return {
+        "real": random.uniform(-1, 1, (BATCHES * 64, 3, 32, 32)).astype("f4"),
+        "noise": random.standard_normal((BATCHES * 64, 100, 1, 1), "f4"),
+        "batch_size": np.array(64),
+        **{
+            name: weight.numpy()
+            for name, weight in torch_models.weights(pytorch_loops.gan()).items()
+        },
+    }
+
+
+def recommender_inputs(users: int) -> Arrays:
+    """So many batches that the rows of a large table do not stay in the cache."""
+    torch.manual_seed(0)
+    random = np.random.default_rng(0)
+    rows = 2048 * 1024
+    weights = torch_models.weights(pytorch_loops.recommender(users))
+    return {
+        "user": random.integers(users, size=rows),
+        "item": random.integers(pytorch_loops.ITEMS, size=rows),
+        "labels": random.integers(2, size=rows).astype("f4"),
+        "batch_size": np.array(1024),
+        **{name: weight.numpy() for name, weight in weights.items()},
+    }
+
+
+def loops(options: Options) -> Iterator[Workload]:
+    gan = partial(pytorch_loops.set_up_gan, options.threads)
+    setups: dict[str, SetUp] = {
+        "PyTorch: eager": gan,
+        "PyTorch: channels_last": partial(gan, channels_last=True),
+    }
+    if not options.quick:
+        setups["PyTorch: torch.compile"] = partial(gan, channels_last=True, compiled=True)
+    yield Workload("dcgan", gan_inputs, setups, 1e-3)
+    for updater, users in itertools.product(("sgd", "adam"), (10_000, 1_000_000)):
+        sparse = partial(pytorch_loops.set_up_recommender, updater == "adam", options.threads)
+        setups = {"PyTorch: sparse": sparse}
+        if not options.quick:
+            setups["PyTorch: sparse, torch.compile"] = partial(sparse, compiled=True)
+        yield Workload(
+            f"{updater}_recommender {users:,} rows",
+            partial(recommender_inputs, users),
+            setups,
+            1e-3,
+        )
+
+
 def main() -> None:
     options = parse_options("training")
     pytorch.keep_freed_memory()
     legend = f"The ratio is the time of {pytorch.VERSION} over weft's."
-    rows = (
-        compare("training", workload(name, options, try_compiling=not options.quick), options)
+    classifiers = (
+        workload(name, options, try_compiling=not options.quick)
         for name in filter(options.selects, NETWORKS)
     )
+    others = (each for each in loops(options) if options.selects(each.name))
+    rows = (compare("training", each, options) for each in itertools.chain(classifiers, others))
     report(options, Table("Training step", legend), rows)
 
 

@@ -9,3 +9,4 @@
 #include "weft/core/array/joining.h"
 #include "weft/core/array/printing.h"
 #include "weft/core/array/reductions.h"
+#include "weft/core/array/tensor_math.h"

@@ -99,6 +99,8 @@ Tensor Tensor::cast(DType dtype) const {
 }
 
 Tensor Tensor::reshape(const Shape& shape) const {
+  if (shape.has_rank() && !shape.is_fully_known())
+    return reshape(internal::completed(shape, shape_));
   const std::optional<Strides> strides = internal::reshaped_strides(shape_, strides_, shape);
   if (!strides) return clone().reshape(shape);
   Tensor result = *this;

@@ -105,7 +105,7 @@ class Tensor {
   /// and saturating, NaN as 0; integers narrow by wrapping; all but zero becomes true.
   Tensor cast(DType dtype) const;
   /// The same elements in row-major order: a view where the strides allow one, else a copy.
-  /// Throws InvalidArgument unless `shape` is fully known and has as many elements.
+  /// One size may be -1, for whatever is left. Throws InvalidArgument unless as many elements fit.
   Tensor reshape(const Shape& shape) const;
   /// A view whose axis i is this tensor's axis `order[i]`.
   Tensor transpose(const AxisVector& order) const;

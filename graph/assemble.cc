@@ -100,6 +100,19 @@ void sort_nodes(GraphData& graph) {
   graph.nodes = select(graph.nodes, Wiring(graph).sorted(all));
 }
 
+/// Forgets the columns of a table that feed only inputs which are not among `kept`.
+void drop_unneeded_columns(GraphData& graph, const std::set<std::string>& kept) {
+  if (!graph.metadata.table) return;
+  std::vector<TableColumn>& columns = graph.metadata.table->columns;
+  const bool keeps_unnamed = std::ranges::any_of(graph.inputs, [&](const NamedType& input) {
+    return kept.contains(input.name) &&
+           std::ranges::count(columns, input.name, &TableColumn::input) == 0;
+  });
+  std::erase_if(columns, [&](const TableColumn& column) {
+    return column.input.empty() ? !keeps_unnamed : !kept.contains(column.input);
+  });
+}
+
 /// Keeps the order of the nodes.
 void drop_unneeded(GraphData& graph) {
   const Wiring wiring(graph);
@@ -113,7 +126,10 @@ void drop_unneeded(GraphData& graph) {
   std::ranges::sort(needed);
   graph.nodes = select(graph.nodes, needed);
   for (const GraphNode& node : graph.nodes) read.insert(node.inputs.begin(), node.inputs.end());
-  std::erase_if(graph.inputs, [&](const NamedType& input) { return !read.contains(input.name); });
+  const auto is_unread = [&](const NamedType& input) { return !read.contains(input.name); };
+  if (graph.inputs.size() > 1 && std::ranges::any_of(graph.inputs, is_unread))
+    drop_unneeded_columns(graph, read);
+  std::erase_if(graph.inputs, is_unread);
 }
 
 void type_outputs(GraphData& graph, const Lowering& lowering) {
@@ -223,9 +239,13 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed,
   Lowering training(data, {.training = true});
   for (GraphNode& node : data.nodes) {
     // A frozen vertex may thaw, so it is checked as if it had.
-    const GraphNode lowered = training.add({node.name, node.vertex, node.inputs});
+    const GraphNode lowered = training.add({.name = node.name,
+                                            .vertex = node.vertex,
+                                            .inputs = node.inputs,
+                                            .exceptions = node.exceptions});
     node.outputs = lowered.outputs;
     node.weights = lowered.weights;
+    node.exceptions = lowered.exceptions;
   }
   check_same_weights(training, *inference);
   data.deciding_inputs = find_deciding_inputs(inference->builder().function());
@@ -239,6 +259,10 @@ ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed,
   settle_weights(data, training.declarations(), seed);
   std::erase_if(data.shared,
                 [&](const auto& share) { return !training.used_shares().contains(share.first); });
+  std::erase_if(data.adapters, [&](const auto& adapter) {
+    return !training.used_adapters().contains(adapter.first);
+  });
+  close_gradients(inference->builder().finish());  // For its errors.
   return ComputationGraph(std::move(data));
 }
 
@@ -258,6 +282,16 @@ std::vector<std::string> trained_parameters(const GraphData& graph) {
     }
   }
   return names;
+}
+
+void train_only(GraphData& graph, const std::set<std::string>& parameters) {
+  for (GraphNode& node : graph.nodes) {
+    node.exceptions.clear();
+    std::ranges::copy_if(
+        node.weights, std::back_inserter(node.exceptions), [&](const std::string& name) {
+          return graph.weights.at(name).is_parameter && parameters.contains(name) == node.frozen;
+        });
+  }
 }
 
 }  // namespace weft::internal

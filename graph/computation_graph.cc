@@ -9,6 +9,7 @@
 #include "weft/graph/graph_data.h"
 #include "weft/graph/names.h"
 #include "weft/graph/output_notes.h"
+#include "weft/graph/targets.h"
 #include "weft/graph/vertices/op_vertex.h"
 
 namespace weft {
@@ -59,7 +60,7 @@ std::shared_ptr<const GraphData> with_matching(GraphData graph, std::string_view
                                                const Change& change,
                                                std::optional<bool> frozen = {}) {
   const auto fits = [&](const std::string& name) {
-    return internal::matches(pattern, name) || internal::matches(join_text(pattern, ".*"), name);
+    return internal::matches_within(pattern, name);
   };
   bool found = false;
   for (GraphNode& node : graph.nodes) {
@@ -100,6 +101,22 @@ bool follows_from(const GraphData& graph, const std::string& later, const std::s
   return false;
 }
 
+/// Gives each of the new outputs the target that it had.
+void keep_targets(GraphData& graph, const std::vector<std::string>& outputs) {
+  std::vector<TableTarget> targets = internal::targets_of(ComputationGraph(graph));
+  const auto first = std::ranges::find(targets, outputs[0], &TableTarget::output);
+  if (first == targets.end() && follows_from(graph, outputs[0], targets[0].output)) {
+    graph.metadata.class_names.clear();
+  } else {
+    internal::set_first_target(graph.metadata, first == targets.end() ? TableTarget() : *first);
+  }
+  std::erase_if(targets, [&](const TableTarget& target) {
+    return target.name.empty() ||
+           std::find(outputs.begin() + 1, outputs.end(), target.output) == outputs.end();
+  });
+  if (graph.metadata.table) graph.metadata.table->further_targets = std::move(targets);
+}
+
 }  // namespace
 
 void internal::check_weight(const GraphData& graph, std::string_view name, const Tensor& value) {
@@ -133,19 +150,8 @@ ComputationGraph ComputationGraph::with_outputs(const std::vector<std::string>& 
   return internal::assemble(std::move(data), 0);  // No weight is new, so the seed is not used.
 }
 
-void internal::forget_target(Metadata& metadata) {
-  if (!metadata.table) return;
-  TablePreprocessing& table = *metadata.table;
-  table.target = table.target_decimal = table.target_unit = "";
-  table.target_mean = 0;
-  table.target_deviation = 1;
-}
-
 void internal::set_outputs(GraphData& graph, const std::vector<std::string>& names) {
-  if (!graph.outputs.empty() && !names.empty() && names[0] != graph.outputs[0].name) {
-    graph.metadata.class_names.clear();
-    if (!follows_from(graph, names[0], graph.outputs[0].name)) forget_target(graph.metadata);
-  }
+  if (!graph.outputs.empty() && !names.empty()) keep_targets(graph, names);
   const std::vector<NamedType> before = std::exchange(graph.outputs, {});
   for (const NamedType& output : before) {
     if (std::ranges::count(names, output.name) == 0) set_notes(graph.metadata, output.name);

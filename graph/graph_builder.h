@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "weft/graph/computation_graph.h"
-#include "weft/graph/prefix_scope.h"
+#include "weft/ops/prefix_scope.h"
 
 namespace weft {
 namespace internal {
@@ -47,6 +47,20 @@ class GraphBuilder {
   std::string add(std::string_view name, const Vertex& vertex, const Inputs&... inputs) {
     return add_after(name, vertex, {std::string_view(inputs)...});
   }
+
+  /// Adds a whole graph with its weights, under the names "`prefix`.name", and returns that of its
+  /// first output. `inputs` stand for its inputs, in order. Without any, those become inputs here.
+  std::string add(std::string_view prefix, const ComputationGraph& graph,
+                  std::vector<std::string> inputs);
+  template <std::convertible_to<std::string_view>... Inputs>
+  std::string add(std::string_view prefix, const ComputationGraph& graph, const Inputs&... inputs) {
+    return add(prefix, graph, std::vector<std::string>{std::string(inputs)...});
+  }
+  /// Adds a vertex that reads `from`, and has the vertex `to` read that in its place; by default
+  /// all that read `from`. Every weight is kept. Throws InvalidArgument if `to` does not read
+  /// `from`.
+  std::string insert(std::string_view name, Vertex vertex, std::string_view from,
+                     std::string_view to = {});
 
   /// Returns `body(*this, arguments...)`. What it adds is named "`prefix`.name".
   template <typename Body, typename... Arguments>
@@ -86,6 +100,7 @@ class GraphBuilder {
   std::vector<NamedType> outputs_;
   std::map<std::string, std::string> shared_;
   std::map<std::string, std::shared_ptr<const internal::Weight>, std::less<>> weights_;
+  std::map<std::string, double> adapters_;
   Metadata metadata_;
   /// The input that the preprocessing in `metadata_` is for.
   std::string first_input_;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct GraphData {
   std::vector<std::string> deciding_inputs;
   /// Whether data decides a size or a branch, so that a training step must first find that out.
   bool waits_for_data = false;
+  /// The factor of each low-rank adapter, by the name of what it adapts: a weight, or an imported
+  /// vertex that multiplies by a constant. adapters.h names its parameters.
+  std::map<std::string, double> adapters;
 };
 
 /// Checks a description and makes it a graph. It works out the order of the nodes, their `outputs`
@@ -35,11 +39,8 @@ struct GraphData {
 ComputationGraph assemble(GraphData data, std::optional<uint64_t> seed = {},
                           const std::vector<std::string>& rewired = {});
 
-/// Drops the name and the scale of a table's target.
-void forget_target(Metadata& metadata);
-
-/// Names new outputs. The class names go if the first output changes, since they were its. So does
-/// the target, unless the new output is computed from the old.
+/// Names new outputs. Class names and targets stay with the outputs that had them. A new first
+/// output that is computed from the old one takes over its target.
 void set_outputs(GraphData& graph, const std::vector<std::string>& names);
 
 /// Throws InvalidArgument unless the graph has that weight and `value` could replace it.
@@ -47,5 +48,7 @@ void check_weight(const GraphData& graph, std::string_view name, const Tensor& v
 
 /// The parameters that no frozen vertex uses, in the order of their vertices.
 std::vector<std::string> trained_parameters(const GraphData& graph);
+/// Makes those the given ones, and leaves each vertex to run as it did.
+void train_only(GraphData& graph, const std::set<std::string>& parameters);
 
 }  // namespace weft::internal

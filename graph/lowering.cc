@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "weft/graph/adapters.h"
+#include "weft/graph/compiler/passes.h"
 #include "weft/graph/steps.h"
 #include "weft/graph/vertices/expression.h"
 #include "weft/graph/vertices/layers.h"
@@ -29,7 +31,8 @@ std::string describe(const GraphNode& node) {
 }
 
 Lowering::Lowering(const GraphData& graph, LoweringMode mode)
-    : shared_(graph.shared), weights_(graph.weights), mode_(mode) {
+    : shared_(graph.shared), weights_(graph.weights), adapters_(graph.adapters), mode_(mode) {
+  if (!adapters_.empty()) builder_.set_interceptor(std::bind_front(&Lowering::adapt, this));
   for (const GraphNode& node : graph.nodes) {
     for (const std::string& name : node.weights) {
       const auto weight = graph.weights.find(name);
@@ -68,7 +71,7 @@ void Lowering::output(const std::string& name, const std::string& port) {
 
 GraphNode Lowering::add(GraphNode node) {
   node_ = &node;
-  draws_ = 0;
+  draws_ = products_ = 0;
   // A shared state stays as it is if any vertex that uses it says so.
   node.statistics_held |= std::ranges::any_of(
       node.weights, [&](const std::string& name) { return held_states_.contains(name); });
@@ -105,6 +108,7 @@ GraphNode Lowering::add(GraphNode node) {
       node.outputs.push_back({name, like(value.type())});
     }
     if (mode_.piece != Piece::Whole) follow_time(node);
+    for (std::string& name : node.exceptions) name = resolve_sharing(name);
   });
   node_ = nullptr;
   return node;
@@ -144,37 +148,68 @@ std::string Lowering::resolve_sharing(std::string name) {
   throw InvalidArgument("the sharing of '", name, "' goes round in a circle");
 }
 
-Value Lowering::declare(std::string_view name, Declaration declaration) {
+Value Lowering::declare(std::string_view name, const Declaration& declaration) {
   const std::string own = full_name(name);
   const Asker& first = askers_.emplace(own, Asker{node_->name, has_full_names()}).first->second;
   if (first.vertex != node_->name && !(first.by_full_name && has_full_names())) {
     throw InvalidArgument("its weight '", own, "' has the name of one of vertex '", first.vertex,
                           "'");
   }
+  return provide(own, declaration);
+}
+
+Value Lowering::provide(const std::string& own, const Declaration& declaration) {
   const std::string resolved = resolve_sharing(own);
   Declaration& known = declarations_.emplace(resolved, declaration).first->second;
   if (known.shape != declaration.shape || known.is_parameter != declaration.is_parameter) {
-    throw InvalidArgument("it needs '", name, "' of shape ", declaration.shape,
-                          ", but the shared '", resolved, "' is ", known.shape);
+    throw InvalidArgument("it needs '", own, "' of shape ", declaration.shape, ", but the shared '",
+                          resolved, "' is ", known.shape);
   }
   if (resolved == own) {
     known.initializer = declaration.initializer;
     known.has_owner = true;
   }
   if (std::ranges::count(node_->weights, resolved) == 0) node_->weights.push_back(resolved);
+  const Value value = read_weight(resolved, declaration);
+  if (declaration.is_parameter) parameter_values_.emplace(value.id(), resolved);
+  return value;
+}
 
+Value Lowering::read_weight(const std::string& name, const Declaration& declaration) {
   const Role role = declaration.is_parameter ? Role::Parameter : Role::State;
   // A shared state goes on from where the vertex before left it.
-  if (const std::optional<Value> updated = builder_.find_output(role, resolved)) return *updated;
+  if (const std::optional<Value> updated = builder_.find_output(role, name)) return *updated;
   const TensorType type = TensorType::of(DType::F32, declaration.shape);
-  const auto held = weights_.find(resolved);
+  const auto held = weights_.find(name);
   if (held == weights_.end() || !held->second.steps || held->second.type() != type)
-    return builder_.input(role, resolved, type);
+    return builder_.input(role, name, type);
   if (!declaration.is_parameter)
-    throw InvalidArgument("the state '", resolved, "' cannot be quantised");
+    throw InvalidArgument("the state '", name, "' cannot be quantised");
   const Weight& weight = held->second;
   return weight.is_quantized() ? weight.dequantized(builder_)
-                               : weight.rounded(builder_.input(role, resolved, type));
+                               : weight.rounded(builder_.input(role, name, type));
+}
+
+std::optional<Values> Lowering::adapt(const Op& op, std::span<const Value> inputs,
+                                      const Attributes& attributes) {
+  if (is_adapting_ || node_ == nullptr || !is_linear_layer(op, inputs)) return std::nullopt;
+  const std::optional<WeightView> weight = weight_behind(inputs[1], parameter_values_);
+  if (products_++ > 0 && !weight) return std::nullopt;
+  const auto adapter = adapters_.find(weight ? weight->name : node_->name);
+  if (adapter == adapters_.end()) return std::nullopt;
+  // An adapter goes with its weights, when its vertex is replaced.
+  Values factors;
+  for (const std::string& name : {down_weight(adapter->first), up_weight(adapter->first)}) {
+    const auto held = weights_.find(resolve_sharing(name));
+    if (held == weights_.end()) return std::nullopt;
+    factors.push_back(provide(name, {held->second.type().shape()}));
+  }
+  used_adapters_.insert(adapter->first);
+  is_adapting_ = true;
+  const Value change = linear(linear(inputs[0], factors[0]) * adapter->second, factors[1]);
+  const Value sum = builder_.emit(op, inputs, attributes)[0] + change;
+  is_adapting_ = false;
+  return Values{sum};
 }
 
 Value Lowering::parameter(std::string_view name, const Shape& shape,
@@ -196,7 +231,6 @@ void Lowering::update(std::string_view name, Value next) {
 }
 
 Value Lowering::random_uniform(const SizeList& sizes) {
-  if (!training()) throw InvalidArgument("random numbers can be drawn only in training");
   const Value key = builder_.input(Role::Random, "key", {DType::U64});
   return emit("random_uniform", {key, pack_sizes(builder_, sizes)},
               {{"label", full_name(join_text(draws_++))}});
@@ -233,7 +267,10 @@ Function lower(const GraphData& graph, LoweringMode mode) {
   Lowering lowering(graph, mode);
   for (const GraphNode& node : graph.nodes) lowering.add(node);
   for (const NamedType& output : graph.outputs) lowering.output(output.name, output.name);
-  return lowering.builder().finish();
+  Function function = lowering.builder().finish();
+  // A vertex that calls a loss has the loss's checks of labels, which are for training.
+  if (!mode.training) function = without_guards(std::move(function));
+  return close_gradients(std::move(function));
 }
 
 }  // namespace weft::internal

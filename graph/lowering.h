@@ -52,6 +52,10 @@ class Lowering final : public VertexContext {
   const std::map<std::string, Declaration>& declarations() const { return declarations_; }
   /// The keys of `GraphData::shared` that have had an effect.
   const std::set<std::string>& used_shares() const { return used_shares_; }
+  /// The same for `GraphData::adapters`.
+  const std::set<std::string>& used_adapters() const { return used_adapters_; }
+  /// The values that stand for parameters, with the names of those.
+  const std::map<ValueId, std::string>& parameter_values() const { return parameter_values_; }
 
  private:
   struct Asker {
@@ -75,10 +79,17 @@ class Lowering final : public VertexContext {
   std::string full_name(std::string_view name) const;
   bool has_full_names() const;
   std::string resolve_sharing(std::string name);
-  Value declare(std::string_view name, Declaration declaration);
+  Value declare(std::string_view name, const Declaration& declaration);
+  /// The weight of the full name `own`, or the one that it shares.
+  Value provide(const std::string& own, const Declaration& declaration);
+  Value read_weight(const std::string& name, const Declaration& declaration);
+  /// Emits a product with its adapter, if it has one.
+  std::optional<Values> adapt(const Op& op, std::span<const Value> inputs,
+                              const Attributes& attributes);
 
   const std::map<std::string, std::string>& shared_;
   const std::map<std::string, Weight, std::less<>>& weights_;
+  const std::map<std::string, double>& adapters_;
   LoweringMode mode_;
   FunctionBuilder builder_;
   std::map<std::string, Value> values_;
@@ -86,11 +97,16 @@ class Lowering final : public VertexContext {
   /// The vertex behind each weight's name before sharing.
   std::map<std::string, Asker> askers_;
   std::set<std::string> used_shares_;
+  std::set<std::string> used_adapters_;
+  std::map<ValueId, std::string> parameter_values_;
   std::set<std::string> held_states_;
   /// The values that depend on a sequence which arrives in pieces.
   std::set<std::string> timed_;
   GraphNode* node_ = nullptr;
   int draws_ = 0;
+  /// The linear layers that the node has had so far.
+  int products_ = 0;
+  bool is_adapting_ = false;
 };
 
 /// The whole graph. Its weights are Parameter and State inputs.

@@ -68,9 +68,11 @@ struct TableColumn {
   /// "01/02/2024", or "ymd" if training had no such dates.
   std::string dates;
 
-  /// Its categories give one feature, for a CategoryEmbedding: the cell's position from 1, or 0 for
+  /// Its categories give one feature, for an embedding: the cell's position from 1, or 0 for
   /// none.
   bool is_indexed = false;
+  /// The input of the graph that it feeds. If empty, the one that no column names.
+  std::string input;
 
   /// The number of its features.
   int64_t width() const;
@@ -78,7 +80,22 @@ struct TableColumn {
   friend bool operator==(const TableColumn&, const TableColumn&) = default;
 };
 
-/// How a row of a table becomes the model's input: the features of each column, side by side.
+/// A column that one output of a model predicts.
+struct TableTarget {
+  std::string name;
+  std::string output;
+  /// Empty if it holds numbers. These and the rest are as for the first target.
+  std::vector<std::string> class_names;
+  double mean = 0;
+  double deviation = 1;
+  std::string decimal;
+  std::string unit;
+
+  friend bool operator==(const TableTarget&, const TableTarget&) = default;
+};
+
+/// How a row of a table becomes the model's inputs: for each, the features of its columns, side by
+/// side.
 struct TablePreprocessing {
   /// What a missing cell gives, or one that holds none of its column's categories.
   enum class Gap : uint8_t {
@@ -105,8 +122,10 @@ struct TablePreprocessing {
 
   /// The cells that count as missing besides an empty one, if not the usual spellings.
   std::vector<std::string> missing_markers;
+  /// Those that the outputs after the first predict.
+  std::vector<TableTarget> further_targets;
 
-  /// The width of the model's input.
+  /// The width of the model's inputs together.
   int64_t num_features() const;
 
   friend bool operator==(const TablePreprocessing&, const TablePreprocessing&) = default;

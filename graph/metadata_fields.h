@@ -61,6 +61,17 @@ void metadata_fields(MaybeConst<TableColumn> auto& settings, const auto& visit) 
   WEFT_FIELD(unit);
   WEFT_FIELD(dates);
   WEFT_FIELD(is_indexed);
+  WEFT_FIELD(input);
+}
+
+void metadata_fields(MaybeConst<TableTarget> auto& settings, const auto& visit) {
+  WEFT_FIELD(name);
+  WEFT_FIELD(output);
+  WEFT_FIELD(class_names);
+  WEFT_FIELD(mean);
+  WEFT_FIELD(deviation);
+  WEFT_FIELD(decimal);
+  WEFT_FIELD(unit);
 }
 
 void metadata_fields(MaybeConst<TablePreprocessing> auto& settings, const auto& visit) {
@@ -73,6 +84,7 @@ void metadata_fields(MaybeConst<TablePreprocessing> auto& settings, const auto& 
   WEFT_FIELD(target_decimal);
   WEFT_FIELD(target_unit);
   WEFT_FIELD(missing_markers);
+  WEFT_FIELD(further_targets);
 }
 
 #undef WEFT_FIELD

@@ -18,6 +18,11 @@ inline bool matches(std::string_view pattern, std::string_view name) {
   return false;
 }
 
+/// Whether `pattern` fits `name`, or the vertex or block that it lies in.
+inline bool matches_within(std::string_view pattern, std::string_view name) {
+  return matches(pattern, name) || matches(std::string(pattern) + ".*", name);
+}
+
 /// The `name` of each item.
 template <typename Items>
 std::vector<std::string> names_of(const Items& items) {

@@ -1,5 +1,7 @@
 #include "weft/graph/vertex.h"
 
+#include "weft/graph/vertices/dense.h"
+
 namespace weft {
 
 struct Vertex::Data {
@@ -19,6 +21,8 @@ Vertex::Vertex(std::string_view type, std::unique_ptr<detail::AnyVertex> held) {
   held->write(writer);
   *this = Vertex(type, std::move(attributes), std::move(held));
 }
+
+Vertex::Vertex(Activation activation) : Vertex(ActivationVertex{activation}) {}
 
 const std::string& Vertex::type() const { return data_->type; }
 const Attributes& Vertex::attributes() const { return data_->attributes; }

@@ -17,6 +17,9 @@
 // An enum is saved by name if `enum_names(E)` lists its names in order, else by number. A field
 // that a file does not mention keeps its default, or is empty if it is optional, so a vertex may
 // gain fields over time.
+//
+// A function of up to eight Values, or of a std::span of them, is a vertex too, and may take the
+// VertexContext first. The graph keeps it and calls it later, so a lambda must capture by value.
 #pragma once
 
 #include <concepts>
@@ -27,8 +30,10 @@
 #include <string_view>
 #include <vector>
 
-#include "weft/graph/fields.h"
 #include "weft/graph/vertex_context.h"
+#include "weft/ops/activation.h"
+#include "weft/ops/callable.h"
+#include "weft/ops/fields.h"
 
 namespace weft {
 
@@ -96,6 +101,24 @@ struct HeldVertex final : AnyVertex {
   V vertex;
 };
 
+template <typename F>
+struct Lambda {
+  static constexpr std::string_view kType = "Lambda";
+
+  auto build([[maybe_unused]] VertexContext& context, std::span<const Value> inputs) const {
+    if constexpr (TakesValues<F>) {
+      return call_on(function, inputs);
+    } else {
+      return call_on(function, inputs, context);
+    }
+  }
+
+  F function;
+};
+
+template <typename F>
+concept VertexFunction = !VertexType<F> && (TakesValues<F> || TakesValues<F, VertexContext&>);
+
 template <typename V>
 std::unique_ptr<AnyVertex> hold(const V& vertex) {
   return std::unique_ptr<AnyVertex>(new HeldVertex<V>(vertex));
@@ -108,6 +131,10 @@ class Vertex {
  public:
   template <VertexType V>
   Vertex(const V& vertex) : Vertex(V::kType, detail::hold(vertex)) {}
+  template <detail::VertexFunction F>
+  Vertex(F function) : Vertex(detail::Lambda<F>{std::move(function)}) {}
+  /// An ActivationVertex.
+  Vertex(Activation activation);
   /// For weft's own use: presents what is held under another type and other attributes.
   Vertex(std::string_view type, Attributes attributes, std::unique_ptr<detail::AnyVertex> held);
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "weft/graph/initializer.h"
-#include "weft/graph/prefix_scope.h"
+#include "weft/ops/prefix_scope.h"
 #include "weft/ops/structure.h"
 #include "weft/ops/value.h"
 
@@ -32,8 +32,14 @@ class VertexContext {
   /// Gives a state its value for the next step. Only while training.
   virtual void update(std::string_view name, Value next) = 0;
 
-  /// Uniform f32 numbers in [0, 1), fresh at each call and each step. Only while training.
+  // Random numbers are fresh at each call and each step, in inference too. They pass no gradient.
+
+  /// Uniform f32 numbers in [0, 1).
   virtual Value random_uniform(const SizeList& sizes) = 0;
+  /// f32 numbers with the mean 0 and the deviation 1.
+  Value random_normal(const SizeList& sizes);
+  /// i64 class numbers, drawn with the chances softmax(logits). The last axis goes.
+  Value random_category(Value logits);
 
   /// When a sequence arrives in pieces, what `carry_on` was given for the piece before.
   /// Otherwise, and for the first piece, `initial`.

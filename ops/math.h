@@ -76,6 +76,19 @@ Value where(Value condition, const ValueOrNumber& chosen, const ValueOrNumber& o
 Value cast(Value x, DType dtype);
 /// `x`, treated as a constant when differentiating.
 Value stop_gradient(Value x);
+/// The gradient of the sum of `y` with respect to `x`, from which `y` must be computed, in this
+/// vertex or in those before it. It has the shape of `x`, and can be differentiated in turn.
+Value gradient(Value y, Value x);
+
+// These have the shape and the element type of `x`.
+Value full_like(Value x, double number);
+Value zeros_like(Value x);
+Value ones_like(Value x);
+/// f32 with a new last axis of `count`, which is 1 at each class number and 0 elsewhere. A number
+/// outside 0..count-1 throws OutOfRange when the graph runs.
+Value one_hot(Value classes, int64_t count);
+/// The running totals along an axis.
+Value cumsum(Value x, int64_t axis);
 
 // Reductions over the given axes; none means all. With `keep_axes` they stay, with size 1.
 Value sum(Value x, const Axes& axes = {}, bool keep_axes = false);
@@ -83,5 +96,16 @@ Value mean(Value x, const Axes& axes = {}, bool keep_axes = false);
 /// Equal extremes share the gradient evenly.
 Value max(Value x, const Axes& axes = {}, bool keep_axes = false);
 Value min(Value x, const Axes& axes = {}, bool keep_axes = false);
+/// The squared deviations are divided by their number less `correction`; PyTorch's is 1.
+Value variance(Value x, const Axes& axes = {}, bool keep_axes = false, int64_t correction = 0);
+/// log(sum(exp(x))), without overflow.
+Value logsumexp(Value x, const Axes& axes = {}, bool keep_axes = false);
+
+/// The i64 position of the first NaN, else of the first extreme; without an axis, in row-major
+/// order.
+Value argmax(Value x, int64_t axis, bool keep_axis = false);
+Value argmax(Value x);
+Value argmin(Value x, int64_t axis, bool keep_axis = false);
+Value argmin(Value x);
 
 }  // namespace weft

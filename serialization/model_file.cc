@@ -30,11 +30,13 @@ void write_file(const internal::ModelContent& content, const fs::path& path) {
   internal::world().write_on_first_rank([&] { internal::replace_file(path, fill); });
 }
 
+internal::ModelContent read_content(internal::WholeInput&& input) {
+  internal::ContainerReader file(input);
+  return internal::decode(file);
+}
+
 internal::ModelContent read_file(const fs::path& path) {
-  return internal::about_file(path, [&] {
-    internal::ContainerReader file(path);
-    return internal::decode(file);
-  });
+  return internal::about_file(path, [&] { return read_content(internal::InputFile(path)); });
 }
 
 }  // namespace
@@ -54,6 +56,12 @@ ComputationGraph load(const fs::path& path) {
   if (kind == FileKind::Onnx || (kind != FileKind::Weft && is_named_onnx(path)))
     return load_onnx(path);
   return read_file(path).graph;
+}
+
+ComputationGraph load(std::span<const std::byte> bytes) {
+  if (internal::InputBytes(bytes).kind() == FileKind::Onnx) return load_onnx(bytes);
+  return with_context([] { return "the model in memory"; },
+                      [&] { return read_content(internal::InputBytes(bytes)).graph; });
 }
 
 void save_checkpoint(const TrainingState& state, const fs::path& path) {

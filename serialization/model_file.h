@@ -9,8 +9,10 @@
 // build.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 
 #include "weft/graph/computation_graph.h"
 #include "weft/graph/training/trainer.h"
@@ -22,6 +24,8 @@ namespace weft {
 void save(const ComputationGraph& graph, const std::filesystem::path& path);
 /// Reads a .weft, ONNX or Deeplearning4j model, known by its content, or a checkpoint's model.
 ComputationGraph load(const std::filesystem::path& path);
+/// Reads a .weft or ONNX model from memory, which need not outlive the call.
+ComputationGraph load(std::span<const std::byte> bytes);
 
 /// Saves what `Trainer::state` or `borrowed_state` gave.
 void save_checkpoint(const TrainingState& state, const std::filesystem::path& path);

@@ -29,19 +29,6 @@ int64_t spare_axes(std::span<const Index> indices, const Shape& shape) {
   return shape.rank() - used;
 }
 
-/// `pattern` with its one unknown size, if any, chosen so that it holds as much as `shape`.
-Shape completed(const Shape& pattern, const Shape& shape) {
-  const int64_t* const unknown = std::ranges::find(pattern, Shape::kUnknown);
-  if (unknown == pattern.end()) return pattern;
-  const int64_t axis = unknown - pattern.begin();
-  const Shape known = pattern.with_size(axis, 1);
-  const int64_t divisor = known.is_fully_known() ? known.num_elements() : 0;
-  if (divisor == 0 || shape.num_elements() % divisor != 0) {
-    throw InvalidArgument("cannot reshape ", shape, " to ", pattern, ": no one size fits the -1");
-  }
-  return pattern.with_size(axis, shape.num_elements() / divisor);
-}
-
 }  // namespace
 
 Dimensions::Dimensions(const Shape& shape) : Dimensions(shape, row_major_strides(shape)) {}
@@ -200,7 +187,7 @@ Dimensions Dimensions::unsqueeze(int64_t axis) const {
 }
 
 std::optional<Dimensions> Dimensions::reshape(const Shape& pattern) const {
-  const Shape shape = completed(pattern, shape_);
+  const Shape shape = internal::completed(pattern, shape_);
   if (shape == shape_) return *this;
   const std::optional<Strides> spacing = strides();
   // Asked even for a view with a table, so that a wrong shape is refused before anything is copied.

@@ -36,6 +36,18 @@ bool repeats_elements(const Shape& shape, const Strides& strides) {
   return false;
 }
 
+Shape completed(const Shape& pattern, const Shape& shape) {
+  const int64_t* const unknown = std::ranges::find(pattern, Shape::kUnknown);
+  if (unknown == pattern.end()) return pattern;
+  const int64_t axis = unknown - pattern.begin();
+  const Shape known = pattern.with_size(axis, 1);
+  const int64_t divisor = known.is_fully_known() ? known.num_elements() : 0;
+  if (divisor == 0 || shape.num_elements() % divisor != 0) {
+    throw InvalidArgument("cannot reshape ", shape, " to ", pattern, ": no one size fits the -1");
+  }
+  return pattern.with_size(axis, shape.num_elements() / divisor);
+}
+
 std::optional<Strides> reshaped_strides(const Shape& shape, const Strides& strides,
                                         const Shape& target) {
   if (shape.num_elements() != target.num_elements()) {

@@ -33,6 +33,9 @@ bool is_row_major(const Shape& shape, const Strides& strides);
 /// Whether a stride of zero makes one element stand at several coordinates.
 bool repeats_elements(const Shape& shape, const Strides& strides);
 
+/// `pattern` with its one unknown size, if any, chosen so that it holds as much as `shape`.
+Shape completed(const Shape& pattern, const Shape& shape);
+
 /// The strides that show the same elements, in the same order, under `target`; empty if none do.
 /// Throws InvalidArgument if the numbers of elements differ.
 std::optional<Strides> reshaped_strides(const Shape& shape, const Strides& strides,

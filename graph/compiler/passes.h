@@ -50,6 +50,7 @@ std::vector<int> count_reads(const Function& function);
 Function prune(Function function);
 /// The same, with the values numbered afresh.
 Function remove_dead_code(const Function& function);
+Function without_guards(Function function);
 
 /// Folds constants, merges common code and removes identities, as far as the options allow, then
 /// prunes. For identities, the function's named sizes must be 2 or more; patterns.h says why.
@@ -64,10 +65,9 @@ Function recognize(const Function& function, bool training);
 /// Replaces the nodes whose ops satisfy `unwanted` by their decompositions, repeatedly.
 Function decompose(Function function, const std::function<bool(const Op&)>& unwanted);
 
-/// Appends the gradient of the scalar `loss` with respect to each of `sources`, and returns those.
-/// One that the loss does not depend on has none.
-/// All sizes must be numbers, and every op on the way must have a gradient rule.
-Gradients differentiate(Value loss, std::span<const Value> sources);
+/// Gives each `gradient` node the ops between its two inputs as a body, so that no later pass can
+/// part them. Throws InvalidArgument if the one does not follow from the other.
+Function close_gradients(Function function);
 
 /// Throws Unsupported, listing the nodes, if some op between a source and one of `results` has
 /// neither a gradient rule nor a decomposition. Sizes need not be numbers. Returns for each source

@@ -52,7 +52,7 @@ class Scheduler {
     }
     std::vector<Placement> destinations;
     for (const Port& output : function().outputs) {
-      const bool replaces = output.role == Role::Parameter || output.role == Role::State;
+      const bool replaces = is_weight(output.role);
       destinations.push_back(replaces ? place(builder_.find_input(output.role, output.name)->id())
                                       : add_external(output, schedule_.plan.outputs));
     }

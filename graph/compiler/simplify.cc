@@ -195,6 +195,11 @@ Function bind_and_fold(const Function& function, const InputRewrite& inputs) {
 
 Function remove_dead_code(const Function& function) { return rewrite(prune(function), {}); }
 
+Function without_guards(Function function) {
+  std::erase_if(function.nodes, [](const Node& node) { return node.op->is_guard; });
+  return function;
+}
+
 Function simplify(Function function, const CompileOptions& options) {
   const Function live = prune(std::move(function));
   Simplifier simplifier(live, options);

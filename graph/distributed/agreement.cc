@@ -25,16 +25,17 @@ std::vector<std::string> model_lines(const ComputationGraph& graph) {
   return lines;
 }
 
-std::vector<std::string> option_lines(const TrainerCore& core) {
-  const TrainerOptions& options = core.options();
+std::vector<std::string> option_lines(const Goal& goal, uint64_t seed) {
+  const TrainerOptions& options = goal.options;
   std::vector<std::string> lines = {
-      join_text("the seed ", core.history.seed),
+      join_text("the seed ", seed),
       join_text(options.updater.type(), " at the rate ", options.updater.learning_rate()),
-      join_text("accumulate = ", options.accumulate), "truncate = " + or_none(options.truncate)};
+      join_text("accumulate = ", options.accumulate), "truncate = " + or_none(options.truncate),
+      join_text("the objective '", goal.name, "' at every ", goal.every, " batches")};
   for (const WeightedLoss& term : options.losses)
     lines.push_back(join_text("a loss of weight ", term.weight, " on '", term.output, '\''));
   // Updaters keep their settings to themselves, but the ops that they emit show them.
-  const GraphData& graph = core.stepper.graph().data();
+  const GraphData& graph = goal.graph.data();
   const Function update = make_update_function(graph, options, StepKind::Update,
                                                summed_parts(graph, separate_losses(options)));
   lines.push_back("an updater, groups, penalties and clipping with the checksum " +
@@ -42,7 +43,7 @@ std::vector<std::string> option_lines(const TrainerCore& core) {
   return lines;
 }
 
-void broadcast(Stepper::Tensors& tensors) {
+void broadcast(Stepper::Tensors tensors) {
   constexpr size_t kMostAtOnce = 1 << 28;
   for (auto& [name, tensor] : tensors) {
     const std::span<float> values = tensor.mutable_values<float>();
@@ -77,15 +78,18 @@ void align_trainers(TrainerCore& core) {
   const auto doubt =
       static_cast<Doubt>(ranks.maximum("a call of a trainer", static_cast<int64_t>(core.doubt)));
   if (doubt == Doubt::Everything) {
-    ranks.require_same("the model", model_lines(core.stepper.graph()));
-    ranks.require_same("the trainer's options", option_lines(core));
+    ranks.require_same("the model", model_lines(core.graph));
+    std::vector<std::string> lines;
+    for (const Stepper& stepper : core.steppers)
+      std::ranges::copy(option_lines(stepper.goal(), core.history.seed), std::back_inserter(lines));
+    ranks.require_same("the trainer's options", lines);
     ranks.require_same("the checkpoint to resume",
                        {join_text(core.history.updates, " updates behind it"),
                         "a history with the checksum " +
                             Digest().add(to_string(detail::write_fields(core.history))).text()});
-    broadcast(core.stepper.update_state());
+    broadcast(core.update_states());
   }
-  if (doubt != Doubt::None) broadcast(core.stepper.weights());
+  if (doubt != Doubt::None) broadcast(core.weights);
   core.doubt = Doubt::None;
 }
 
@@ -114,7 +118,8 @@ void require_same_fit(const DataSource& data, const FitOptions& options) {
       {join_text(options.epochs, " epochs"), join_text("shuffle = ", options.shuffle),
        options.validation != nullptr ? "validation" : "no validation",
        stopping ? join_text("early stopping {", stopping->patience, ", ", stopping->min_improvement,
-                            ", ", stopping->restore_best, '}')
+                            ", ", stopping->restore_best, stopping->watch.empty() ? "" : ", ",
+                            stopping->watch, '}')
                 : "no early stopping"});
   require_same_data("the training data", data, options.batch_size);
   if (options.validation != nullptr)

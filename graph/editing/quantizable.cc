@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "weft/graph/adapters.h"
 #include "weft/graph/compiler/quantized_patterns.h"
 #include "weft/graph/lowering.h"
 #include "weft/graph/names.h"
@@ -28,7 +29,10 @@ bool repays_rounding(const Node& convolution, const Shape& weight) {
 /// Follows each parameter, vertex by vertex, to the ops that read it.
 class WeightReaders {
  public:
-  explicit WeightReaders(const GraphData& graph) : graph_(graph) {}
+  explicit WeightReaders(const GraphData& graph) : graph_(graph) {
+    for (const auto& [name, factor] : graph.adapters)
+      refused_.insert({down_weight(name), up_weight(name)});
+  }
 
   void add(Lowering& lowering, const GraphNode& vertex, std::span<const Node> nodes) {
     const Function& function = lowering.builder().function();

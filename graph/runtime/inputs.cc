@@ -61,6 +61,14 @@ NamedTensors made_contiguous(NamedTensors tensors) {
   return tensors;
 }
 
+NamedTensors without_names(const NamedTensors& tensors, const std::vector<std::string>& names) {
+  NamedTensors kept;
+  for (const auto& [name, tensor] : tensors) {
+    if (std::ranges::count(names, name) == 0) kept.set(name, tensor);
+  }
+  return kept;
+}
+
 NamedTensors match_names(const std::vector<std::string>& names, const NamedTensors& given,
                          std::string_view noun) {
   return made_contiguous(in_order(names, given, noun));

@@ -20,5 +20,6 @@ NamedTensors conform_inputs(const std::vector<NamedType>& declared, const NamedT
 NamedTensors conform_views(const std::vector<NamedType>& declared, const NamedTensors& given);
 
 NamedTensors made_contiguous(NamedTensors tensors);
+NamedTensors without_names(const NamedTensors& tensors, const std::vector<std::string>& names);
 
 }  // namespace weft::internal

@@ -68,19 +68,6 @@ auto& find_or_make(Map& map, const typename Map::key_type& key, std::mutex& read
   return map.emplace(key, std::move(made)).first->second;
 }
 
-/// A tensor for each of the function's inputs.
-std::vector<Tensor> arguments_of(const Function& function, const NamedTensors& inputs,
-                                 const CallSettings& settings) {
-  std::vector<Tensor> arguments;
-  arguments.reserve(function.inputs.size());
-  for (const Port& port : function.inputs) {
-    arguments.push_back(port.role == Role::Random  ? Tensor::scalar(uint64_t{0})
-                        : port.role == Role::Carry ? settings.carried->at(port.name)
-                                                   : inputs.at(port.name));
-  }
-  return arguments;
-}
-
 struct Results {
   void add(Role role, const std::string& name, Tensor tensor) {
     (role == Role::Data   ? shown.outputs
@@ -108,9 +95,10 @@ Tensor only_output(const NamedTensors& outputs) {
   return outputs.begin()->tensor;
 }
 
-ModelCore::ModelCore(ComputationGraph graph, const ModelOptions& options)
+ModelCore::ModelCore(ComputationGraph graph, const ModelOptions& options, WeightUse use)
     : graph_(std::move(graph)),
       options_(options),
+      use_(use),
       planner_(options.compile, options.max_plans, options.max_plan_bytes) {
   if (options.threads < 0) throw InvalidArgument("threads cannot be ", options.threads);
   if (options.threads == 0) options_.threads = num_threads();
@@ -119,7 +107,8 @@ ModelCore::ModelCore(ComputationGraph graph, const ModelOptions& options)
 const Function& ModelCore::folded(Piece piece) {
   return find_or_make(folded_, piece, mutex_, preparing_, [&] {
     const ThreadScope threads(options_.threads);
-    Function function = fold_weights(graph_.data(), piece, options_.compile, planner_.constants());
+    Function function =
+        fold_weights(graph_.data(), piece, use_, options_.compile, planner_.constants());
     planner_.constants().keep(function);
     return function;
   });
@@ -149,12 +138,27 @@ ModelCore* ModelCore::looser_for(const NamedTensors& given) {
   const std::vector<NamedType> inputs = loose_inputs(graph_, given);
   if (inputs.empty()) return nullptr;
   const auto make = [&] {
-    return std::make_unique<ModelCore>(with_loose_inputs(graph_, inputs), options_);
+    return std::make_unique<ModelCore>(with_loose_inputs(graph_, inputs), options_, use_);
   };
   return find_or_make(looser_, describe_all(inputs), mutex_, preparing_, make).get();
 }
 
-uint64_t ModelCore::next_random_key() { return Random(options_.seed).fork(draws_++).key(); }
+std::vector<Tensor> ModelCore::arguments_of(const Function& function, const NamedTensors& inputs,
+                                            const CallSettings& settings) const {
+  std::vector<Tensor> arguments;
+  arguments.reserve(function.inputs.size());
+  for (const Port& port : function.inputs) {
+    arguments.push_back(port.role == Role::Random  ? Tensor::scalar(uint64_t{0})
+                        : port.role == Role::Carry ? settings.carried->at(port.name)
+                        : is_weight(port.role) ? graph_.data().weights.at(port.name).tensor.get()
+                                               : inputs.at(port.name));
+  }
+  return arguments;
+}
+
+uint64_t ModelCore::next_random_key(const CallSettings& settings) {
+  return settings.random_key ? *settings.random_key : Random(options_.seed).fork(draws_++).key();
+}
 
 PlanCache::Key ModelCore::key_of(const NamedTensors& inputs, const CallSettings& settings) const {
   PlanCache::Key key;
@@ -169,7 +173,7 @@ PlanCache::Key ModelCore::key_of(const NamedTensors& inputs, const CallSettings&
 std::shared_ptr<const Plan> ModelCore::plan(const Specialized& prepared, const NamedTensors& inputs,
                                             const CallSettings& settings) {
   const auto binding = [&](const Port& port, const TensorType& type) -> InputBinding {
-    if (port.role == Role::Random) return type;
+    if (port.role == Role::Random || is_weight(port.role)) return type;
     return bind_input(port.name, port.role == Role::Carry ? *settings.carried : inputs,
                       graph_.data().deciding_inputs);
   };
@@ -212,7 +216,11 @@ Model::MaskedOutputs ModelCore::run_plan(const Plan& plan, const NamedTensors& i
   uint64_t random_key = 0;
   for (const Plan::External& input : plan.inputs) {
     if (input.role == Role::Random) {
-      externals.push_back(&(random_key = next_random_key()));
+      externals.push_back(&(random_key = next_random_key(settings)));
+      continue;
+    }
+    if (is_weight(input.role)) {
+      externals.push_back(graph_.data().weights.at(input.name).tensor.get().data());
       continue;
     }
     // An only input may have come without its name.
@@ -239,7 +247,7 @@ Model::MaskedOutputs ModelCore::run_program(const Specialized& prepared, const N
                                             const CallSettings& settings) {
   std::vector<Tensor> arguments = arguments_of(prepared.function, inputs, settings);
   for (size_t i = 0; const Port& port : prepared.function.inputs) {
-    if (port.role == Role::Random) arguments[i] = Tensor::scalar(next_random_key());
+    if (port.role == Role::Random) arguments[i] = Tensor::scalar(next_random_key(settings));
     ++i;
   }
   Workspace workspace = planner_.borrow_workspace();

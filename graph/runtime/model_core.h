@@ -21,11 +21,13 @@ struct CallSettings {
   std::function<bool()> is_cancelled;
   /// As in Execution.
   bool keeps_room = false;
+  /// In place of the next one from the seed.
+  std::optional<uint64_t> random_key;
 };
 
 class ModelCore {
  public:
-  ModelCore(ComputationGraph graph, const ModelOptions& options);
+  ModelCore(ComputationGraph graph, const ModelOptions& options, WeightUse use = WeightUse::Folded);
 
   const ComputationGraph& graph() const { return graph_; }
   /// The function for all sizes.
@@ -53,10 +55,14 @@ class ModelCore {
                                 const CallSettings& settings);
   Model::MaskedOutputs run_program(const Specialized& prepared, const NamedTensors& inputs,
                                    const CallSettings& settings);
-  uint64_t next_random_key();
+  /// A tensor for each of the function's inputs.
+  std::vector<Tensor> arguments_of(const Function& function, const NamedTensors& inputs,
+                                   const CallSettings& settings) const;
+  uint64_t next_random_key(const CallSettings& settings);
 
   ComputationGraph graph_;
   ModelOptions options_;
+  WeightUse use_;
   Planner planner_;
   std::atomic<uint64_t> draws_ = 0;
 

@@ -26,8 +26,7 @@ bool is_switch(const Port& port, const TensorType& type, const std::vector<std::
 /// Gives the inputs for weights of 16-bit floats that type, and widens them.
 Function with_small_weights(Function function, const GraphData& graph) {
   const auto is_small = [&](const Port& port) {
-    return (port.role == Role::Parameter || port.role == Role::State) &&
-           graph.weights.at(port.name).tensor.dtype() != DType::F32;
+    return is_weight(port.role) && graph.weights.at(port.name).tensor.dtype() != DType::F32;
   };
   if (std::ranges::none_of(function.inputs, is_small)) return function;
   FunctionBuilder builder;
@@ -46,8 +45,8 @@ Function with_small_weights(Function function, const GraphData& graph) {
 
 }  // namespace
 
-Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions& given,
-                      ConstantCache& constants) {
+Function fold_weights(const GraphData& graph, Piece piece, WeightUse use,
+                      const CompileOptions& given, ConstantCache& constants) {
   CompileOptions options = given;
   options.remove_identities = false;  // They wait until it is known which sizes are 1.
   Function function = lower(graph, {.piece = piece});
@@ -57,7 +56,7 @@ Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions&
   WeightLoans::Lenders lenders;
   function = bind(with_small_weights(std::move(function), graph),
                   [&](const Port& port, const TensorType& type) -> InputBinding {
-                    if (port.role != Role::Parameter && port.role != Role::State)
+                    if (!is_weight(port.role) || use == WeightUse::Live)
                       return with_all_named(port, type);
                     const HeldTensor& weight = graph.weights.at(port.name).tensor;
                     weights.push_back(weight.get());

@@ -9,10 +9,15 @@
 
 namespace weft::internal {
 
+enum class WeightUse : uint8_t {
+  Folded,
+  Live,  ///< They stay inputs, so that each call reads them as a Trainer has left them.
+};
+
 /// The work that no size changes: the weights become constants, and are folded. Each open size of
 /// an input gets a name.
-Function fold_weights(const GraphData& graph, Piece piece, const CompileOptions& given,
-                      ConstantCache& constants);
+Function fold_weights(const GraphData& graph, Piece piece, WeightUse use,
+                      const CompileOptions& given, ConstantCache& constants);
 
 /// For each open size of the inputs: 0 or 1, which may vanish or broadcast, or 2 for any other. For
 /// each deciding input that is one bool, as a decoder's `use_cache_branch` is: its value.

@@ -6,6 +6,12 @@
 
 namespace weft {
 
+Batch::Batch(const Tensor& input) : inputs{{"", input}} {}
+
+Batch::Batch(NamedTensors named_inputs) : inputs(std::move(named_inputs)) {}
+
+Batch::Batch(std::initializer_list<NamedTensors::Entry> named_inputs) : inputs(named_inputs) {}
+
 Batch::Batch(const Tensor& input, const Tensor& label) : inputs{{"", input}}, labels{{"", label}} {}
 
 Batch::Batch(NamedTensors named_inputs, NamedTensors named_labels)
@@ -35,6 +41,10 @@ int64_t Batch::size() const {
 }
 
 Dataset::Dataset(Batch all) : all_(std::move(all)), size_(all_.size()) {}
+
+Dataset::Dataset(const Tensor& inputs) : Dataset(Batch(inputs)) {}
+
+Dataset::Dataset(std::initializer_list<NamedTensors::Entry> inputs) : Dataset(Batch(inputs)) {}
 
 Dataset::Dataset(const Tensor& inputs, const Tensor& labels) : Dataset(Batch(inputs, labels)) {}
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 
 #include "weft/core/named_tensors.h"
@@ -12,6 +13,10 @@ namespace weft {
 /// Tensors with one example per position of their first axis.
 struct Batch {
   Batch() = default;
+  // For losses that need no labels.
+  Batch(const Tensor& input);
+  Batch(NamedTensors named_inputs);
+  Batch(std::initializer_list<NamedTensors::Entry> named_inputs);
   /// For a graph with one input and one loss.
   Batch(const Tensor& input, const Tensor& label);
   Batch(NamedTensors named_inputs, NamedTensors named_labels);
@@ -37,6 +42,8 @@ class DataSource {
   virtual Batch read(std::span<const int64_t> rows, const Random& random) const = 0;
   /// If not, `fit` reads ahead on a thread of its own.
   virtual bool is_in_memory() const { return false; }
+  /// If `read` pads sequences, the steps of that example, so that `fit` can batch like with like.
+  virtual int64_t length(int64_t /*row*/) const { return 0; }
 };
 
 /// Examples held in tensors, which it shares.
@@ -44,6 +51,8 @@ class Dataset final : public DataSource {
  public:
   /// Throws InvalidArgument if the tensors differ in their number of rows.
   explicit Dataset(Batch all);
+  explicit Dataset(const Tensor& inputs);
+  explicit Dataset(std::initializer_list<NamedTensors::Entry> inputs);
   Dataset(const Tensor& inputs, const Tensor& labels);
   Dataset(NamedTensors inputs, NamedTensors labels);
 

@@ -1,59 +1,19 @@
 // The loop over epochs and batches. Whenever a listener runs, the trainer's history says exactly
 // where the loop is, so a state taken then resumes it.
 #include <chrono>
-#include <future>
-#include <numeric>
+#include <cmath>
 
 #include "weft/core/system/log.h"
 #include "weft/core/system/thread_scope.h"
 #include "weft/graph/distributed/agreement.h"
 #include "weft/graph/settings.h"
+#include "weft/graph/training/epoch_reader.h"
 #include "weft/graph/training/fit_progress.h"
+#include "weft/graph/training/measure_book.h"
 #include "weft/graph/training/trainer_core.h"
 
 namespace weft::internal {
 namespace {
-
-int64_t divide_up(int64_t count, int64_t size) { return (count - 1) / size + 1; }
-
-/// This rank's shares of one epoch. From a source that is not in memory, it reads the next ahead.
-class EpochReader {
- public:
-  EpochReader(const DataSource& data, const FitOptions& options, const Random& random)
-      : data_(data), batch_size_(options.batch_size), random_(random), order_(data.size()) {
-    std::iota(order_.begin(), order_.end(), 0);
-    if (options.shuffle) order_ = random.fork("order").permutation(data.size());
-  }
-
-  Share share(int64_t batch) const {
-    const std::span<const int64_t> rest = std::span(order_).subspan(batch * batch_size_);
-    return world().share_of(rest.first(std::min(batch_size_, std::ssize(rest))));
-  }
-
-  /// Ask for the batches in order.
-  Batch read(int64_t batch) {
-    Batch current = ahead_.valid() ? ahead_.get() : read_now(batch);
-    if (!data_.is_in_memory() && batch + 1 < divide_up(std::ssize(order_), batch_size_)) {
-      ahead_ = std::async(std::launch::async, [this, batch] {
-        const ThreadScope alone(1);
-        return read_now(batch + 1);
-      });
-    }
-    return current;
-  }
-
- private:
-  Batch read_now(int64_t batch) const {
-    return read_share(data_, share(batch), random_.fork(batch));
-  }
-
-  const DataSource& data_;
-  int64_t batch_size_;
-  Random random_;
-  std::vector<int64_t> order_;
-  /// Last, so that it is waited for before the rest is destroyed.
-  std::future<Batch> ahead_;
-};
 
 void check_options(const DataSource& data, const FitOptions& options) {
   require_at_least("epochs", options.epochs, 0);
@@ -105,6 +65,7 @@ class Fit {
         core_(core),
         data_(data),
         options_(options),
+        book_(core, options),
         run_(open_run(core, data.size(), options)),
         batches_(divide_up(data.size(), options.batch_size)),
         progress_line_(options.progress && world().rank() == 0, position()) {
@@ -161,7 +122,9 @@ class Fit {
       ++run_.next_batch;
       tell_schedule();
       progress_line_.advance(position(), share.total, run_.loss.mean(), rate);
-      const StepReport report{core_.history.updates, core_.history.epochs(), loss.mean(), rate};
+      if (options_.listeners.empty()) continue;
+      const StepReport report{trainer_.num_steps(), core_.history.epochs(), loss.mean(), rate,
+                              book_.of_training(loss)};
       for (const Listener& listener : options_.listeners) {
         if (listener.on_step) listener.on_step(trainer_, report);
       }
@@ -173,20 +136,26 @@ class Fit {
     world().meet("the end of an epoch");  // A listener may have failed on one rank.
     History& history = core_.history;
     EpochReport report{.epoch = history.epochs() + 1, .loss = run_.loss.mean()};
+    report.measures = book_.of_training(run_.loss);
     if (options_.validation != nullptr) {
-      report.validation_loss =
+      const Validation found =
           with_context([] { return "validation"; },
                        [&] { return core_.evaluate(*options_.validation, options_.batch_size); });
+      report.validation_loss = found.loss.mean();
+      book_.add(found, report.measures);
     }
     if (!std::isfinite(report.validation_loss.value_or(0)))
       throw NotFinite("the validation loss is NaN or infinite");
+    for (const CustomMeasure& measure : options_.measures)
+      report.measures[measure.name] = measure.compute(trainer_);
+    const double watched = options_.early_stopping ? book_.watched(report.measures) : 0;
     report.seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     history.training_losses.push_back(report.loss);
     history.watched_losses.push_back(report.validation_loss.value_or(report.loss));
     run_.next_batch = 0;
     run_.loss = {};
-    if (options_.early_stopping) watch(*options_.early_stopping, history.watched_losses.back());
+    if (options_.early_stopping) watch(*options_.early_stopping, watched);
     tell_schedule();
 
     progress_line_.finish_epoch(position(), report);
@@ -198,6 +167,7 @@ class Fit {
 
   void watch(const EarlyStopping& stopping, double loss) {
     ++run_.epochs_since_best;
+    if (std::isnan(loss)) return;
     if (run_.best_loss && loss >= *run_.best_loss - stopping.min_improvement) return;
     run_.best_loss = loss;
     run_.epochs_since_best = 0;
@@ -208,6 +178,7 @@ class Fit {
   TrainerCore& core_;
   const DataSource& data_;
   const FitOptions& options_;
+  MeasureBook book_;
   OpenRun& run_;
   int64_t batches_;
   FitProgress progress_line_;
@@ -219,7 +190,7 @@ FitResult fit(Trainer& trainer, TrainerCore& core, const DataSource& data,
               const FitOptions& options) {
   if (core.fit_steps > 0) throw InvalidArgument("`fit` cannot be called while it runs");
   check_options(data, options);
-  if (const ComputationGraph& graph = core.stepper.graph();
+  if (const ComputationGraph& graph = core.graph;
       graph.num_parameters() > 0 && graph.num_trained_parameters() == 0) {
     throw InvalidArgument("every parameter is frozen, so there is nothing to train");
   }

@@ -44,9 +44,12 @@ void FitProgress::advance(const FitPosition& position, int64_t rows, double loss
 
 void FitProgress::finish_epoch(const FitPosition& position, const EpochReport& report) {
   const auto& validation = report.validation_loss;
+  const auto accuracy = report.measures.find("validation_accuracy");
   line_.keep(join_text(
       "epoch ", position.epoch, '/', position.epochs, "  loss ", text::rounded(report.loss, 4),
-      validation ? "  validation loss " + text::rounded(*validation, 4) : "", pace(position)));
+      validation ? "  validation loss " + text::rounded(*validation, 4) : "",
+      accuracy != report.measures.end() ? "  accuracy " + text::percent(accuracy->second, 2) : "",
+      pace(position)));
 }
 
 }  // namespace weft::internal

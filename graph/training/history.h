@@ -1,6 +1,7 @@
 // How far a trainer has come: all of its state that is not a tensor.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -19,18 +20,21 @@ struct LossMean {
     counts.reserve(losses);
   }
 
-  void add(const LossMean& other) {
-    sums.resize(other.sums.size());
-    counts.resize(other.sums.size());
-    for (size_t i = 0; i < sums.size(); ++i) {
-      sums[i] += other.sums[i];
-      counts[i] += other.counts[i];
+  /// Adds the losses of `other` to those from the position `first` on.
+  void add(const LossMean& other, size_t first = 0) {
+    sums.resize(std::max(sums.size(), first + other.sums.size()));
+    counts.resize(sums.size());
+    for (size_t i = 0; i < other.sums.size(); ++i) {
+      sums[first + i] += other.sums[i];
+      counts[first + i] += other.counts[i];
     }
   }
 
+  double mean(size_t loss) const { return sums[loss] / (counts[loss] > 0 ? counts[loss] : 1); }
+  /// The sum of each loss's mean.
   double mean() const {
     double total = 0;
-    for (size_t i = 0; i < sums.size(); ++i) total += sums[i] / (counts[i] > 0 ? counts[i] : 1);
+    for (size_t loss = 0; loss < sums.size(); ++loss) total += mean(loss);
     return total;
   }
 
@@ -57,7 +61,7 @@ struct OpenRun {
   int64_t data_size = 0;
   int64_t batch_size = 0;
   LossMean loss;
-  // Early stopping.
+  // Early stopping. A measure that is better when higher is negated.
   std::optional<double> best_loss;
   int64_t epochs_since_best = 0;
 };
@@ -72,9 +76,21 @@ struct History {
     visit("training_losses", training_losses);
     visit("watched_losses", watched_losses);
     visit("run", run);
+    visit("further_updates", further_updates);
+    visit("further_accumulated", further_accumulated);
+    visit("rounds", rounds);
+    visit("rate_scales", rate_scales);
   }
 
   int64_t epochs() const { return std::ssize(training_losses); }
+  int64_t& updates_of(size_t goal) { return goal == 0 ? updates : further_updates[goal - 1]; }
+  int64_t& accumulated_of(size_t goal) {
+    return goal == 0 ? accumulated : further_accumulated[goal - 1];
+  }
+  int64_t most_updates() const {
+    return further_updates.empty() ? updates : std::max(updates, std::ranges::max(further_updates));
+  }
+  double rate_scale(size_t goal) const { return goal < rate_scales.size() ? rate_scales[goal] : 1; }
 
   uint64_t seed = 0;
   int64_t updates = 0;
@@ -85,6 +101,13 @@ struct History {
   std::vector<double> training_losses;
   std::vector<double> watched_losses;
   std::optional<OpenRun> run;
+  /// `updates` and `accumulated` for the objectives after the first.
+  std::vector<int64_t> further_updates;
+  std::vector<int64_t> further_accumulated;
+  /// The batches on which the objectives have taken turns.
+  int64_t rounds = 0;
+  /// By goal, what `set_learning_rate` has made of the updater's rate. Empty until it is called.
+  std::vector<double> rate_scales;
 };
 
 }  // namespace weft::internal

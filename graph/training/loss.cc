@@ -1,9 +1,12 @@
 #include "weft/graph/training/loss.h"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include "weft/graph/logits.h"
 #include "weft/graph/settings.h"
+#include "weft/graph/vertices/layers.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
@@ -51,7 +54,44 @@ Value weights_of(const CrossEntropy& loss, Value logits, int axis) {
                     logits, axis);
 }
 
+LossTerms with_hits(LossTerms terms, Value hits) {
+  terms.hits = hits;
+  return terms;
+}
+
+LossTerms with_errors(LossTerms terms, Value errors) {
+  terms.errors = abs(errors);
+  return terms;
+}
+
+/// `doubt` ^ `gamma`, whose gradient stays finite at 0.
+Value focus(Value doubt, double gamma) {
+  require_at_least("gamma", gamma, 0);
+  return pow(maximum(doubt, 1e-30), gamma);
+}
+
+Value require_vectors(Value x, Value like) {
+  require_rank(like.type(), 2, 2);
+  return labels_like(like, x);
+}
+
+Value length_of(Value x) { return sqrt(maximum(sum(square(x), 1, true), 1e-24)); }
+
 }  // namespace
+
+LossTerms Loss::build(Value output, Value labels) const {
+  return build_(std::array{output, labels});
+}
+
+Loss Loss::after(std::function<Value(Value)> change) const {
+  Loss changed = *this;
+  changed.build_ = [change = std::move(change), build = build_](std::span<const Value> given) {
+    Values values;
+    std::ranges::transform(given, std::back_inserter(values), change);
+    return build(values);
+  };
+  return changed;
+}
 
 Value labels_like(Value output, Value labels) {
   if (labels.rank() + 1 == output.rank() && output.type()[-1] == 1) labels = unsqueeze(labels, -1);
@@ -76,7 +116,8 @@ LossTerms CrossEntropy::build(Value logits, Value labels) const {
       throw InvalidArgument("class numbers must be integers, not ", labels.type());
     const Value targets =
         targets_within(logits, labels, 0, 1) * (1 - smoothing) + smoothing / classes;
-    return -sum(targets * weights * logs, {axis});
+    return with_hits(-sum(targets * weights * logs, {axis}),
+                     equal(argmax(logs, axis), argmax(targets, axis)));
   }
 
   Value numbers = class_numbers(logits, labels, axis);
@@ -97,29 +138,110 @@ LossTerms CrossEntropy::build(Value logits, Value labels) const {
     counts =
         pick(broadcast_to(weights, sizes_of(logits))) * counts.value_or(scalar_like(logits, 1));
   }
-  return {values, counts};
+  return with_hits({values, counts}, equal(argmax(logs, axis, true), numbers));
+}
+
+LossTerms Focal::build(Value logits, Value labels) const {
+  if (is_floating(labels.dtype()))
+    throw InvalidArgument("it takes class numbers, not ", labels.type(),
+                          "; for tags use BinaryFocal");
+  LossTerms terms = CrossEntropy{class_weights, 0, ignored_label}.build(logits, labels);
+  const Value surprise = CrossEntropy{.ignored_label = ignored_label}.build(logits, labels).values;
+  terms.values *= focus(-expm1(-surprise), gamma);
+  return terms;
+}
+
+LossTerms Dice::build(Value logits, Value labels) const {
+  require_positive("smoothing", smoothing);
+  require_rank(logits.type(), 2);
+  const std::optional<Value> mask = logits.mask();
+  const auto present = [&](Value x) { return fill_masked(x.with_mask(mask)); };
+  const int axis = feature_axis(logits);
+  const bool has_numbers = !is_floating(labels.dtype()) && logits.fixed_size(axis) > 1 &&
+                           labels.type().sizes != logits.type().sizes;
+  const bool has_classes = has_numbers || logits_behind(logits, "softmax");
+  const Value p = present(has_classes ? softmax(before("softmax", logits), axis)
+                                      : sigmoid(before("sigmoid", logits)));
+  if (has_numbers) {
+    const Value rows =
+        one_hot(present(class_numbers(logits, labels, axis)), logits.fixed_size(axis));
+    labels = squeeze(swap_axes(rows, axis, -1), -1);
+  } else if (labels.rank() + 1 == logits.rank() && logits.type()[axis] == 1) {
+    labels = unsqueeze(labels, axis);
+  }
+  const Value y = targets_within(logits, present(labels), 0, 1);
+  // Without classes or channels, all of an example is one picture.
+  std::vector<int64_t> axes = axes_except(logits, 0);
+  if (logits.rank() > 3 || (has_classes && logits.rank() == 3)) std::erase(axes, axis);
+  return 1 - (sum(p * y, axes) * 2 + smoothing) / (sum(p + y, axes) + smoothing);
+}
+
+LossTerms Ctc::build(Value logits, Value labels) const {
+  require_sequence(logits);
+  if (!is_integer(labels.dtype()))
+    throw InvalidArgument("class numbers must be integers, not ", labels.type());
+  const Value numbers = cast(labels, DType::I64);
+  const Value logs = log_softmax(fill_masked(before("softmax", logits).with_mask(logits.mask())));
+  const Value total = emit("ctc", {logs, numbers, mask_or_ones(logits)}, {{"blank", blank}});
+  return total / maximum(sum(cast((numbers >= 0) & not_equal(numbers, blank), DType::F32), 1), 1);
+}
+
+LossTerms Triplet::build(Value anchor, Value positive, Value negative) const {
+  require_at_least("margin", margin, 0);
+  const auto distance = [&](Value other) {
+    return length_of(anchor - require_vectors(other, anchor) + 1e-6);
+  };
+  const Value lead = distance(negative) - distance(positive);
+  return with_hits(relu(margin - lead), lead > 0);
+}
+
+LossTerms InfoNce::build(Value queries, Value keys) const {
+  require_positive("temperature", temperature);
+  keys = require_vectors(keys, queries);
+  const Value scores = linear(queries / length_of(queries), keys / length_of(keys)) / temperature;
+  const Value partners = unsqueeze(iota(size_of(scores, 0)), 1);
+  const auto surprise = [&](int axis) {
+    return -take_along(log_softmax(scores, axis), partners, 1);
+  };
+  return with_hits(symmetric ? (surprise(1) + surprise(0)) / 2 : surprise(1),
+                   equal(argmax(scores, 1, true), partners));
 }
 
 LossTerms BinaryCrossEntropy::build(Value logits, Value labels) const {
   require_at_least("positive_weight", positive_weight, 0);
   const Value y = targets_within(logits, labels, 0, 1);
   const Value x = before("sigmoid", logits);
-  return y * positive_weight * softplus(-x) + (1 - y) * softplus(x);
+  return with_hits(y * positive_weight * softplus(-x) + (1 - y) * softplus(x),
+                   equal(x > 0, y > 0.5));
+}
+
+LossTerms BinaryFocal::build(Value logits, Value labels) const {
+  LossTerms terms = BinaryCrossEntropy{}.build(logits, labels);
+  const Value y = labels_like(logits, labels);
+  const Value x = before("sigmoid", logits);
+  terms.values *= focus(y * sigmoid(-x) + (1 - y) * sigmoid(x), gamma);
+  if (alpha) {
+    require_share("alpha", *alpha);
+    terms.values *= y * *alpha + (1 - y) * (1 - *alpha);
+  }
+  return terms;
 }
 
 LossTerms MeanSquaredError::build(Value output, Value labels) const {
-  return square(output - labels_like(output, labels));
+  const Value error = output - labels_like(output, labels);
+  return with_errors(square(error), error);
 }
 
 LossTerms MeanAbsoluteError::build(Value output, Value labels) const {
-  return abs(output - labels_like(output, labels));
+  const Value error = output - labels_like(output, labels);
+  return with_errors(abs(error), error);
 }
 
 LossTerms Huber::build(Value output, Value labels) const {
   require_positive("delta", delta);
   const Value error = abs(output - labels_like(output, labels));
   const Value capped = minimum(error, delta);
-  return capped * (error - capped * 0.5);
+  return with_errors(capped * (error - capped * 0.5), error);
 }
 
 LossTerms KlDivergence::build(Value logits, Value labels) const {
@@ -138,8 +260,9 @@ LossTerms CosineDistance::build(Value output, Value labels) const {
 }
 
 LossTerms Hinge::build(Value output, Value labels) const {
-  const Value margin = relu(1 - where(targets_within(output, labels, -1, 1) > 0, output, -output));
-  return squared ? square(margin) : margin;
+  const Value lead = where(targets_within(output, labels, -1, 1) > 0, output, -output);
+  const Value margin = relu(1 - lead);
+  return with_hits(squared ? square(margin) : margin, lead > 0);
 }
 
 LossTerms Poisson::build(Value log_rate, Value labels) const {

@@ -1,12 +1,15 @@
-// Losses. One is any struct with `LossTerms build(Value output, Value labels) const`.
+// Losses. One is any struct with `LossTerms build(Value output, Value labels) const`, or any
+// function of that form. One that takes the output alone needs no labels.
 #pragma once
 
 #include <concepts>
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "weft/ops/callable.h"
 #include "weft/ops/value.h"
 
 namespace weft {
@@ -19,22 +22,53 @@ struct LossTerms {
   Value values;
   /// In the shape of `values`. Without it, each counts as one.
   std::optional<Value> counts;
+  // For the measures of validation, with one element for each of `values`.
+  /// A bool that says whether the prediction is right. Its mean is the accuracy.
+  std::optional<Value> hits;
+  /// The distance from the label. Its mean is the mean absolute error.
+  std::optional<Value> errors;
 };
 
-/// A copy of any such struct, or empty by default. `build` must not be called on an empty one.
+template <typename L>
+concept LossType = requires(const L& loss, Value x) { loss.build(x, x); } ||
+                   requires(const L& loss, Value x) { loss.build(x); } ||
+                   requires(const L& loss, Value x) { loss.build(x, x, x); };
+
+/// A copy of any such struct or function, or empty by default. `build` must not be called on an
+/// empty one. A struct with `static constexpr bool kTakesWholeRows = true` gives one term for each
+/// row, and itself heeds the output's mask.
 class Loss {
  public:
   Loss() = default;
   template <typename L>
-    requires(!std::same_as<L, Loss>) && requires(const L& loss, Value x) { loss.build(x, x); }
+    requires(!std::same_as<L, Loss>) && LossType<L>
   Loss(const L& loss)
-      : build_([loss](Value x, Value y) -> LossTerms { return loss.build(x, y); }) {}
+      : Loss([loss](std::same_as<Value> auto... x) -> decltype(loss.build(x...)) {
+          return loss.build(x...);
+        }) {
+    if constexpr (requires { L::kTakesWholeRows; }) takes_whole_rows_ = L::kTakesWholeRows;
+  }
+  template <detail::TakesValues F>
+  Loss(F function)
+      : build_([function](std::span<const Value> values) -> LossTerms {
+          return detail::call_on(function, values);
+        }),
+        arity_(detail::arity_of<F>()) {}
 
   explicit operator bool() const { return static_cast<bool>(build_); }
-  LossTerms build(Value output, Value labels) const { return build_(output, labels); }
+  LossTerms build(Value output, Value labels) const;
+  /// Takes the output and all that it is compared with.
+  LossTerms build(std::span<const Value> values) const { return build_(values); }
+  bool takes_labels() const { return arity_ > 1; }
+  bool takes_whole_rows() const { return takes_whole_rows_; }
+
+  /// This loss of what `change` makes of the output and of the labels.
+  Loss after(std::function<Value(Value)> change) const;
 
  private:
-  std::function<LossTerms(Value, Value)> build_;
+  std::function<LossTerms(std::span<const Value>)> build_;
+  size_t arity_ = 0;
+  bool takes_whole_rows_ = false;
 };
 
 // These agree with PyTorch's under its "mean" reduction. Classes lie on `feature_axis(output)`.
@@ -53,12 +87,70 @@ struct CrossEntropy {
   LossTerms build(Value logits, Value labels) const;
 };
 
+/// CrossEntropy of class numbers, times (1 - p) ^ gamma for the chance p of the right class. So the
+/// examples that are already right count for less.
+struct Focal {
+  double gamma = 2;
+  /// Both as in CrossEntropy.
+  std::vector<double> class_weights;
+  std::optional<int64_t> ignored_label;
+
+  LossTerms build(Value logits, Value labels) const;
+};
+
+/// One minus the overlap (2 sum(p y) + s) / (sum(p) + sum(y) + s), for each example and each class
+/// or channel. Takes logits. With class numbers as labels, p is their softmax. With labels in the
+/// output's shape it is their sigmoid, unless the output ends in a softmax.
+struct Dice {
+  static constexpr bool kTakesWholeRows = true;
+  double smoothing = 1;
+
+  LossTerms build(Value logits, Value labels) const;
+};
+
+/// Connectionist temporal classification, divided by the number of labels as in PyTorch. Takes
+/// logits [batch, time, classes], perhaps masked, and class numbers [batch, most], padded with -1
+/// or the blank.
+struct Ctc {
+  static constexpr bool kTakesWholeRows = true;
+  int64_t blank = 0;
+
+  LossTerms build(Value logits, Value labels) const;
+};
+
+// The next two compare vectors [batch, features] with those that `WeightedLoss::against` names.
+
+/// max(0, |anchor - positive| - |anchor - negative| + margin).
+struct Triplet {
+  double margin = 1;
+
+  LossTerms build(Value anchor, Value positive, Value negative) const;
+};
+
+/// The cross-entropy of finding each row's partner among those of the batch, by their cosines.
+struct InfoNce {
+  double temperature = 0.07;
+  /// Also finds each key's query, and takes the mean of both, as CLIP does.
+  bool symmetric = true;
+
+  LossTerms build(Value queries, Value keys) const;
+};
+
 // The rest take labels in the output's shape. A last axis of size 1 may be left out.
 
 /// Takes logits, or likewise an output that ends in a sigmoid, and labels in 0..1.
 struct BinaryCrossEntropy {
   /// Scales the loss of the positive side.
   double positive_weight = 1;
+
+  LossTerms build(Value logits, Value labels) const;
+};
+
+/// BinaryCrossEntropy, times (1 - p) ^ gamma for the chance p of the label.
+struct BinaryFocal {
+  double gamma = 2;
+  /// The weight of the positive side. The other's is 1 - alpha.
+  std::optional<double> alpha;
 
   LossTerms build(Value logits, Value labels) const;
 };

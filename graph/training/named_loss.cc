@@ -1,7 +1,6 @@
 #include "weft/graph/training/named_loss.h"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 
 #include "weft/graph/output_notes.h"
@@ -13,15 +12,11 @@
 namespace weft::internal {
 namespace {
 
-struct Formula {
-  std::function<LossTerms(Value output, Value labels)> build;
-};
-
 /// Keeps logarithms and quotients finite.
 constexpr double kTiny = 1e-10;
 
 Loss per_element(Value (*terms)(Value output, Value labels)) {
-  return Formula{[terms](Value output, Value labels) {
+  return Loss{[terms](Value output, Value labels) {
     return terms(output, expect_sizes(cast(labels, DType::F32), sizes_of(output), "the labels"));
   }};
 }
@@ -66,7 +61,7 @@ std::optional<Rescale> final_rescale(const ComputationGraph& graph, const std::s
 }
 
 /// Labels as they are, unless they are class numbers for an output with several scores.
-Value one_hot(Value output, Value labels) {
+Value as_rows(Value output, Value labels) {
   if (is_floating(labels.dtype()) || labels.rank() + 1 != output.rank()) return labels;
   const int axis = feature_axis(output);
   const int64_t classes = output.fixed_size(axis);
@@ -88,8 +83,10 @@ Loss named_loss(const ComputationGraph& graph, const std::string& output, const 
   }
   const std::optional<Rescale> rescale = final_rescale(graph, output);
   if (!rescale || name == "cross-entropy" || name == "binary") return found->second;
-  return Formula{[loss = found->second, undo = rescale->inverse()](Value x, Value labels) {
-    return loss.build(undo.apply(x), undo.apply(cast(labels, DType::F32)));
+  return Loss{[loss = found->second, undo = rescale->inverse()](Value x, Value labels) {
+    LossTerms terms = loss.build(undo.apply(x), undo.apply(cast(labels, DType::F32)));
+    if (terms.errors) terms.errors = abs(x - labels_like(x, labels));
+    return terms;
   }};
 }
 
@@ -98,13 +95,11 @@ Loss noted_loss(const ComputationGraph& graph, const std::string& output) {
   if (name.empty()) return {};
   Loss loss = named_loss(graph, output, name);
   if (name == "cross-entropy") return loss;
-  return Formula{[loss](Value x, Value labels) { return loss.build(x, one_hot(x, labels)); }};
+  return Loss{[loss](Value x, Value labels) { return loss.build(x, as_rows(x, labels)); }};
 }
 
 Loss in_usual_layout(const ComputationGraph& graph, const std::string& output, const Loss& loss) {
-  return Formula{[loss, usual = UsualLayout(graph, output)](Value x, Value labels) {
-    return loss.build(usual(x), usual(labels));
-  }};
+  return loss.after(UsualLayout(graph, output));
 }
 
 }  // namespace weft::internal

@@ -9,8 +9,10 @@
 #include "weft/graph/compiler/quantized_patterns.h"
 #include "weft/graph/compiler/recompute.h"
 #include "weft/graph/distributed/share_ports.h"
+#include "weft/graph/training/mean_loss.h"
 #include "weft/graph/training/update.h"
 #include "weft/graph/vertices/layers.h"
+#include "weft/ops/ir/differentiate.h"
 #include "weft/ops/select.h"
 
 namespace weft::internal {
@@ -35,7 +37,7 @@ Function lower_guarded(const GraphData& graph, Piece piece) {
         require_finite({lowering.value(output.name)}, {node.name});
     }
   }
-  return lowering.builder().finish();
+  return close_gradients(lowering.builder().finish());
 }
 
 Function without_totals(Function function) {
@@ -56,60 +58,40 @@ Function bind_data(Function function, const GraphData& graph, const StepData& da
               });
 }
 
-struct MeanLoss {
-  Value mean;
-  Value count;
-};
-
-MeanLoss mean_loss(const Loss& loss, Value output, Value labels) {
-  const std::optional<Value> mask = output.mask();
-  const auto has_steps = [&](Value x) {
-    return x.rank() >= 2 && x.type()[0] == output.type()[0] && x.type()[1] == output.type()[1];
-  };
-  // The labels of masked steps may hold anything.
-  if (mask && has_steps(labels)) labels = fill_masked(labels.with_mask(mask));
-  const LossTerms terms = loss.build(output, labels);
-  require_f32({terms.values.type()});
-
-  Value values = terms.values;
-  const auto elements = [](Value x) { return shape_of(x).num_elements(); };
-  if (elements(values) > std::max(elements(output), elements(labels))) {
-    throw InvalidArgument("the output ", output.type(), " and the labels ", labels.type(),
-                          " were broadcast to ", values.type(),
-                          "; give the labels the output's shape");
-  }
-  // A loss that has taken its own mean stands for all the rows.
-  if (values.rank() == 0 && !terms.counts && output.rank() > 0)
-    values = broadcast_to(values, {size_of(output, 0)});
-  Value counts = broadcast_to(terms.counts.value_or(scalar_like(values, 1)), sizes_of(values));
-  if (mask) {
-    if (!has_steps(values))
-      throw InvalidArgument("its terms ", values.type(), " lack the steps of the masked output");
-    values = fill_masked(values.with_mask(mask));
-    counts = fill_masked(counts.with_mask(mask));
-  }
-  const Value count = sum(counts);
-  return {sum(values) / where(count > 0, count, 1), count};
-}
-
 /// Replaces the graph's outputs by those of the losses.
 Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
-                     const NamedTensors& labels, StepKind kind) {
+                     const StepData& data, StepKind kind) {
+  const NamedTensors& labels = data.labels;
+  const bool has_rows = !data.inputs.empty() && data.inputs.begin()->tensor.rank() > 0;
+  const int64_t rows = has_rows ? data.inputs.begin()->tensor.shape()[0] : 1;
   FunctionBuilder builder(std::move(forward));
-  std::optional<MeanLoss> total;
-  Values parts;
+  std::optional<Mean> total;
+  // The losses, the accuracies and the errors.
+  Values parts[3];
+  const auto add_part = [&](size_t list, const Mean& part) {
+    parts[list].insert(parts[list].end(), {unsqueeze(part.mean, 0), unsqueeze(part.count, 0)});
+  };
+  const auto find = [&](const std::string& name) {
+    return builder.find_output(Role::Data, name)->with_mask(builder.find_output(Role::Mask, name));
+  };
   std::vector<Port> terms;
   for (const WeightedLoss& term : losses) {
     builder.set_origin(join_text("the loss of '", term.output, '\''));
-    const Value output = builder.find_output(Role::Data, term.output)
-                             ->with_mask(builder.find_output(Role::Mask, term.output));
-    const Value given =
-        builder.input(Role::Label, term.labels, TensorType::of(labels.at(term.labels)));
-    MeanLoss loss = with_context([&] { return builder.origin(); },
-                                 [&] { return mean_loss(term.loss, output, given); });
+    const Value output = find(term.output);
+    Values operands = {output};
+    std::ranges::transform(term.against, std::back_inserter(operands), find);
+    if (!term.labels.empty())
+      operands.push_back(
+          builder.input(Role::Label, term.labels, TensorType::of(labels.at(term.labels))));
+    auto [loss, accuracy, error] =
+        with_context([&] { return builder.origin(); }, [&] { return mean_loss(term, operands); });
+    // A scalar vertex has taken its own mean, and stands for all the rows.
+    if (output.rank() == 0) loss.count = scalar_like(loss.mean, static_cast<double>(rows));
     if (term.weight != 1) loss.mean = loss.mean * term.weight;
     if (kind == StepKind::Count) loss.mean = scalar_like(loss.mean, 0);
-    parts.insert(parts.end(), {unsqueeze(loss.mean, 0), unsqueeze(loss.count, 0)});
+    add_part(0, loss);
+    add_part(1, accuracy);
+    add_part(2, error);
     if (kind == StepKind::Share) {
       loss.mean =
           loss.mean *
@@ -118,12 +100,12 @@ Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
     terms.push_back({Role::Data, join_text(kLossOutput, &term - losses.data()), loss.mean.id()});
     terms.push_back({Role::Data, join_text(kCountOutput, &term - losses.data()), loss.count.id()});
     // Different losses count different things, so together they count rows.
-    const auto rows = [&] {
-      return scalar_like(loss.mean, output.rank() == 0 ? 1 : output.fixed_size(0));
-    };
-    total = total ? MeanLoss{total->mean + loss.mean, rows()} : loss;
+    const auto all_rows = static_cast<double>(output.rank() == 0 ? rows : output.fixed_size(0));
+    total = total ? Mean{total->mean + loss.mean, scalar_like(loss.mean, all_rows)} : loss;
   }
-  const Value all_parts = concatenate(parts, 0);
+  for (size_t list = 1; kind == StepKind::Evaluate && list < std::size(parts); ++list)
+    parts[0].insert(parts[0].end(), parts[list].begin(), parts[list].end());
+  const Value all_parts = concatenate(parts[0], 0);
   Function function = builder.finish();
   std::erase_if(function.outputs, [](const Port& port) {
     return port.role == Role::Data || port.role == Role::Mask;
@@ -161,11 +143,9 @@ std::vector<TrainedParameter> differentiate_sources(FunctionBuilder& builder,
   // As in PyTorch, a parameter that no loss depends on is not updated, so it does not decay either.
   std::vector<TrainedParameter> parameters;
   for (size_t i = 0; i < names.size(); ++i) {
-    const auto zeros = [&] {
-      return broadcast_to(scalar_like(sources[i], 0), sizes_of(sources[i]));
-    };
     if (gradients[i] || everything || fills)
-      parameters.push_back({names[i], sources[i], gradients[i] ? *gradients[i] : zeros()});
+      parameters.push_back(
+          {names[i], sources[i], gradients[i] ? *gradients[i] : zeros_like(sources[i])});
   }
   return parameters;
 }
@@ -184,7 +164,7 @@ std::vector<TrainedParameter> differentiate_apart(FunctionBuilder& builder, cons
   for (size_t i = 0; i < names.size(); ++i) {
     if (std::ranges::none_of(by_loss, [&](const Gradients& each) { return each[i].has_value(); }))
       continue;
-    const Value zeros = broadcast_to(scalar_like(sources[i], 0), sizes_of(sources[i]));
+    const Value zeros = zeros_like(sources[i]);
     TrainedParameter& parameter =
         parameters.emplace_back(TrainedParameter{names[i], sources[i], zeros});
     for (const Gradients& each : by_loss)
@@ -220,19 +200,29 @@ Values term_counts(FunctionBuilder& builder, const TrainerOptions& options) {
   return counts;
 }
 
-void guard_and_store(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
+void guard_and_store(FunctionBuilder& builder, std::vector<TrainedParameter> parameters,
                      const Values& counts, const TrainerOptions& options, StepKind kind,
                      CommonParts& common) {
+  std::vector<std::pair<std::string, int64_t>> key;
+  key.reserve(parameters.size());
+  for (TrainedParameter& parameter : parameters) {
+    parameter.is_table = common.tables.contains(parameter.name);
+    builder.set_origin(join_text("the gradient of '", parameter.name, '\''));
+    if (const auto found = common.sparse_tables.contains(parameter.name)
+                               ? gradient_by_rows(parameter.gradient)
+                               : std::nullopt) {
+      parameter.gradient = found->gradient;
+      parameter.rows = found->rows;
+    }
+    key.emplace_back(parameter.name, parameter.rows ? parameter.gradient.fixed_size(0) : 0);
+  }
   guard_step(builder, parameters);
   if (kind == StepKind::Accumulate) append_accumulation(parameters, counts);
   if (kind != StepKind::Update) return;
-  std::vector<std::string> names;
-  names.reserve(parameters.size());
-  for (const TrainedParameter& parameter : parameters) names.push_back(parameter.name);
-  if (!common.updates.contains(names))
-    common.updates[names] =
+  if (!common.updates.contains(key))
+    common.updates[key] =
         simplify(outline_update(parameters, counts.size(), options), options.compile);
-  splice_update(common.updates[names], parameters, counts);
+  splice_update(common.updates[key], parameters, counts);
 }
 
 void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>& parameters,
@@ -248,12 +238,12 @@ void output_parts(FunctionBuilder& builder, const std::vector<TrainedParameter>&
 
 }  // namespace
 
-void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses) {
-  FunctionBuilder builder(pass_through_rounding(lower(graph, {.training = true})));
+void require_trainable(const GraphData& graph, Function forward) {
+  FunctionBuilder builder(pass_through_rounding(std::move(forward)));
   require_discoverable(builder.function());
   Values outputs;
-  for (const WeightedLoss& term : losses)
-    outputs.push_back(*builder.find_output(Role::Data, term.output));
+  for (const NamedType& output : graph.outputs)
+    outputs.push_back(*builder.find_output(Role::Data, output.name));
   const std::vector<std::string> names = trained_parameters(graph);
   const std::vector<bool> reached =
       require_gradients(outputs, parameter_values(builder, graph, names));
@@ -284,7 +274,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   }
   if (kind == StepKind::InferenceGradients) kind = StepKind::Gradients;
   Function function =
-      with_losses(bind_data(common.forward[key], graph, data), options.losses, data.labels, kind);
+      with_losses(bind_data(common.forward[key], graph, data), options.losses, data, kind);
   if (kind == StepKind::Count || kind == StepKind::Share)
     function = draw_for_share(std::move(function), data.inputs.begin()->tensor.shape()[0]);
   if (kind == StepKind::Count) {
@@ -357,7 +347,7 @@ Function make_update_function(const GraphData& graph, const TrainerOptions& opti
           *builder.find_input(Role::Gradient, weight_part(name, loss)));
     parameters.push_back(parameter);
   }
-  CommonParts common;
+  CommonParts common = {.tables = find_tables(lower(graph, {.training = true}))};
   guard_and_store(builder, parameters, counts, options, kind, common);
   return without_totals(builder.finish());
 }

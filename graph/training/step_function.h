@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "weft/graph/lowering.h"
 #include "weft/graph/training/discovery.h"
@@ -42,12 +43,16 @@ inline LoweringMode mode_of(StepKind kind, const StepData& data) {
 struct CommonParts {
   /// By `LoweringMode::training`, and by piece.
   std::map<std::pair<bool, Piece>, Function> forward;
-  /// By the names of the parameters that have gradients.
-  std::map<std::vector<std::string>, Function> updates;
+  /// By the parameters that have gradients, each with its number of rows if it has only some.
+  std::map<std::vector<std::pair<std::string, int64_t>>, Function> updates;
+  /// As `find_tables` and `start_update` give them.
+  std::set<std::string> tables;
+  std::set<std::string> sparse_tables;
 };
 
-/// `options.losses` must be complete, with the name of each one's labels. The one Data output holds
-/// two f32 for each loss: its weighted mean, and the number of terms in that.
+/// `graph` and `options` are those of a Goal. The one Data output holds two f32 for each loss: its
+/// weighted mean, and the number of terms in that. An Evaluate then has the same for the accuracy
+/// of each, and then for the errors.
 Function make_step_function(const GraphData& graph, const TrainerOptions& options, StepKind kind,
                             const StepData& data, CommonParts& common);
 
@@ -57,6 +62,6 @@ Function make_update_function(const GraphData& graph, const TrainerOptions& opti
 
 /// Throws Unsupported, listing the vertices, if a gradient on the way to the losses is missing.
 /// Warns of parameters that lead to no loss, or only through integers.
-void require_trainable(const GraphData& graph, const std::vector<WeightedLoss>& losses);
+void require_trainable(const GraphData& graph, Function forward);
 
 }  // namespace weft::internal

@@ -3,49 +3,13 @@
 #include <algorithm>
 
 #include "weft/core/system/thread_scope.h"
-#include "weft/core/system/threads.h"
-#include "weft/core/text/wording.h"
 #include "weft/graph/compiler/compile.h"
-#include "weft/graph/names.h"
 #include "weft/graph/runtime/inputs.h"
-#include "weft/graph/settings.h"
-#include "weft/graph/training/named_loss.h"
 #include "weft/graph/training/trainer.h"
 #include "weft/graph/training/update.h"
 
 namespace weft::internal {
 namespace {
-
-std::vector<WeightedLoss> noted_losses(const ComputationGraph& graph) {
-  std::vector<WeightedLoss> losses;
-  for (const NamedType& output : graph.outputs()) {
-    if (const Loss loss = noted_loss(graph, output.name)) losses.push_back({output.name, loss});
-  }
-  return losses;
-}
-
-void complete_losses(TrainerOptions& options, const ComputationGraph& graph) {
-  const std::vector<std::string> outputs = names_of(graph.outputs());
-  if (!options.loss && options.losses.empty()) options.losses = noted_losses(graph);
-  if (static_cast<bool>(options.loss) == !options.losses.empty()) {
-    throw InvalidArgument("a trainer needs either `loss` or `losses`");
-  }
-  if (options.loss && outputs.size() > 1) {
-    throw InvalidArgument("the graph has the outputs ", text::quoted_list(outputs),
-                          "; name them in `losses`");
-  }
-  if (options.loss) options.losses = {{outputs[0], std::exchange(options.loss, {})}};
-  for (WeightedLoss& term : options.losses) {
-    if (std::ranges::count(outputs, term.output) == 0) {
-      throw InvalidArgument("there is no output '", term.output, "' among ",
-                            text::quoted_list(outputs));
-    }
-    if (!term.loss) throw InvalidArgument("the output '", term.output, "' is given no loss");
-    require_at_least("the weight of a loss", term.weight, 0);
-    if (term.labels.empty()) term.labels = term.output;
-    term.loss = in_usual_layout(graph, term.output, term.loss);
-  }
-}
 
 /// Where `tensor` is first NaN or infinite, as a clause; empty if nowhere.
 std::string find_not_finite(const std::string& subject, const Tensor& tensor,
@@ -64,33 +28,30 @@ std::string find_not_finite(const std::string& subject, const Tensor& tensor,
 
 }  // namespace
 
-Stepper::Stepper(ComputationGraph graph, TrainerOptions options)
-    : graph_(std::move(graph)), options_(std::move(options)) {
-  complete_losses(options_, graph_);
-  require_at_least("accumulate", options_.accumulate, 1);
-  require_at_least("truncate", options_.truncate.value_or(1), 1);
-  require_at_least("threads", options_.threads, 0);
-  if (options_.threads == 0) options_.threads = num_threads();
-  for (const WeightedLoss& term : options_.losses) {
-    if (std::ranges::count(label_names_, term.labels) == 0) label_names_.push_back(term.labels);
+Stepper::Stepper(Goal goal) : goal_(std::move(goal)), label_names_(label_names(goal_)) {
+  const GraphData& data = graph().data();
+  Function forward = lower(data, {.training = true});
+  common_.tables = find_tables(forward);
+  require_trainable(data, std::move(forward));
+  // A vertex that cannot be run in pieces says so now.
+  if (options().truncate) lower(data, {.training = true, .piece = Piece::First});
+  for (const auto& [name, weight] : data.weights) {
+    if (!weight.is_quantized()) weights_.emplace(name, weight.tensor.get());
   }
-  require_trainable(graph_.data(), options_.losses);
-  GraphData data = graph_.data();
-  for (auto& [name, weight] : data.weights) {
-    if (!weight.is_quantized())
-      weight.tensor = weights_.emplace(name, weight.floats().clone()).first->second;
-  }
-  // This lets go of the first weights, so that the updater's state can have their memory.
-  graph_ = ComputationGraph(std::move(data));
-  update_state_ = initial_update_state(graph_.data(), options_);
+  UpdateStart start = start_update(data, options(), common_.tables);
+  update_state_ = std::move(start.states);
+  common_.sparse_tables = std::move(start.sparse_tables);
 }
 
 StepData Stepper::conform(const Batch& batch) const {
   for (const auto& [name, tensor] : batch.inputs) {
     if (tensor.rank() > 0 && tensor.shape()[0] == 0) throw InvalidArgument("the batch is empty");
   }
-  return {conform_inputs(graph_.inputs(), batch.inputs),
-          match_names(label_names_, batch.labels, "set of labels")};
+  const NamedTensors labels = without_names(batch.labels, goal_.spare_labels);
+  if (label_names_.empty() && !labels.empty())
+    throw InvalidArgument("the batch has labels, but no loss takes any");
+  return {conform_inputs(graph().inputs(), without_names(batch.inputs, goal_.spare_inputs)),
+          match_names(label_names_, labels, "set of labels")};
 }
 
 std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
@@ -99,24 +60,24 @@ std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
   for (const NamedTensors* tensors :
        {&data.inputs, &data.labels, &data.carried, &data.found.tensors})
     PlanCache::extend(key, *tensors);
-  PlanCache::extend(key, data.inputs, graph_.data().deciding_inputs);
+  PlanCache::extend(key, data.inputs, graph().data().deciding_inputs);
   PlanCache::extend(key, data.found.tensors, data.found.deciding);
   PlanCache& cache = kind == StepKind::Count ? count_plans_ : plans_;
   if (auto known = cache.find(key)) return known;
   return cache.add(std::move(key),
-                   compile(make_step_function(graph_.data(), options_, kind, data, common_)));
+                   compile(make_step_function(graph().data(), options(), kind, data, common_)));
 }
 
 Plan Stepper::compile(Function function) {
-  return internal::compile(std::move(function), options_.compile, constants_);
+  return internal::compile(std::move(function), options().compile, constants_);
 }
 
 std::optional<StepData> Stepper::discover(StepKind kind, const StepData& data,
                                           const StepSettings& settings) {
-  if (!graph_.data().waits_for_data) return std::nullopt;
-  if (!discovery_) discovery_ = std::make_unique<Discovery>(options_.compile);
+  if (!graph().data().waits_for_data) return std::nullopt;
+  if (!discovery_) discovery_ = std::make_unique<Discovery>(options().compile);
   StepData known = data;
-  known.found = discovery_->run(graph_.data(), mode_of(kind, data), [&](const Port& port) {
+  known.found = discovery_->run(graph().data(), mode_of(kind, data), [&](const Port& port) {
     if (port.role == Role::Random) return Tensor::scalar(settings.random_key);
     if (port.role == Role::Data) return data.inputs.at(port.name);
     return port.role == Role::Carry ? data.carried.at(port.name) : weights_.at(port.name);
@@ -125,7 +86,7 @@ std::optional<StepData> Stepper::discover(StepKind kind, const StepData& data,
 }
 
 PlanSummary Stepper::explain(StepKind kind, const StepData& data, const StepSettings& settings) {
-  const ThreadScope threads(options_.threads);
+  const ThreadScope threads(options().threads);
   return summarize(*plan(kind, discover(kind, data, settings).value_or(data)));
 }
 
@@ -159,10 +120,11 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
 
   // Once the plan has written the weights, nothing may fail, not even an allocation.
   StepResults results;
-  results.loss.reserve(options_.losses.size());
-  std::vector<float> parts(2 * options_.losses.size());
+  std::vector<float> parts;
   for (const Plan::External& output : plan.outputs) {
     if (output.role == Role::Data) {
+      parts.resize(output.shape.num_elements());
+      results.loss.reserve(parts.size() / 2);
       externals.push_back(parts.data());
       continue;
     }
@@ -184,7 +146,7 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
 }
 
 StepResults Stepper::run(StepKind kind, const StepData& data, const StepSettings& settings) {
-  const ThreadScope threads(options_.threads);
+  const ThreadScope threads(options().threads);
   const std::optional<StepData> discovered = discover(kind, data, settings);
   const StepData& known = discovered ? *discovered : data;
   try {
@@ -203,7 +165,7 @@ std::string Stepper::diagnose(const StepData& data, const StepSettings& settings
   // The step is replayed without fusion, so that every vertex's result exists. An input is blamed
   // only through a vertex that it spoils, since behind a mask it may hold anything.
   const Function replay =
-      make_step_function(graph_.data(), options_, StepKind::Diagnose, data, common_);
+      make_step_function(graph().data(), options(), StepKind::Diagnose, data, common_);
   std::string clause;
   const auto examine = [&](std::string_view noun, const std::string& name, const Tensor* tensor,
                            bool has_rows) {
@@ -214,7 +176,7 @@ std::string Stepper::diagnose(const StepData& data, const StepSettings& settings
   try {
     execute(internal::compile(replay, CompileOptions::unoptimized(), constants_), data, settings);
   } catch (const GuardFailure& failure) {
-    const GraphNode& node = graph_.node(failure.subject);
+    const GraphNode& node = graph().node(failure.subject);
     for (const std::string& name : node.inputs)
       examine("input", name, data.inputs.find(name), true);
     for (const std::string& name : node.weights)

@@ -1,4 +1,4 @@
-// Stepper: the live weights and updater state, and the plans that work on them.
+// Stepper: the updater's state for one goal, and the plans that work on it and on the live weights.
 #pragma once
 
 #include <map>
@@ -8,6 +8,7 @@
 #include "weft/graph/runtime/constants.h"
 #include "weft/graph/runtime/plan_cache.h"
 #include "weft/graph/runtime/workspace.h"
+#include "weft/graph/training/goal.h"
 #include "weft/graph/training/history.h"
 #include "weft/graph/training/step_function.h"
 
@@ -43,8 +44,8 @@ class Stepper {
  public:
   using Tensors = std::map<std::string, Tensor>;
 
-  /// Checks the options, and moves a single `loss` into `losses`.
-  Stepper(ComputationGraph graph, TrainerOptions options);
+  /// It writes into the weights of the goal's graph, which must be f32 unless they are quantised.
+  explicit Stepper(Goal goal);
 
   /// The batch under the graph's names and in its types. Throws InvalidArgument.
   StepData conform(const Batch& batch) const;
@@ -61,11 +62,11 @@ class Stepper {
   /// The first input, weight or vertex that is not finite, as a clause; empty if none is.
   std::string diagnose(const StepData& data, const StepSettings& settings);
 
+  const Goal& goal() const { return goal_; }
   /// Its weights are the live ones, so it must not be handed out.
-  const ComputationGraph& graph() const { return graph_; }
-  const TrainerOptions& options() const { return options_; }
+  const ComputationGraph& graph() const { return goal_.graph; }
+  const TrainerOptions& options() const { return goal_.options; }
   /// Write into these tensors; do not replace them.
-  Tensors& weights() { return weights_; }
   Tensors& update_state() { return update_state_; }
 
  private:
@@ -73,8 +74,7 @@ class Stepper {
   std::optional<StepData> discover(StepKind kind, const StepData& data,
                                    const StepSettings& settings);
 
-  ComputationGraph graph_;
-  TrainerOptions options_;
+  Goal goal_;
   std::vector<std::string> label_names_;
   Tensors weights_;
   Tensors update_state_;

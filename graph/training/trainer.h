@@ -3,6 +3,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "weft/core/error.h"
 #include "weft/graph/computation_graph.h"
@@ -53,27 +56,44 @@ class Trainer {
   /// Makes `fit` return after the current batch. Safe from any thread and from a signal handler.
   void cancel() noexcept;
 
-  /// Trains on one batch, and returns the loss it had before.
+  /// Trains on one batch, and returns the loss it had before. Objectives take their turns on it in
+  /// order, each as a step of its own, and the result is the sum of their losses.
   double step(const Batch& batch);
   double step(const Tensor& input, const Tensor& labels) { return step(Batch(input, labels)); }
+  /// The same for one objective. The batch may lack what only the others need.
+  double step(std::string_view objective, const Batch& batch);
+
+  /// Runs the graph as a Model would, on the weights as they are now. It compiles only for new
+  /// shapes. `outputs` may name any vertices, and only the inputs that those need must be given.
+  NamedTensors predict(const NamedTensors& inputs, const std::vector<std::string>& outputs = {});
+  /// The same for one input and one output.
+  Tensor predict(const Tensor& input, std::string_view output = {});
 
   /// The mean loss in inference mode.
   double evaluate(const DataSource& data, int64_t batch_size = 256);
   /// The gradients that `step` would start from, before penalties and clipping. Changes nothing.
-  LossGradients gradients(const Batch& batch);
+  /// This and the next two need the name of an objective if there are several.
+  LossGradients gradients(const Batch& batch, std::string_view objective = {});
   /// The same with the graph as it runs in inference: no dropout, and the running statistics of
   /// batch norms. This is the one for saliency maps.
-  LossGradients inference_gradients(const Batch& batch);
+  LossGradients inference_gradients(const Batch& batch, std::string_view objective = {});
   /// The plan that `step` uses for a batch of these shapes.
-  PlanSummary explain(const Batch& batch);
+  PlanSummary explain(const Batch& batch, std::string_view objective = {});
 
   /// The graph with a copy of the current weights.
   ComputationGraph graph() const;
+  /// The same with the averages that `average_decay` asks for, and the current running statistics.
+  ComputationGraph averaged_graph() const;
   /// Overwrites the given weights, and keeps the updater's state.
   void set_weights(const NamedTensors& values);
-  /// The updates made so far, and the rate of the next one.
+  /// The updates made so far, by the objective that has made the most.
   int64_t num_steps() const;
-  double learning_rate() const;
+  /// The rate of the next update, by default of the first objective.
+  double learning_rate(std::string_view objective = {}) const;
+  /// Replaces the updater's rate, by default for all objectives, without compiling anything. The
+  /// rates of groups change in proportion, and the schedule still scales them all. Checkpoints keep
+  /// it.
+  void set_learning_rate(double rate, std::string_view objective = {});
 
   /// A copy, for `restore` or `save_checkpoint`.
   TrainingState state() const;

@@ -9,74 +9,121 @@
 
 namespace weft::internal {
 
-TrainerCore::TrainerCore(ComputationGraph graph, TrainerOptions options)
-    : stepper(std::move(graph), std::move(options)), history{.seed = stepper.options().seed} {
-  // A vertex that cannot be run in pieces says so now.
-  if (stepper.options().truncate)
-    lower(stepper.graph().data(), {.training = true, .piece = Piece::First});
+namespace {
+
+/// It lets go of the first weights, so that the updater's state can have their memory.
+ComputationGraph with_own_weights(ComputationGraph graph) {
+  GraphData data = ComputationGraph(std::move(graph)).data();
+  for (auto& [name, weight] : data.weights) {
+    if (!weight.is_quantized()) weight.tensor = weight.floats().clone();
+  }
+  return ComputationGraph(std::move(data));
 }
 
-double TrainerCore::rate_factor() const {
-  if (!options().schedule) return 1;
+}  // namespace
+
+TrainerCore::TrainerCore(ComputationGraph given, TrainerOptions options)
+    : graph(with_own_weights(std::move(given))), history{.seed = options.seed} {
+  for (const auto& [name, weight] : graph.data().weights) {
+    if (!weight.is_quantized()) weights.emplace(name, weight.tensor.get());
+  }
+  for (Goal& goal : settle_goals(graph, std::move(options)))
+    first_losses.push_back(first_losses.back() +
+                           steppers.emplace_back(std::move(goal)).options().losses.size());
+  history.further_updates.resize(steppers.size() - 1);
+  history.further_accumulated.resize(steppers.size() - 1);
+}
+
+size_t TrainerCore::find_goal(std::string_view name) const {
+  if (name.empty() && steppers.size() == 1) return 0;
+  std::vector<std::string> names;
+  for (const Stepper& stepper : steppers) {
+    if (stepper.goal().name == name) return names.size();
+    names.push_back(stepper.goal().name);
+  }
+  if (names[0].empty())
+    throw InvalidArgument("the trainer has no objectives, so none called '", name, "'");
+  throw InvalidArgument("name one of the objectives ", text::quoted_list(names),
+                        name.empty() ? "" : join_text(", not '", name, '\''));
+}
+
+double TrainerCore::rate_factor(size_t goal) {
+  if (!options().schedule) return history.rate_scale(goal);
   return with_context([] { return "the schedule"; },
                       [&] {
                         const double factor =
-                            options().schedule({history.updates, history.epochs(), fit_step,
-                                                fit_steps, history.watched_losses});
+                            options().schedule({history.updates_of(goal), history.epochs(),
+                                                fit_step, fit_steps, history.watched_losses});
                         require_at_least("its result", factor, 0);
-                        return factor;
+                        return factor * history.rate_scale(goal);
                       });
 }
 
-StepSettings TrainerCore::settings(std::span<const int64_t> row_numbers) const {
-  return {.update_number = history.updates + 1.0,
+StepSettings TrainerCore::settings(size_t goal, std::span<const int64_t> row_numbers) {
+  return {.update_number = history.updates_of(goal) + 1.0,
           .random_key = random("steps").fork(history.batches).key(),
           .row_numbers = row_numbers};
 }
 
-LossMean TrainerCore::train(const Batch& batch, const Share& share, bool flush) {
+LossMean TrainerCore::train(const Batch& batch, const Share& share, bool flush,
+                            std::optional<size_t> goal) {
   require_joined();
   align_trainers(*this);
-  if (world().size() > 1 && stepper.graph().data().waits_for_data)
+  if (world().size() > 1 && graph.data().waits_for_data)
     throw Unsupported("a graph whose sizes or branches depend on its data trains on one rank only");
-  if (world().size() > 1 && !replica) replica = std::make_unique<Replica>(stepper, world());
+  LossMean loss = {std::vector<double>(first_losses.back()),
+                   std::vector<double>(first_losses.back())};
+  for (size_t each = 0; each < steppers.size(); ++each) {
+    const Goal& aim = steppers[each].goal();
+    if (goal ? each != *goal : (history.rounds + 1) % aim.every != 0) continue;
+    const auto run = [&] { train_goal(each, batch, share, flush, loss); };
+    aim.name.empty() ? run()
+                     : with_context([&] { return join_text("objective '", aim.name, '\''); }, run);
+  }
+  history.rounds += goal ? 0 : 1;
+  return loss;
+}
+
+void TrainerCore::train_goal(size_t goal, const Batch& batch, const Share& share, bool flush,
+                             LossMean& loss) {
+  Stepper& stepper = steppers[goal];
+  Replica* const replica =
+      world().size() > 1 ? &replicas.try_emplace(goal, stepper, world()).first->second : nullptr;
   std::vector<StepData> pieces;
   if (!share.is_empty()) pieces = {stepper.conform(batch)};
   if (options().truncate && !share.is_empty())
-    pieces = cut_into_pieces(pieces[0], stepper.graph(), options().losses, *options().truncate);
+    pieces =
+        cut_into_pieces(pieces[0], stepper.graph(), stepper.options().losses, *options().truncate);
   // Another rank's sequences may be longer.
   const int64_t count = options().truncate ? world().maximum("a batch", std::ssize(pieces)) : 1;
 
-  LossMean loss;
-  loss.reserve(options().losses.size());
   NamedTensors carried;
   for (int64_t index = 0; index < count; ++index) {
-    const bool updates =
-        history.accumulated + 1 >= options().accumulate || (flush && index + 1 == count);
+    int64_t& accumulated = history.accumulated_of(goal);
+    const bool updates = accumulated + 1 >= options().accumulate || (flush && index + 1 == count);
     const StepKind kind = updates ? StepKind::Update : StepKind::Accumulate;
-    StepSettings next = settings(share.rows);
-    next.rate_factor = rate_factor();
+    StepSettings next = settings(goal, share.rows);
+    next.rate_factor = rate_factor(goal);
     StepData* const piece = index < std::ssize(pieces) ? &pieces[index] : nullptr;
     if (piece != nullptr) piece->carried = std::move(carried);
     const auto run = [&] {
-      return replica ? replica->run(kind, piece, share, next)
-                     : stepper.run(kind, pieces[index], next);
+      return replica != nullptr ? replica->run(kind, piece, share, next)
+                                : stepper.run(kind, pieces[index], next);
     };
     const auto place = [&] {
       return join_text("after training on ", index, " pieces of the batch");
     };
     StepResults results = index > 0 ? with_context(place, run) : run();
     carried = std::move(results.carried);
-    loss.add(results.loss);
+    loss.add(results.loss, first_losses[goal]);
     ++history.batches;
-    history.updates += updates ? 1 : 0;
-    history.accumulated = updates ? 0 : history.accumulated + 1;
+    history.updates_of(goal) += updates ? 1 : 0;
+    accumulated = updates ? 0 : accumulated + 1;
   }
-  return loss;
 }
 
-LossMean TrainerCore::step(const Batch& batch) {
-  if (world().size() == 1) return train(batch, {}, false);
+LossMean TrainerCore::step(const Batch& batch, std::optional<size_t> goal) {
+  if (world().size() == 1) return train(batch, {}, false, goal);
   std::vector<int64_t> rows(batch.size());
   if (rows.empty()) throw InvalidArgument("the batch is empty");
   require_same_batch(batch);
@@ -88,37 +135,63 @@ LossMean TrainerCore::step(const Batch& batch) {
       parts.set(name, tensor.rows(share.first, share.first + std::ssize(share.rows)));
     return parts;
   };
-  return train({cut(batch.inputs), cut(batch.labels)}, share, false);
+  return train({cut(batch.inputs), cut(batch.labels)}, share, false, goal);
 }
 
-double TrainerCore::evaluate(const DataSource& data, int64_t batch_size) {
+Validation TrainerCore::evaluate(const DataSource& data, int64_t batch_size) {
   align_trainers(*this);
-  LossMean loss;
+  Validation found;
   for (int64_t first = 0; first < data.size(); first += batch_size) {
     std::vector<int64_t> rows(std::min(batch_size, data.size() - first));
     std::iota(rows.begin(), rows.end(), first);
     const Share share = world().share_of(rows);
-    LossMean own;
-    if (!share.is_empty()) {
-      const StepData batch =
-          stepper.conform(read_share(data, share, random("evaluation").fork(first)));
-      own = stepper.run(StepKind::Evaluate, batch, settings(share.rows)).loss;
+    const Random draws = random("evaluation").fork(first);
+    const Batch batch = read_share(data, share, draws);
+    const StepSettings drawing = {.random_key = draws.fork("noise").fork(share.first).key(),
+                                  .row_numbers = share.rows};
+    for (size_t goal = 0; Stepper& stepper : steppers) {
+      const int64_t losses = std::ssize(stepper.options().losses);
+      LossMean own;
+      if (!share.is_empty())
+        own = stepper.run(StepKind::Evaluate, stepper.conform(batch), drawing).loss;
+      const LossMean all = sum_over_ranks(world(), own, 3 * losses);
+      for (int64_t at = 0; LossMean* const part : {&found.loss, &found.accuracy, &found.error}) {
+        const auto cut = [&](const std::vector<double>& numbers) {
+          return std::vector(numbers.begin() + at, numbers.begin() + at + losses);
+        };
+        part->add({cut(all.sums), cut(all.counts)}, first_losses[goal]);
+        at += losses;
+      }
+      ++goal;
     }
-    loss.add(sum_over_ranks(world(), own, options().losses.size()));
   }
-  return loss.mean();
+  return found;
 }
 
-NamedTensors TrainerCore::copy_weights() {
+NamedTensors TrainerCore::copy_weights() const {
   NamedTensors copies;
-  for (const auto& [name, tensor] : stepper.weights()) copies.set(name, tensor.clone());
+  for (const auto& [name, tensor] : weights) copies.set(name, tensor.clone());
   return copies;
 }
 
 void TrainerCore::set_weights(const NamedTensors& values) {
-  for (const auto& [name, value] : values) check_weight(stepper.graph().data(), name, value);
-  for (const auto& [name, value] : values) stepper.weights().at(name).copy_from(value);
+  for (const auto& [name, value] : values) {
+    check_weight(graph.data(), name, value);
+    if (!weights.contains(name))
+      throw InvalidArgument("the weight '", name, "' is quantised, so a trainer cannot change it");
+  }
+  for (const auto& [name, value] : values) weights.at(name).copy_from(value);
   if (!values.empty()) doubt = std::max(doubt, Doubt::Weights);
+}
+
+Stepper::Tensors TrainerCore::update_states() {
+  Stepper::Tensors states;
+  for (Stepper& stepper : steppers) {
+    const std::string& goal = stepper.goal().name;
+    for (const auto& [name, tensor] : stepper.update_state())
+      states.emplace(goal.empty() ? name : join_text(goal, '/', name), tensor);
+  }
+  return states;
 }
 
 Batch read_rows(const DataSource& data, std::span<const int64_t> rows, const Random& random) {

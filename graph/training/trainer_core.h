@@ -2,9 +2,11 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 
 #include "weft/graph/distributed/replica.h"
 #include "weft/graph/training/history.h"
+#include "weft/graph/training/live_predictor.h"
 #include "weft/graph/training/stepper.h"
 #include "weft/graph/training/trainer.h"
 
@@ -13,30 +15,51 @@ namespace weft::internal {
 /// What may differ between the ranks' trainers.
 enum class Doubt : uint8_t { None, Weights, Everything };
 
-struct TrainerCore {
-  TrainerCore(ComputationGraph graph, TrainerOptions options);
+/// What validation finds for each loss. A measure that the loss does not tell has the count 0.
+struct Validation {
+  LossMean loss;
+  LossMean accuracy;
+  LossMean error;
+};
 
-  const TrainerOptions& options() const { return stepper.options(); }
+struct TrainerCore {
+  TrainerCore(ComputationGraph given, TrainerOptions options);
+
+  /// For the settings that all goals share.
+  const TrainerOptions& options() const { return steppers[0].options(); }
+  /// The position of that objective. With no name, of the only goal. Throws InvalidArgument.
+  size_t find_goal(std::string_view name) const;
   /// The sequence of random numbers for one purpose.
   Random random(std::string_view purpose) const { return Random(history.seed).fork(purpose); }
-  /// What the schedule says for the next update.
-  double rate_factor() const;
+  /// What the schedule and `set_learning_rate` say for a goal's next update.
+  double rate_factor(size_t goal);
   /// Those of the next batch.
-  StepSettings settings(std::span<const int64_t> row_numbers = {}) const;
+  StepSettings settings(size_t goal, std::span<const int64_t> row_numbers = {});
 
-  // These three are for the body of `Ranks::together`.
+  // These three are for the body of `Ranks::together`. They give the losses of all goals in a row.
 
-  /// `batch` holds the rows of `share`. With `flush`, it updates even if fewer batches than asked
-  /// for have been accumulated.
-  LossMean train(const Batch& batch, const Share& share, bool flush);
+  /// Trains one goal, or each whose turn it is. `batch` holds the rows of `share`. With `flush`, it
+  /// updates even if fewer batches than asked for have been accumulated.
+  LossMean train(const Batch& batch, const Share& share, bool flush,
+                 std::optional<size_t> goal = {});
   /// Trains on this rank's share of `batch`.
-  LossMean step(const Batch& batch);
-  double evaluate(const DataSource& data, int64_t batch_size);
+  LossMean step(const Batch& batch, std::optional<size_t> goal);
+  Validation evaluate(const DataSource& data, int64_t batch_size);
 
-  NamedTensors copy_weights();
+  NamedTensors copy_weights() const;
   void set_weights(const NamedTensors& values);
+  /// Those of all goals, under names that tell them apart. They share the live ones' memory.
+  Stepper::Tensors update_states();
 
-  Stepper stepper;
+  /// Its weights are the live ones, so it must not be handed out.
+  ComputationGraph graph;
+  /// Write into these tensors; do not replace them.
+  Stepper::Tensors weights;
+  /// One for each goal.
+  std::deque<Stepper> steppers;
+  /// By goal, the position of its first loss among those of all, and then their number.
+  std::vector<size_t> first_losses = {0};
+  LivePredictor predictor;
   History history;
   /// Those of the best epoch of the open run, if early stopping is to restore them.
   NamedTensors best_weights;
@@ -46,9 +69,12 @@ struct TrainerCore {
   int64_t fit_step = 0;
   int64_t fit_steps = 0;
   std::atomic<bool> cancelled = false;
-  /// Only among several ranks.
-  std::unique_ptr<Replica> replica;
+  /// By goal, and only among several ranks.
+  std::map<size_t, Replica> replicas;
   Doubt doubt = Doubt::Everything;
+
+ private:
+  void train_goal(size_t goal, const Batch& batch, const Share& share, bool flush, LossMean& loss);
 };
 
 /// `Trainer::fit`.

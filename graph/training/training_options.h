@@ -1,30 +1,43 @@
-// The settings of a Trainer and of one call of its `fit`.
+// The settings of a Trainer.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "weft/graph/compiler/compile_options.h"
-#include "weft/graph/training/data.h"
+#include "weft/graph/training/fit_options.h"
 #include "weft/graph/training/loss.h"
 #include "weft/graph/training/schedule.h"
 #include "weft/graph/training/updater.h"
 
 namespace weft {
 
-class Trainer;
-
 /// One of several losses, which are summed.
 struct WeightedLoss {
-  /// An output of the graph.
+  /// An output of the graph, or any other vertex.
   std::string output;
+  /// Without one, the vertex is itself the loss: a scalar, or one number for each row.
   Loss loss;
   double weight = 1;
   /// The name of its labels in a Batch; by default the output's.
   std::string labels;
+  /// Inputs or vertices to compare the output with, in place of labels. Gradients reach them too.
+  std::vector<std::string> against;
+  /// Leaves out the labels that are NaN or, if they are integers, negative.
+  bool skips_missing = false;
+};
+
+/// One of several aims that take turns on one set of weights, as the two sides of a GAN do.
+struct Objective {
+  std::string name;
+  std::vector<WeightedLoss> losses;
+  /// As in TrainerOptions, whose own these replace if they are given.
+  std::vector<std::string> parameters;
+  std::optional<Updater> updater;
+  /// Where the objectives take turns, this one has its turn at every so many batches.
+  int64_t every = 1;
 };
 
 /// Other settings for some parameters. A parameter belongs to the first group that matches it.
@@ -67,62 +80,16 @@ struct TrainerOptions {
   /// 0 means `num_threads()`.
   int threads = 0;
   CompileOptions compile;
-};
 
-/// What a Listener is told after a batch.
-struct StepReport {
-  /// The updates and the epochs that the trainer has completed.
-  int64_t step = 0;
-  int64_t epoch = 0;
-  double loss = 0;
-  double learning_rate = 0;
-};
-
-/// What a Listener is told after an epoch.
-struct EpochReport {
-  /// Counts from 1, over the trainer's life.
-  int64_t epoch = 0;
-  /// The mean over the epoch's examples, each taken when it was trained on.
-  double loss = 0;
-  std::optional<double> validation_loss;
-  double seconds = 0;
-};
-
-/// Callbacks of `fit`, on its thread. They may read the trainer's graph or state, or stop it.
-struct Listener {
-  /// After each batch.
-  std::function<void(Trainer&, const StepReport&)> on_step;
-  std::function<void(Trainer&, const EpochReport&)> on_epoch;
-};
-
-/// Watches the validation loss if there is one, else the training loss.
-struct EarlyStopping {
-  /// Stops after this many epochs in a row that fail to lower the best loss by `min_improvement`.
-  int64_t patience = 3;
-  double min_improvement = 0;
-  /// Ends with the weights of the best epoch.
-  bool restore_best = true;
-};
-
-struct FitOptions {
-  int64_t epochs = 1;
-  /// The last batch of an epoch may be shorter.
-  int64_t batch_size = 32;
-  bool shuffle = true;
-  /// Evaluated after each epoch. It must outlive the call.
-  const DataSource* validation = nullptr;
-  std::optional<EarlyStopping> early_stopping;
-  std::vector<Listener> listeners;
-  /// Shows loss, rate and time left on stderr: as a bar on a terminal, else as occasional lines.
-  bool progress = true;
-};
-
-struct FitResult {
-  enum class End : uint8_t { Finished, StoppedEarly, Cancelled };
-
-  End end = End::Finished;
-  /// Those that this call completed.
-  std::vector<EpochReport> epochs;
+  /// Updates only the parameters, vertices or blocks that match one of these patterns. Unlike
+  /// frozen vertices, the others still run as in training, with dropout and the statistics of the
+  /// batch.
+  std::vector<std::string> parameters;
+  /// In place of `loss` or `losses`. Each has its own updater's state and count of steps, and runs
+  /// only the vertices that its losses need. The other settings hold for all.
+  std::vector<Objective> objectives;
+  /// Keeps an average of the parameters, of which each update leaves this share, such as 0.999.
+  std::optional<double> average_decay;
 };
 
 }  // namespace weft

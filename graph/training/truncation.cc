@@ -38,7 +38,7 @@ std::vector<StepData> cut_into_pieces(const StepData& data, const ComputationGra
       throw InvalidArgument("truncation needs a loss at each step, but the output '", output.name,
                             "' is ", output.type);
     }
-    check(term.labels, data.labels.at(term.labels));
+    if (!term.labels.empty()) check(term.labels, data.labels.at(term.labels));
   }
 
   std::vector<StepData> pieces;

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "weft/graph/graph_data.h"
+#include "weft/graph/training/tables.h"
 #include "weft/graph/training/training_options.h"
 #include "weft/ops/ir/function_builder.h"
 
@@ -25,6 +27,9 @@ struct TrainedParameter {
   Value gradient;
   /// The share of each loss in it, if they are accumulated apart.
   Values shares;
+  bool is_table = false;
+  /// If set, `gradient` holds only these rows.
+  std::optional<TableRows> rows;
 };
 
 /// How many gradients a parameter has. Several losses have a mean each, so to match one large batch
@@ -41,15 +46,25 @@ bool is_further_accumulator(std::string_view name);
 /// Adds the gradients to those accumulated so far.
 void append_accumulation(const std::vector<TrainedParameter>& parameters, const Values& counts);
 /// The function that gives each parameter its next value, from its gradient and any accumulated
-/// ones. It serves all steps that have these parameters, whatever their shapes.
+/// ones. It serves all steps that have these parameters and as many rows of each table.
 Function outline_update(std::vector<TrainedParameter> parameters, size_t losses,
                         const TrainerOptions& options);
 /// Appends such a function to the one that the gradients belong to.
 void splice_update(const Function& update, const std::vector<TrainedParameter>& parameters,
                    const Values& counts);
 
-/// Everything that the update keeps between steps, as it starts. Making it checks the settings.
-std::map<std::string, Tensor> initial_update_state(const GraphData& graph,
-                                                   const TrainerOptions& options);
+/// The state that holds the average of a parameter.
+inline std::string average_state(const std::string& parameter) { return parameter + "/average"; }
+
+struct UpdateStart {
+  /// Everything that the update keeps between steps.
+  std::map<std::string, Tensor> states;
+  /// The tables whose update needs only the rows that a batch has looked up.
+  std::set<std::string> sparse_tables;
+};
+
+/// Making it checks the settings.
+UpdateStart start_update(const GraphData& graph, const TrainerOptions& options,
+                         const std::set<std::string>& tables);
 
 }  // namespace weft::internal

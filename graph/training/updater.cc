@@ -66,6 +66,7 @@ Value adam_step(UpdateContext& context, const auto& updater, Value weight, Value
 Value Sgd::update(UpdateContext& context, Value weight, Value gradient) const {
   require_below_one("momentum", momentum);
   if (nesterov) require_positive("with nesterov, momentum", momentum);
+  if (momentum == 0 && context.weight_decay(weight_decay) == 0) context.skip_unused_rows();
   Value direction = with_decay(context, weight_decay, weight, gradient);
   if (momentum > 0) {
     const Value velocity =
@@ -78,6 +79,11 @@ Value Sgd::update(UpdateContext& context, Value weight, Value gradient) const {
 Value Adam::update(UpdateContext& context, Value weight, Value gradient) const {
   return adam_step(context, *this, weight, scalar_like(weight, 1),
                    with_decay(context, weight_decay, weight, gradient));
+}
+
+Value LazyAdam::update(UpdateContext& context, Value weight, Value gradient) const {
+  context.skip_unused_rows();
+  return Adam{learning_rate, beta1, beta2, epsilon, weight_decay}.update(context, weight, gradient);
 }
 
 Value AdamW::update(UpdateContext& context, Value weight, Value gradient) const {
@@ -127,6 +133,7 @@ Value AdaBelief::update(UpdateContext& context, Value weight, Value gradient) co
 
 Value AdaGrad::update(UpdateContext& context, Value weight, Value gradient) const {
   require_positive("epsilon", epsilon);
+  if (context.weight_decay(weight_decay) == 0) context.skip_unused_rows();
   const Value g = with_decay(context, weight_decay, weight, gradient);
   const Value total = context.update("square", context.state("square") + square(g));
   return weight - g * context.rate() / (sqrt(total) + epsilon);

@@ -27,6 +27,10 @@ class UpdateContext {
   virtual Value scalar_state(std::string_view name, double initial = 0) = 0;
   /// Gives a state its value for the next step, and returns that.
   virtual Value update(std::string_view name, Value next) = 0;
+  /// If the parameter is an embedding's table, leaves alone the rows whose gradient is zero, and
+  /// their states. A step then costs by the batch and not by the table, since `update` may be given
+  /// only the rows that the batch looked up.
+  virtual void skip_unused_rows() = 0;
 
  protected:
   ~UpdateContext() = default;
@@ -79,6 +83,19 @@ struct Adam {
   double weight_decay = 0;
   /// Divides by the largest second moment so far.
   bool amsgrad = false;
+
+  Value update(UpdateContext& context, Value weight, Value gradient) const;
+};
+
+/// Adam that leaves alone the rows of an embedding which a batch does not use, as PyTorch's
+/// SparseAdam does. All other parameters get Adam.
+struct LazyAdam {
+  static constexpr std::string_view kType = "LazyAdam";
+  double learning_rate = 1e-3;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  double weight_decay = 0;
 
   Value update(UpdateContext& context, Value weight, Value gradient) const;
 };

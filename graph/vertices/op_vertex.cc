@@ -4,8 +4,11 @@
 #include <map>
 #include <utility>
 
+#include "weft/core/random.h"
+#include "weft/graph/compiler/passes.h"
 #include "weft/graph/lowering.h"
 #include "weft/graph/vertices/stepwise.h"
+#include "weft/ops/math.h"
 #include "weft/ops/structure.h"
 
 namespace weft::internal {
@@ -71,19 +74,35 @@ Values narrowed(const Function& body, std::span<const Value> inputs) {
   return results;
 }
 
-bool is_weight(const Port& port) {
-  return port.role == Role::Parameter || port.role == Role::State;
-}
-
 void rename_weight(FunctionPointer& function, const std::string& from, const std::string& to) {
   if (!function) return;
   Function copy = *function;
   for (auto* ports : {&copy.inputs, &copy.outputs}) {
     for (Port& port : *ports) {
-      if (is_weight(port) && port.name == from) port.name = to;
+      if (is_weight(port.role) && port.name == from) port.name = to;
     }
   }
   function = std::make_shared<const Function>(std::move(copy));
+}
+
+FunctionPointer prefixed_ops(const FunctionPointer& function, const std::string& prefix,
+                             bool has_full_names) {
+  if (!function) return nullptr;
+  const auto name_of = [&](const Port& port, bool is_result) {
+    return has_full_names && (is_result || is_weight(port.role)) ? prefix + port.name : port.name;
+  };
+  FunctionBuilder builder;
+  Values arguments;
+  for (const Port& port : function->inputs) {
+    const Value input = builder.input(port.role, name_of(port, false), function->type(port.value));
+    arguments.push_back(port.role == Role::Random
+                            ? input + constant(input, Tensor::scalar(Random(0).fork(prefix).key()))
+                            : input);
+  }
+  const Values results = splice(builder, *function, arguments);
+  for (size_t i = 0; const Port& port : function->outputs)
+    builder.output(port.role, name_of(port, true), results[i++]);
+  return std::make_shared<const Function>(builder.finish());
 }
 
 }  // namespace
@@ -135,7 +154,7 @@ void separate_origins(std::vector<GraphNode>& nodes) {
       if (old == nullptr || node.weights.empty() != is_new) continue;
       OpVertex vertex = *old;
       for (const Port& port : old->inference->inputs) {
-        if (!is_weight(port)) continue;
+        if (!is_weight(port.role)) continue;
         if (!vertex.origin) vertex.origin = fresh;
         const void* const origin = vertex.origin.get();
         if (owners.emplace(port.name, origin).first->second == origin || !old->origin) continue;
@@ -149,6 +168,15 @@ void separate_origins(std::vector<GraphNode>& nodes) {
         node.vertex = {node.vertex.type(), node.vertex.attributes(), detail::hold(vertex)};
     }
   }
+}
+
+Vertex under_prefix(const Vertex& vertex, const std::string& prefix) {
+  const auto* const old = vertex.as<OpVertex>();
+  if (old == nullptr) return vertex;
+  const OpVertex ops = {prefixed_ops(old->inference, prefix, old->has_full_names),
+                        prefixed_ops(old->training, prefix, old->has_full_names),
+                        old->has_full_names};
+  return {vertex.type(), vertex.attributes(), detail::hold(ops)};
 }
 
 const OpVertex* as_imported(const Vertex& vertex) {

@@ -32,6 +32,9 @@ struct OpVertex {
 /// Null unless `vertex` is an OpVertex with full names.
 const OpVertex* as_imported(const Vertex& vertex);
 
+/// The vertex as part of a graph whose names all gain `prefix`. It draws other random numbers.
+Vertex under_prefix(const Vertex& vertex, const std::string& prefix);
+
 /// Marks the origin of imported vertices that have none. Where those of two origins name one
 /// weight, the newcomer's is renamed "VERTEX/NAME".
 void separate_origins(std::vector<GraphNode>& nodes);

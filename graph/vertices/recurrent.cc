@@ -108,7 +108,7 @@ class RecurrentStack {
  public:
   RecurrentStack(const Layer& layer, VertexContext& context) : layer_(layer), context_(context) {}
 
-  VertexResults build(Value x) {
+  VertexResults build(Value x, const Values& initial = {}) {
     require_sequence(x);
     require_count("units", layer_.units);
     if (layer_.layers < 1 || layer_.layers > kMostLayers) {
@@ -116,6 +116,12 @@ class RecurrentStack {
     }
     require_below_one("dropout", layer_.dropout);
     if (layer_.bidirectional) context_.require_whole_sequence();
+    const int64_t width = layer_.layers * (layer_.bidirectional ? 2 : 1) * layer_.units;
+    for (const Value states : initial) {
+      initial_.push_back(
+          expect_sizes(states, {size_of(x, 0), width},
+                       join_text("the initial state '", Cell::kStates[initial_.size()], '\'')));
+    }
     if (x.mask()) mask_ = unsqueeze(swap_axes(mask_or_ones(x), 0, 1), 2);
 
     Recurrence top = run_layer(swap_axes(x, 0, 1), 0);
@@ -126,6 +132,9 @@ class RecurrentStack {
     VertexResults results = {{"output", outputs.with_mask(x.mask())},
                              {"last", top.states[0].with_mask({})}};
     if (top.states.size() > 1) results.push_back({"cell", top.states[1].with_mask({})});
+    for (size_t i = 0; i < finals_.size(); ++i)
+      results.push_back(
+          {join_text(Cell::kStates[i], "_states"), concatenate(finals_[i], 1).with_mask({})});
     return results;
   }
 
@@ -164,14 +173,21 @@ class RecurrentStack {
     const CellWeights weights = declare_weights(x.fixed_size(2), suffix);
     const Value zeros = broadcast_to(scalar_like(x, 0), {size_of(x, 1), layer_.units});
     Values states;
-    for (const char* name : Cell::kStates) states.push_back(context_.carried(name + suffix, zeros));
+    const int64_t first = std::ssize(finals_[0]) * layer_.units;
+    for (size_t i = 0; const char* name : Cell::kStates) {
+      const Value start =
+          i < initial_.size() ? slice(initial_[i++], 1, first, first + layer_.units) : zeros;
+      states.push_back(context_.carried(name + suffix, start));
+    }
 
     std::optional<Recurrence> done;
     if (!(mask && mask_clears_state()) && layer_.activation == Activation::Tanh)
       done = Cell::on_primitive(layer_, x, weights, states, mask);
     if (!done) done = step_by_step(x, mask, weights, states);
-    for (size_t i = 0; i < states.size(); ++i)
+    for (size_t i = 0; i < states.size(); ++i) {
       context_.carry_on(Cell::kStates[i] + suffix, done->states[i]);
+      finals_[i].push_back(done->states[i]);
+    }
     return *done;
   }
 
@@ -203,6 +219,9 @@ class RecurrentStack {
   VertexContext& context_;
   /// [time, batch, 1].
   std::optional<Value> mask_;
+  Values initial_;
+  /// For each kind of state, that of each layer and direction so far.
+  std::array<Values, Cell::kStates.size()> finals_;
 };
 
 }  // namespace
@@ -211,12 +230,28 @@ VertexResults Lstm::build(VertexContext& context, Value x) const {
   return RecurrentStack<LstmCell, Lstm>(*this, context).build(x);
 }
 
+VertexResults Lstm::build(VertexContext& context, Value x, Value hidden) const {
+  return RecurrentStack<LstmCell, Lstm>(*this, context).build(x, {hidden});
+}
+
+VertexResults Lstm::build(VertexContext& context, Value x, Value hidden, Value cell) const {
+  return RecurrentStack<LstmCell, Lstm>(*this, context).build(x, {hidden, cell});
+}
+
 VertexResults Gru::build(VertexContext& context, Value x) const {
   return RecurrentStack<GruCell, Gru>(*this, context).build(x);
 }
 
+VertexResults Gru::build(VertexContext& context, Value x, Value hidden) const {
+  return RecurrentStack<GruCell, Gru>(*this, context).build(x, {hidden});
+}
+
 VertexResults SimpleRnn::build(VertexContext& context, Value x) const {
   return RecurrentStack<SimpleCell, SimpleRnn>(*this, context).build(x);
+}
+
+VertexResults SimpleRnn::build(VertexContext& context, Value x, Value hidden) const {
+  return RecurrentStack<SimpleCell, SimpleRnn>(*this, context).build(x, {hidden});
 }
 
 }  // namespace weft

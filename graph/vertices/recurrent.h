@@ -6,8 +6,12 @@
 // is the top layer's final hidden state, [batch, directions * units]. A masked step keeps the state
 // and gives zeros.
 //
-// Without a mask, peepholes or unusual activations, a layer is one kernel. Otherwise its
-// steps are unrolled in the plan, which then takes longer to compile for each new length.
+// The results "hidden_states" and, of an Lstm, "cell_states" hold the final states of all layers
+// side by side, [batch, layers * directions * units]. A second and a third input of that form are
+// the states to start from, in place of zeros.
+//
+// Without peepholes or unusual activations, a layer is one kernel. Otherwise training unrolls its
+// steps, and takes longer to compile for each new length.
 #pragma once
 
 #include <cstdint>
@@ -53,6 +57,8 @@ struct Lstm {
     visit("mask_clears_state", mask_clears_state);
   }
   VertexResults build(VertexContext& context, Value x) const;
+  VertexResults build(VertexContext& context, Value x, Value hidden) const;
+  VertexResults build(VertexContext& context, Value x, Value hidden, Value cell) const;
 };
 
 /// Gates: reset, update, candidate. The reset applies after the recurrent product.
@@ -76,6 +82,7 @@ struct Gru {
     visit("initializer", initializer);
   }
   VertexResults build(VertexContext& context, Value x) const;
+  VertexResults build(VertexContext& context, Value x, Value hidden) const;
 };
 
 /// activation(x weight_ih^T + bias_ih + hidden weight_hh^T + bias_hh): PyTorch's RNN.
@@ -102,6 +109,7 @@ struct SimpleRnn {
     visit("mask_clears_state", mask_clears_state);
   }
   VertexResults build(VertexContext& context, Value x) const;
+  VertexResults build(VertexContext& context, Value x, Value hidden) const;
 };
 
 }  // namespace weft

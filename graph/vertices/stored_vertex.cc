@@ -27,11 +27,10 @@ FunctionPointer record(const GraphNode& node, const Lowering& whole, bool traini
     lowering.output(output.name,
                     output.name.substr(std::min(node.name.size() + 1, output.name.size())));
   }
-  Function function = remove_dead_code(lowering.builder().finish());
+  Function function = remove_dead_code(without_guards(lowering.builder().finish()));
   for (std::vector<Port>* ports : {&function.inputs, &function.outputs}) {
     for (Port& port : *ports) {
-      if (port.role == Role::Parameter || port.role == Role::State)
-        port.name.erase(0, node.name.size() + 1);
+      if (is_weight(port.role)) port.name.erase(0, node.name.size() + 1);
     }
   }
   return std::make_shared<const Function>(std::move(function));

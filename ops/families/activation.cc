@@ -62,6 +62,10 @@ void add_gated(std::vector<Op>& ops, std::string_view name, std::optional<LoopNa
                PostOp::Kind post_op, Value (*gate)(Value x),
                Value (*gate_slope)(Value x, Value gate)) {
   const auto has_loops = [loops](Value x) { return loops && x.dtype() == DType::F32; };
+  const auto slope = [=](Value x) {
+    const Value open = gate(x);
+    return open + x * gate_slope(x, open);
+  };
   ops.push_back({
       .name = name,
       .infer = infer_activation,
@@ -70,8 +74,7 @@ void add_gated(std::vector<Op>& ops, std::string_view name, std::optional<LoopNa
             // Recomputing the gate is cheaper than keeping it.
             const Value x = node.inputs[0];
             if (has_loops(x)) return Gradients{emit(loops->backward, {x, node.gradient()})};
-            const Value open = gate(x);
-            return Gradients{node.gradient() * (open + x * gate_slope(x, open))};
+            return Gradients{node.gradient() * slope(x)};
           },
       .decompose =
           [=](const Values& inputs, const Attributes&) {
@@ -83,6 +86,9 @@ void add_gated(std::vector<Op>& ops, std::string_view name, std::optional<LoopNa
   if (!loops) return;
   ops.push_back(loop_op(loops->forward, 1, gated_loops(post_op).forward));
   ops.push_back(loop_op(loops->backward, 2, gated_loops(post_op).backward));
+  ops.back().decompose = [=](const Values& inputs, const Attributes&) {
+    return Values{inputs[1] * slope(inputs[0])};
+  };
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "weft/core/system/threads.h"
+#include "weft/ops/families/compositions.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/ops/neural.h"
@@ -32,6 +33,12 @@ Gradients batch_norm_gradient(const Backward& node) {
                {node.inputs[0], node.inputs[1], node.results[1], node.results[2], node.gradient()},
                node.attributes);
   return {gradients.begin(), gradients.end()};
+}
+
+/// Only a second derivative needs it, and that is taken before a shift joins the inputs.
+Values decompose_batch_norm_backward(const Values& inputs, const Attributes& attributes) {
+  return norm_gradients(inputs[0], inputs[1], inputs[4], axes_except(inputs[0], 1), 1,
+                        attributes.real("epsilon"));
 }
 
 /// Inputs: x, scale, shift, running mean, running variance.
@@ -250,6 +257,7 @@ std::vector<Op> batch_norm_ops() {
        .inputs = {5, 6},
        .infer = infer_norm_gradients,
        .prepare = selecting(Work::BatchNormBackward, prepare_batch_norm_backward),
+       .decompose = decompose_batch_norm_backward,
        .compiler_only = true},
   };
 }

@@ -151,7 +151,7 @@ std::vector<Op> binary_ops() {
   using enum BinaryOp;
   using V = Value;
   using G = Gradients;
-  Op gate = binary("gate", Gate, nullptr);
+  Op gate = binary("gate", Gate, [](V, V y, V, V g) { return G{emit("gate", {g, y})}; });
   gate.post_op = PostOp::Kind::Gate;
   gate.compiler_only = true;
   return {

@@ -88,6 +88,12 @@ Gradients backward_data_gradient(const Backward& node) {
           weight_gradient(g, node.inputs[0], weight, node.attributes)};
 }
 
+Gradients backward_weights_gradient(const Backward& node) {
+  const Value x = node.inputs[0];
+  return {input_gradient(node.inputs[1], node.gradient(), shape_of(x), node.attributes),
+          emit("convolution", {x, node.gradient()}, node.attributes)};
+}
+
 Values decompose_transposed(const Values& inputs, const Attributes& attributes) {
   const Shape shape = infer_transposed({inputs[0].type(), inputs[1].type()}, attributes)[0].shape();
   const Value y = input_gradient(inputs[0], inputs[1], shape, attributes);
@@ -126,6 +132,7 @@ std::vector<Op> convolution_ops() {
       {.name = "convolution_backward_weights",
        .inputs = {3},
        .infer = infer_from_sizes,
+       .gradient = backward_weights_gradient,
        .prepare = select_convolution_backward_weights,
        .compiler_only = true},
   };

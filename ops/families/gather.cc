@@ -177,6 +177,10 @@ std::vector<Op> gather_and_scatter(std::string_view name, std::string_view backw
       {.name = backward_name,
        .inputs = {3},
        .infer = infer_scatter_add,
+       .gradient =
+           [name](const Backward& node) {
+             return Gradients{emit(name, {node.gradient(), node.inputs[1]}, node.attributes)};
+           },
        .prepare = [=](KernelRequest& request) { return prepare_scatter_add(request, per_element); },
        .compiler_only = true}};
 }

@@ -6,6 +6,7 @@
 
 #include "weft/core/system/threads.h"
 #include "weft/ops/cpu/loops/finish.h"
+#include "weft/ops/families/compositions.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/neural.h"
 #include "weft/ops/select.h"
@@ -115,6 +116,11 @@ std::vector<Op> layer_norm_ops() {
        .inputs = {5},
        .infer = infer_norm_gradients,
        .prepare = selecting(Work::LayerNormBackward, prepare_layer_norm_backward),
+       .decompose =
+           [](const Values& in, const Attributes& attributes) {
+             return norm_gradients(in[0], in[1], in[4], -1, in[0].rank() - 1,
+                                   attributes.real("epsilon"));
+           },
        .compiler_only = true},
   };
 }

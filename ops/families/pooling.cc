@@ -2,11 +2,13 @@
 #include "weft/ops/cpu/loops/pooling.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "weft/core/system/threads.h"
 #include "weft/ops/cpu/integer/kernels.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/ir/sliding.h"
+#include "weft/ops/math.h"
 #include "weft/ops/neural.h"
 #include "weft/ops/select.h"
 
@@ -101,6 +103,33 @@ Gradients pool_gradient(const Backward& node) {
       emit("pool_backward", {node.inputs[0], node.results[0], node.gradient()}, node.attributes)};
 }
 
+/// For each window, its cell at the row-major position `cell` of the kernel. Padding holds `fill`.
+Value cell_of_windows(Value x, const std::vector<SlidingAxis>& axes, int64_t cell, double fill) {
+  for (int64_t i = std::ssize(axes); i-- > 0; cell /= axes[i].kernel) {
+    const SlidingAxis& axis = axes[i];
+    const int64_t first = cell % axis.kernel * axis.dilation;
+    x = slice(pad_axis(x, i + 2, axis.before, axis.after + axis.stride, fill), i + 2, first,
+              first + (axis.output.number() - 1) * axis.stride + 1, axis.stride);
+  }
+  return x;
+}
+
+/// The backward op is linear in its last input, so its gradient is the pooling again. For a
+/// maximum, that picks the cells which won in the first input.
+Gradients pool_backward_gradient(const Backward& node) {
+  const Value g = node.gradient();
+  if (!is_max(node.attributes)) return {{}, {}, emit("pool", {g}, node.attributes)};
+  const std::vector<int64_t>& kernel = node.attributes.integers("kernel");
+  const std::vector<SlidingAxis> axes = slide(g.type().sizes, kernel, node.attributes);
+  constexpr double kNever = std::numeric_limits<double>::quiet_NaN();
+  Value picked = scalar_like(g, 0);
+  for (int64_t cell = Shape(kernel).num_elements(); cell-- > 0;) {
+    picked = where(equal(cell_of_windows(node.inputs[0], axes, cell, kNever), node.inputs[1]),
+                   cell_of_windows(g, axes, cell, 0), picked);
+  }
+  return {{}, {}, picked};
+}
+
 Attributes pool_attributes(Value x, const Extent& kernel, const Window& window, bool ceil_mode) {
   Attributes attributes = window_attributes(window, x);
   attributes.set("kernel", kernel.expand(x.rank() - 2, "kernel", 1));
@@ -123,6 +152,7 @@ std::vector<Op> pooling_ops() {
       {.name = "pool_backward",
        .inputs = {3},
        .infer = infer_like_first,
+       .gradient = pool_backward_gradient,
        .prepare = selecting(Work::PoolBackward, prepare_pool_backward),
        .compiler_only = true},
   };

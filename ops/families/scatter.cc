@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/math.h"
 
 namespace weft::internal {
 namespace {
@@ -35,7 +36,8 @@ Kernel prepare_scatter(KernelRequest& request, std::optional<BinaryOp> combine) 
           [update = find_update(combine, result.dtype), rows, count = request.inputs[1].shape[0],
            width = result.shape.num_elements() / rows,
            row_bytes = result.bytes() / rows](const KernelArguments& arguments) {
-            std::memmove(arguments.results[0], arguments.inputs[0], rows * row_bytes);
+            if (arguments.results[0] != arguments.inputs[0])
+              std::memcpy(arguments.results[0], arguments.inputs[0], rows * row_bytes);
             for (int64_t i = 0; i < count; ++i) {
               const int64_t row = arguments.input<int64_t>(1)[i];
               if (row < 0 || row >= rows)
@@ -63,9 +65,8 @@ Gradients add_gradient(const Backward& node) {
 }
 
 Gradients set_gradient(const Backward& node) {
-  const Value zeros = broadcast_to(scalar_like(node.inputs[2], 0), sizes_of(node.inputs[2]));
   Gradients gradients = add_gradient(node);
-  gradients[0] = emit("scatter_set", {node.gradient(), node.inputs[1], zeros});
+  gradients[0] = emit("scatter_set", {node.gradient(), node.inputs[1], zeros_like(node.inputs[2])});
   return gradients;
 }
 

@@ -4,6 +4,7 @@
 #include "weft/core/system/threads.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/ir/shape_rules.h"
+#include "weft/ops/math.h"
 #include "weft/ops/select.h"
 
 namespace weft {
@@ -19,6 +20,14 @@ Types infer_softmax(const Types& inputs, const Attributes& attributes) {
 
 Gradients softmax_gradient(const Backward& node) {
   return {emit("softmax_backward", {node.results[0], node.gradient()}, node.attributes)};
+}
+
+Values decompose_softmax_backward(const Values& inputs, const Attributes& attributes) {
+  const Value y = inputs[0];
+  const Value g = inputs[1];
+  const Axes axis = attributes.integer("axis");
+  return {is_set(attributes, "logarithmic") ? g - exp(y) * sum(g, axis, true)
+                                            : y * (g - sum(g * y, axis, true))};
 }
 
 /// Serves both directions: the backward one has two inputs.
@@ -55,6 +64,7 @@ std::vector<Op> softmax_ops() {
        .inputs = {2},
        .infer = infer_softmax,
        .prepare = selecting(Work::Softmax, prepare_softmax),
+       .decompose = decompose_softmax_backward,
        .compiler_only = true},
   };
 }

@@ -30,6 +30,8 @@ enum class Role : uint8_t {
   Found,      ///< What a trial run has found out for a training step, such as a size.
 };
 
+constexpr bool is_weight(Role role) { return role == Role::Parameter || role == Role::State; }
+
 std::string_view to_string(Role role);
 /// The inverse of `to_string`. Throws InvalidArgument.
 Role parse_role(std::string_view name);

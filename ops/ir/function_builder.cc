@@ -164,6 +164,10 @@ Value FunctionBuilder::known_constant(const TensorType& type) {
 
 Values FunctionBuilder::emit(const Op& op, std::span<const Value> inputs,
                              const Attributes& attributes) {
+  if (interceptor_) {
+    if (std::optional<Values> results = interceptor_(op, inputs, attributes))
+      return std::move(*results);
+  }
   input_types_.resize(inputs.size());
   for (size_t i = 0; const Value input : inputs) {
     if (&input.builder() != this) throw InvalidArgument(op.name, ": mixes values of two graphs");

@@ -46,6 +46,11 @@ class FunctionBuilder {
   /// these placeholders afterwards.
   std::vector<Node> take_nodes(size_t first, std::span<const Value> placeholders);
 
+  /// Is asked before each node is emitted. Any results that it gives stand for the node's.
+  using Interceptor =
+      std::function<std::optional<Values>(const Op&, std::span<const Value>, const Attributes&)>;
+  void set_interceptor(Interceptor interceptor) { interceptor_ = std::move(interceptor); }
+
   /// Becomes the origin of the nodes emitted from now on.
   void set_origin(std::string_view origin) { origin_ = Origin(origin); }
   void set_origin(const Origin& origin) { origin_ = origin; }
@@ -72,6 +77,7 @@ class FunctionBuilder {
 
   Function function_;
   Origin origin_;
+  Interceptor interceptor_;
   PortIndex inputs_;
   PortIndex outputs_;
   /// By value, the position of its node.

@@ -130,5 +130,9 @@ std::vector<Op> image_fusion_ops();
 std::vector<Op> bf16_ops();
 std::vector<Op> quantization_ops();
 std::vector<Op> integer_ops();
+std::vector<Op> derivative_ops();
+std::vector<Op> ctc_ops();
+std::vector<Op> custom_ops();
+std::vector<Op> row_ops();
 
 }  // namespace weft::internal

@@ -10,19 +10,6 @@
 namespace weft::internal {
 namespace {
 
-void drop_dead_nodes(Passage& passage) {
-  std::unordered_set<ValueId> needed;
-  for (const Value result : passage.results) needed.insert(result.id());
-  for (Node& node : passage.nodes | std::views::reverse) {
-    if (std::ranges::any_of(node.results, [&](ValueId id) { return needed.contains(id); })) {
-      needed.insert(node.inputs.begin(), node.inputs.end());
-    } else {
-      node.op = nullptr;
-    }
-  }
-  std::erase_if(passage.nodes, [](const Node& node) { return node.op == nullptr; });
-}
-
 /// The multiplier is odd, so that the rounds of nested loops get distinct keys.
 Value key_of_round(Value key, Value round) {
   return key * int64_t{0x2545F4914F6CDD1D} + cast(round, DType::U64);
@@ -40,8 +27,24 @@ Passage Passage::record(FunctionBuilder& builder, const Types& parameters,
     if (&result.builder() != &builder) throw InvalidArgument("a body mixes values of two graphs");
   }
   passage.nodes = builder.take_nodes(first, passage.parameters);
-  drop_dead_nodes(passage);
+  passage.drop_dead_nodes();
+  if (std::ranges::any_of(passage.nodes,
+                          [](const Node& node) { return node.op->name == "gradient"; }))
+    throw Unsupported("`gradient` cannot be taken inside a branch or a loop");
   return passage;
+}
+
+void Passage::drop_dead_nodes() {
+  std::unordered_set<ValueId> needed;
+  for (const Value result : results) needed.insert(result.id());
+  for (Node& node : nodes | std::views::reverse) {
+    if (std::ranges::any_of(node.results, [&](ValueId id) { return needed.contains(id); })) {
+      needed.insert(node.inputs.begin(), node.inputs.end());
+    } else {
+      node.op = nullptr;
+    }
+  }
+  std::erase_if(nodes, [](const Node& node) { return node.op == nullptr; });
 }
 
 void Passage::capture(Values& captured) const {

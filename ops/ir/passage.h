@@ -15,6 +15,8 @@ struct Passage {
   static Passage record(FunctionBuilder& builder, const Types& parameters,
                         const std::function<Values(const Values&)>& fill);
 
+  /// Keeps the nodes that the results need.
+  void drop_dead_nodes();
   /// Adds to `captured` the values from outside that it reads, but for constants.
   void capture(Values& captured) const;
   /// A function of the parameters and then of `captured`. If the first parameter `counts_rounds`,

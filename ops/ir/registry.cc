@@ -1,7 +1,7 @@
 #include <map>
 
 #include "weft/ops/ir/op.h"
-#include "weft/ops/structure.h"
+#include "weft/ops/math.h"
 
 namespace weft::internal {
 namespace {
@@ -15,7 +15,8 @@ std::map<std::string_view, Op> register_ops() {
            batch_norm_ops,   layer_norm_ops,   recurrence_ops, lstm_ops,        gru_ops,
            scan_ops,         random_ops,       guard_ops,      adam_ops,        fused_ops,
            image_fusion_ops, bf16_ops,         control_ops,    selection_ops,   tree_ops,
-           cache_ops,        quantization_ops, integer_ops,
+           cache_ops,        quantization_ops, integer_ops,    derivative_ops,  ctc_ops,
+           custom_ops,       row_ops,
        }) {
     for (const Op& op : family()) ops.emplace(op.name, op);
   }
@@ -43,7 +44,7 @@ std::vector<const Op*> all_ops() {
 
 Value Backward::gradient(size_t result) const {
   if (gradients[result]) return *gradients[result];
-  return broadcast_to(scalar_like(results[result], 0), sizes_of(results[result]));
+  return zeros_like(results[result]);
 }
 
 }  // namespace weft::internal

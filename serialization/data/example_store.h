@@ -19,28 +19,17 @@ struct Feed {
   bool is_in_memory = false;
 };
 
-/// The examples of a file or a folder, numbered from 0. It does not change once it is made.
-class ExampleStore {
+/// What is to be predicted of each example.
+class LabelSet {
  public:
-  virtual ~ExampleStore() = default;
+  virtual ~LabelSet() = default;
 
-  virtual int64_t size() const = 0;
-  virtual std::string id(int64_t example) const = 0;
   /// How a message starts that is about the example's label.
   virtual std::string label_place(int64_t example) const = 0;
-  /// All but the class names.
-  virtual Metadata fit(ExampleList examples, const ColumnOptions& options) const = 0;
-  virtual NamedType input_type(const Metadata& metadata) const = 0;
-  virtual Shape output_shape() const;
-  virtual Feed feed(const ComputationGraph& graph, ExampleList examples,
-                    const Augmentation& augmentation) const = 0;
 
-  std::string name;
-  DataKind kind = DataKind::Arrays;
   Task task = Task::Classification;
-  std::vector<std::string> column_names;
   std::vector<std::string> class_names;
-  /// For each example its position in `class_names`, if each has one class.
+  /// For each example its position in `class_names`, if each has one class, or -1 if it lacks that.
   std::vector<int32_t> classes;
   /// The classes are positions in the model's output, whatever it calls them.
   bool has_numbered_classes = false;
@@ -51,10 +40,28 @@ class ExampleStore {
   void set_classes(const std::vector<std::string>& names);
 };
 
-/// A store's classes as positions in a graph's first output.
+/// The examples of a file or a folder, numbered from 0, with the labels of the first target. It
+/// does not change once it is made.
+class ExampleStore : public LabelSet {
+ public:
+  virtual int64_t size() const = 0;
+  virtual std::string id(int64_t example) const = 0;
+  /// All but the class names.
+  virtual Metadata fit(ExampleList examples, const ColumnOptions& options) const = 0;
+  virtual NamedType input_type(const Metadata& metadata) const = 0;
+  virtual Shape output_shape() const;
+  virtual Feed feed(const ComputationGraph& graph, ExampleList examples,
+                    const Augmentation& augmentation) const = 0;
+
+  std::string name;
+  DataKind kind = DataKind::Arrays;
+  std::vector<std::string> column_names;
+};
+
+/// Classes as positions in one output of a graph, by default the first.
 class ClassLabels {
  public:
-  ClassLabels(const ExampleStore& store, const ComputationGraph& graph);
+  ClassLabels(const LabelSet& store, const ComputationGraph& graph, const std::string& output = {});
 
   /// The examples whose class the model knows. The others are skipped or refused.
   std::vector<int64_t> known(ExampleList examples) const;
@@ -62,15 +69,15 @@ class ClassLabels {
   NamedTensors of(ExampleList examples) const;
 
  private:
-  const ExampleStore& store_;
+  const LabelSet& store_;
   std::string output_;
   /// Negative for a class that the model lacks.
   std::vector<int64_t> positions_;
   std::string expected_;
 };
 
-/// The length of the class axis of the graph's first output, or 0 if it is not known.
-int64_t count_outputs(const ComputationGraph& graph);
+/// The length of the class axis of an output, by default the first, or 0 if it is not known.
+int64_t count_outputs(const ComputationGraph& graph, const std::string& output = {});
 
 // `graph` is null if there is no model yet.
 

@@ -8,6 +8,7 @@
 #include "weft/serialization/data/example_store.h"
 #include "weft/serialization/data/name_index.h"
 #include "weft/serialization/data/pictures/picture_files.h"
+#include "weft/serialization/data/tables/wiring.h"
 
 namespace weft {
 namespace {
@@ -31,6 +32,8 @@ Store open_store(const std::filesystem::path& path, const ExampleOptions& option
   if (kind != DataKind::Table && !options.id_column.empty()) {
     throw InvalidArgument(path, ": `.id_column` names a column, but this is not a table");
   }
+  if (kind != DataKind::Table && !options.further_targets.empty())
+    throw InvalidArgument(path, ": only a table takes more than one `.target`");
   if (!options.labels.empty() && (kind == DataKind::Table || internal::is_folder(path))) {
     throw InvalidArgument(path, ": it holds its own labels, so `.labels` does not apply");
   }
@@ -120,8 +123,14 @@ Examples::Split Examples::split(double held_out, uint64_t seed) const {
     throw InvalidArgument("the share to hold out must lie between 0 and 1, but is ", held_out);
   }
   const std::vector<int32_t>& classes = store_->classes;
-  const auto group_of = [&](int64_t row) { return classes.empty() ? 0 : classes[(*rows_)[row]]; };
-  std::vector<int64_t> sizes(std::max<size_t>(class_names().size(), 1));
+  const size_t unlabelled = class_names().size();
+  const auto group_of = [&](int64_t row) {
+    return classes.empty()              ? 0
+           : classes[(*rows_)[row]] < 0 ? unlabelled
+                                        : static_cast<size_t>(classes[(*rows_)[row]]);
+  };
+  std::vector<int64_t> sizes(unlabelled +
+                             (unlabelled == 0 || std::ranges::count(classes, -1) > 0 ? 1 : 0));
   for (int64_t row = 0; row < size(); ++row) ++sizes[group_of(row)];
 
   const Random random = Random(seed).fork("split");
@@ -142,13 +151,24 @@ Metadata Examples::fit_metadata(const ColumnOptions& options) const {
     throw InvalidArgument(store_->name, ": there is nothing to learn from the one class ",
                           internal::listed(class_names()));
   }
+  if (kind() != DataKind::Table && !options.inputs.empty())
+    throw InvalidArgument(store_->name, ": `.inputs` names columns, but this is not a table");
   Metadata metadata = store_->fit(*rows_, options);
   metadata.class_names = class_names();
   return metadata;
 }
 
 NamedType Examples::input_type(const Metadata& metadata) const {
-  return store_->input_type(metadata);
+  const std::vector<NamedType> inputs = input_types(metadata);
+  if (inputs.size() > 1)
+    throw InvalidArgument(store_->name, ": its columns feed ", inputs.size(),
+                          " inputs; call input_types");
+  return inputs[0];
+}
+
+std::vector<NamedType> Examples::input_types(const Metadata& metadata) const {
+  if (kind() == DataKind::Table && metadata.table) return internal::table_inputs(*metadata.table);
+  return {store_->input_type(metadata)};
 }
 
 Shape Examples::output_shape() const { return store_->output_shape(); }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,6 +20,12 @@ class ExampleStore;
 
 /// Whether labels are classes or numbers.
 enum class Task : uint8_t { Classification, Regression };
+
+/// A column to predict. If its task is unset, the labels decide.
+struct TargetOptions {
+  std::string name;
+  std::optional<Task> task;
+};
 
 struct ExampleOptions {
   /// A table's column of labels, or the array of an .npz file that holds them.
@@ -37,6 +44,9 @@ struct ExampleOptions {
   SkipHandler on_skip;
   /// As in InputOptions.
   bool is_prepared = false;
+  /// More columns of a table to predict, each with an output of its own. A row may then lack all
+  /// labels but one. Such labels are -100 or NaN, which a loss leaves out with `skips_missing`.
+  std::vector<TargetOptions> further_targets;
 };
 
 /// Which columns of a table become features, and how. By default all but the target and the id do:
@@ -53,6 +63,9 @@ struct ColumnOptions {
   /// A column with more categories is `is_indexed`, so the model needs a CategoryEmbedding. Without
   /// this, one with over 10,000 is refused. `make_network` sets it to 100, and adds the embeddings.
   std::optional<int64_t> most_one_hot;
+  /// For a model with several inputs, the columns of each by its name. The other columns feed one
+  /// more. Categories that have an input to themselves are `is_indexed`, for an Embedding.
+  std::map<std::string, std::vector<std::string>> inputs;
 };
 
 /// Random changes to pictures in training.
@@ -87,6 +100,7 @@ class Examples {
            const ExampleOptions& options = {});
 
   DataKind kind() const;
+  /// Like `class_names` and `output_shape`, it is about the first target.
   Task task() const;
   int64_t size() const { return std::ssize(*rows_); }
   /// The classes of the whole file or folder, sorted: by value if all are numbers. Those of an
@@ -107,15 +121,18 @@ class Examples {
   Metadata fit_metadata(const ColumnOptions& options = {}) const;
   /// The input of such a model: "features" f32[batch,features], "image"
   /// f32[batch,channels,height,width], or an array's own name and type. Throws InvalidArgument if
-  /// there are several arrays.
+  /// there are several.
   NamedType input_type(const Metadata& metadata) const;
+  /// The same for a table that feeds several. An indexed column alone is i64[batch], in
+  /// 0..categories.
+  std::vector<NamedType> input_types(const Metadata& metadata) const;
   /// One example's share of its output: [classes], or the shape of a regression's label.
   Shape output_shape() const;
 
   /// The examples as the graph takes them, in this order, by its metadata. Classes are matched to
   /// its class names, whatever their letter case and spacing; if it has none, they must be numbers,
   /// which are positions. Labels are i64, or f32 scaled as the metadata says. They go under the
-  /// name of the first output, unless an .npz file names others.
+  /// name of the first output, unless an .npz file or the further targets name others.
   ///
   /// Throws, saying what the model expects, for an unknown class, a missing column or a wrong
   /// shape. A table's bad rows are found here, and thrown or passed to `on_skip`.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "weft/graph/metadata_fields.h"
+#include "weft/graph/targets.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/pictures/picture_files.h"
 #include "weft/serialization/data/workbooks/workbook.h"
@@ -134,12 +135,9 @@ std::optional<InputBatch> InputReader::next() { return state_->reader->next(); }
 
 Tensor in_target_units(const Tensor& values, const Metadata& metadata) {
   const std::optional<TablePreprocessing>& table = metadata.table;
-  if (!table || (table->target_mean == 0 && table->target_deviation == 1)) return values;
-  Tensor scaled = values.cast(DType::F64).clone();
-  for (double& value : scaled.mutable_values<double>()) {
-    value = value * table->target_deviation + table->target_mean;
-  }
-  return scaled;
+  return table ? internal::in_units_of(
+                     {.mean = table->target_mean, .deviation = table->target_deviation}, values)
+               : values;
 }
 
 }  // namespace weft

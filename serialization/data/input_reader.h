@@ -70,6 +70,7 @@ struct InputBatch {
 /// heeded: set `batch_size` to it.
 ///
 /// A model without table preprocessing takes every column but the id, in order, as plain numbers.
+/// If it has several inputs, each takes the column of its name, and one without takes the rest.
 class InputReader {
  public:
   /// The paths must be of one kind. Throws InvalidArgument if the graph cannot take that kind.

@@ -69,6 +69,17 @@ void Input::require_end(std::string_view what) {
   }
 }
 
+InputBytes::InputBytes(std::span<const std::byte> bytes)
+    : bytes_(reinterpret_cast<const char*>(bytes.data()), bytes.size()) {
+  set_bound(std::ssize(bytes));
+}
+
+FileKind InputBytes::kind() const { return kind_of(bytes_.substr(0, kSignatureBytes)); }
+
+int64_t InputBytes::read_some(void* destination, int64_t count) {
+  return static_cast<int64_t>(bytes_.copy(static_cast<char*>(destination), count, position()));
+}
+
 // Without O_NONBLOCK, opening a named pipe would wait for a writer.
 InputFile::InputFile(const std::filesystem::path& path)
     : file_(path, O_RDONLY | O_NONBLOCK, "open the file") {
@@ -93,7 +104,7 @@ void InputFile::skip(int64_t count, std::string_view what) {
   advance(count);
 }
 
-void InputFile::require_kind(FileKind expected) const {
+void WholeInput::require_kind(FileKind expected) const {
   if (const FileKind found = kind(); found != expected) {
     throw FormatError("expected ", expected, ", but the file is ", found);
   }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -49,16 +50,35 @@ class Input {
   int64_t position_ = 0;
 };
 
+/// All of a file, whose start can be looked at before it is read.
+class WholeInput : public Input {
+ public:
+  virtual FileKind kind() const = 0;
+  /// Throws FormatError, saying what the file is instead.
+  void require_kind(FileKind expected) const;
+};
+
+/// A file's bytes in memory, which must outlive it.
+class InputBytes final : public WholeInput {
+ public:
+  explicit InputBytes(std::span<const std::byte> bytes);
+
+  FileKind kind() const override;
+
+ private:
+  int64_t read_some(void* destination, int64_t count) override;
+
+  std::string_view bytes_;
+};
+
 /// A regular file.
-class InputFile final : public Input {
+class InputFile final : public WholeInput {
  public:
   explicit InputFile(const std::filesystem::path& path);
 
   int64_t size() const { return size_; }
-  FileKind kind() const;
+  FileKind kind() const override;
   void skip(int64_t count, std::string_view what);
-  /// Throws FormatError, saying what the file is instead.
-  void require_kind(FileKind expected) const;
 
  private:
   int64_t read_some(void* destination, int64_t count) override;

@@ -86,7 +86,7 @@ void ContainerWriter::write_checksum() {
   file_.write(fixed_field(kChecksumTag, checksums_.finish()));
 }
 
-ContainerReader::ContainerReader(const std::filesystem::path& path) : file_(path) {
+ContainerReader::ContainerReader(WholeInput& file) : file_(file) {
   file_.require_kind(FileKind::Weft);
   constexpr std::string_view kWhat = "the format version";
   checksums_.add(file_.read_text(kWeftMagic.size(), kWhat));

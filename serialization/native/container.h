@@ -49,7 +49,7 @@ class ContainerWriter {
 class ContainerReader {
  public:
   /// Throws Unsupported for a newer format version.
-  explicit ContainerReader(const std::filesystem::path& path);
+  explicit ContainerReader(WholeInput& file);
   std::string read_description();
   /// Memory for the next tensor that has none yet, if the rest of the file can hold that many.
   Tensor make_room(DType dtype, const Shape& shape);
@@ -66,7 +66,7 @@ class ContainerReader {
   void check(uint8_t tag, std::string_view what);
   [[noreturn]] void fail(std::string_view what) const;
 
-  InputFile file_;
+  WholeInput& file_;
   ChecksumChain checksums_;
   int64_t room_bytes_ = 0;
 };

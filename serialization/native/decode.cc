@@ -102,6 +102,9 @@ class Decoder {
       const bool is_new = data.shared.emplace(sharing.name(), sharing.owner()).second;
       require_new(is_new, "shared name", sharing.name());
     }
+    for (const auto& adapter : stored.adapters())
+      require_new(data.adapters.emplace(adapter.name(), adapter.factor()).second, "adapter",
+                  adapter.name());
     return data;
   }
 

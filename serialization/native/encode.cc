@@ -112,6 +112,11 @@ class Encoder {
       sharing->set_name(name);
       sharing->set_owner(owner);
     }
+    for (const auto& [name, factor] : graph.data().adapters) {
+      auto* adapter = out->add_adapters();
+      adapter->set_name(name);
+      adapter->set_factor(factor);
+    }
   }
 
   void write_vertex(const GraphNode& node, const StoredVertex& stored, proto::Vertex* out) {

@@ -171,6 +171,18 @@ void store_quantized(const fs::path& folder) {
   store(folder / "quantized", graph, inputs);
 }
 
+/// Adapters on plain and quantised weights.
+void store_adapted(const fs::path& folder) {
+  GraphBuilder g;
+  const std::string x = g.add("plain", Dense{.units = 64}, g.input("x", {"batch", 64}));
+  ComputationGraph graph = add_lora(
+      quantize(g.build({g.add("int4", Dense{.units = 8}, x)}), {.bits = 4, .keep = {"plain.*"}}),
+      {.rank = 2, .alpha = 3});
+  for (const char* name : {"plain.weight.lora_B", "int4.weight.lora_B"})
+    graph.set_weight(name, random_floats(graph.weight(name).shape()));
+  store(folder / "adapted", graph, {{"x", random_floats({3, 64})}});
+}
+
 /// Its outputs are the weights that the run ends with.
 void store_checkpoint(const fs::path& folder) {
   const NamedTensors data = {{"x", random_floats({32, 4})}, {"labels", random_classes({32}, 3, 1)}};
@@ -199,5 +211,6 @@ int main(int argc, char** argv) {
   store(folder / "custom", with_custom_vertex(), {{"x", random_floats({2, 3})}});
   store_imported(folder);
   store_quantized(folder);
+  store_adapted(folder);
   store_checkpoint(folder);
 }

@@ -7,6 +7,7 @@
 #include "tests/compatibility/training_run.h"
 #include "tests/support/folders.h"
 #include "tests/support/graphs.h"
+#include "tests/support/own_ops.h"
 #include "weft/graph/vertices/registry.h"
 #include "weft/graph/vertices/stored_vertex.h"
 #include "weft/ops/ir/op.h"
@@ -26,6 +27,7 @@ std::vector<fs::path> stored_folders() {
 }
 
 std::vector<std::string> models_in(const fs::path& folder) {
+  register_op<Power>();
   std::vector<std::string> names;
   for (const fs::path& path : fs::directory_iterator(folder)) {
     if (path.extension() == ".weft" && path.stem() != "checkpoint") names.push_back(path.stem());

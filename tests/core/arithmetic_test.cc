@@ -16,10 +16,24 @@ concept AddsInPlace = requires(L left) { left += 1; };
 
 static_assert(Adds<NdArray<const float>, NdArray<float>> && Adds<double, NdArray<Float16>>);
 static_assert(!Adds<NdArray<int>, double>, "the fraction would be lost");
-static_assert(!Adds<NdArray<float>, NdArray<double>> && !Adds<Tensor, Tensor>);
+static_assert(!Adds<NdArray<float>, NdArray<double>> && !Adds<Tensor, NdArray<float>>);
 static_assert(AddsInPlace<NdArray<int>> && !AddsInPlace<NdArray<const int>>);
 
 NdArray<float> matrix() { return array_of<float>({{1, 2, 3}, {4, 5, 6}}); }
+
+TEST(Operators, WorkOnTensorsToo) {
+  const Tensor x = matrix();
+  EXPECT_THAT((1 - x * Tensor::of<float>({3}, {1, 2, 4}) / 2).to_vector<float>(),
+              ElementsAre(0.5, -1, -5, -1, -4, -11));
+  EXPECT_THAT(argmax(-x, 1).to_vector<int>(), ElementsAre(0, 0));
+  EXPECT_EQ(argmax(x), 5);
+  EXPECT_EQ(sum(x.cast(DType::U8) * 40).item<int>(), 21 * 40);
+  EXPECT_THAT(mean(x, 0).to_vector<float>(), ElementsAre(2.5, 3.5, 4.5));
+  EXPECT_EQ(x.reshape({-1, 2}).shape(), Shape({3, 2}));
+  EXPECT_THROW(x.reshape({-1, 4}), InvalidArgument);
+  EXPECT_THROW(x + x.cast(DType::F64), InvalidArgument);
+  EXPECT_THROW(x.cast(DType::I32) * 0.5, InvalidArgument);
+}
 
 TEST(Operators, BroadcastAndKeepTheOrderOfScalars) {
   const auto row = vector_of({1.0F, 2.0F, 4.0F});

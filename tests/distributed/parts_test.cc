@@ -95,7 +95,7 @@ TEST(Buckets, StartCompleteWhileTheBackwardPassRunsAndAreDrivenAfterEachKernel) 
   internal::Ranks ranks;
   ranks.connect(std::move(transport));
   Buckets buckets(summed_parts(graph.data(), 1), ranks);
-  Stepper stepper(graph, {.loss = MeanSquaredError{}});
+  Stepper stepper(internal::settle_goals(graph, {.loss = MeanSquaredError{}})[0]);
   const StepData data = stepper.conform(batch);
   const auto plan = stepper.plan(StepKind::Share, data);
   const Stepper::Tensors inputs = {{term_share_setting(0), Tensor::scalar(1.0F)}};

@@ -22,7 +22,7 @@ class Ranks : public Mpirun {
 TEST_F(Ranks, TwoAndThreeGiveTheWeightsAndLossesOfOneProcess) {
   expect_passes(1, "Runs.*");
   const std::vector<std::string> references = folder_.names();
-  ASSERT_EQ(references.size(), 9);
+  ASSERT_EQ(references.size(), 10);
   for (const int size : {2, 3}) {
     expect_passes(size, "Runs.*");
     for (const std::string& reference : references) {

@@ -148,7 +148,7 @@ TEST_F(Building, RefusesSharingThatCannotWork) {
     return refusal([&] { copy.build({"b"}); });
   };
   EXPECT_THAT(sharing("b", "a"),
-              HasSubstr("needs 'weight' of shape [3,4], but the shared 'a.weight' is [4,4]"));
+              HasSubstr("needs 'b.weight' of shape [3,4], but the shared 'a.weight' is [4,4]"));
   EXPECT_THAT(
       sharing("typo", "a"),
       HasSubstr("'typo' is to share the weights of 'a', but nothing of that full name has any"));

@@ -103,8 +103,9 @@ TEST(Fit, ReportsLossAndPaceOnStderr) {
   testing::internal::CaptureStderr();
   Trainer(classifier(), {.loss = CrossEntropy{}}).fit(data, {.epochs = 2, .validation = &data});
   EXPECT_THAT(testing::internal::GetCapturedStderr(),
-              testing::ContainsRegex("epoch 1/2  loss [0-9.]+  validation loss [0-9.]+  [0-9]+ "
-                                     "rows/s  [0-9:]+ left\nepoch 2/2"));
+              testing::ContainsRegex(
+                  "epoch 1/2  loss [0-9.]+  validation loss [0-9.]+  accuracy [0-9.]+%  [0-9]+ "
+                  "rows/s  [0-9:]+ left\nepoch 2/2"));
 }
 
 TEST(Fit, EarlyStoppingEndsWithTheBestWeights) {

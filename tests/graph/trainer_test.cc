@@ -138,7 +138,7 @@ TEST(Trainer, RefusesSettingsOutOfRange) {
   EXPECT_THAT(refused({.schedule = OneCycle{}}),
               HasSubstr("outside `fit`, this schedule needs its number of steps"));
   EXPECT_THAT(refusal([] { Trainer(dot_product(), {}); }),
-              HasSubstr("needs either `loss` or `losses`"));
+              HasSubstr("needs one of `loss`, `losses`"));
 }
 
 TEST(Trainer, StopsAtAValueThatIsNotFiniteAndSaysWhereItBegan) {

@@ -69,7 +69,8 @@ TEST(OpTable, HoldsEveryOpThatAGraphCanContain) {
                                         "tree_leaves"};
   // Rounding has no derivative. quantization_test.cc checks what stands in for one.
   covered.insert({"quantize", "dequantize", "unpack", "choose_steps", "exact"});
-  covered.insert("if");  // It vanishes before differentiation, which control_test.cc checks.
+  covered.insert("if");        // It vanishes before differentiation, which control_test.cc checks.
+  covered.insert("gradient");  // It has cases, but lowering gives it another name.
   for (const OpCase& each : op_cases()) {
     const internal::Function function =
         internal::lower(graph_of(Formula{each.compute}, each.inputs()).data(), {});

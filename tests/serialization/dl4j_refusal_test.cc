@@ -109,7 +109,7 @@ TEST_F(Dl4jRefusal, EveryCutOfTheZipOrOfAnEntry) {
   Entries entries = entries_of(kPlainDense, {1, 2});
   entries["normalizer.bin"] =
       normalizer_header("STANDARDIZE") + '\0' + nd4j_row({1}) + nd4j_row({2});
-  expect_every_cut_refused(read_file(zip(entries)), load);
+  expect_every_cut_refused(read_file(zip(entries)), [](const auto& path) { load(path); });
   for (const auto& [name, whole] : entries) {
     Entries cut = entries;
     for (size_t size = 0; size < whole.size(); ++size) {

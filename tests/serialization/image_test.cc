@@ -39,8 +39,8 @@ struct Png {
     for (const std::string& row : rows) filtered += '\0' + row;
     uLongf size = compressBound(filtered.size());
     std::string deflated(size, '\0');
-    compress(reinterpret_cast<Bytef*>(deflated.data()), &size,
-             reinterpret_cast<const Bytef*>(filtered.data()), filtered.size());
+    ::compress(reinterpret_cast<Bytef*>(deflated.data()), &size,
+               reinterpret_cast<const Bytef*>(filtered.data()), filtered.size());
     const std::string header = big_endian(width) + big_endian(height) + depth +
                                static_cast<char>(colour) + "\0\0"s + static_cast<char>(interlaced);
     return "\x89PNG\r\n\x1a\n" + chunk("IHDR", header) + chunks +

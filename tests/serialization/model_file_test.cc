@@ -157,7 +157,9 @@ TEST_F(ModelFile, ACheckpointKeepsTensorsOfEveryTypeAndLayout) {
 
 TEST_F(ModelFile, EveryCutOrAlteredFileIsRefused) {
   const std::string bytes = bytes_of(with_custom_vertex());
-  expect_every_cut_refused(bytes, load);
+  expect_every_cut_refused(bytes, [](const auto& path) { load(path); });
+  for (size_t size = 0; size < bytes.size(); ++size)
+    ASSERT_THROW(load(std::as_bytes(std::span(bytes).first(size))), FormatError) << size;
   expect_no_flip_misread(bytes, [](const auto& path) { return load(path).nodes().empty(); });
   EXPECT_THAT([&] { load(folder_.write("long", bytes + '\0')); }, refuses<FormatError>("goes on"));
 }

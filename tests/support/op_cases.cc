@@ -1,5 +1,6 @@
 #include "tests/support/op_cases.h"
 
+#include "tests/support/own_ops.h"
 #include "weft/ops/activation.h"
 #include "weft/ops/families/recurrence.h"
 #include "weft/ops/ir/op.h"
@@ -206,6 +207,21 @@ std::vector<OpCase> imported_cases() {
   };
 }
 
+std::vector<OpCase> objective_cases() {
+  return {
+      unary("custom", [](Value x) { return call_op(Power{3}, x); }),
+      unary("gradient", [](Value x) { return gradient(sin(x) * x, x); }),
+      unary("second_gradient", [](Value x) { return gradient(gradient(tanh(x), x), x); }),
+      unary("logsumexp", [](Value x) { return logsumexp(x, 1); }),
+      unary("variance", [](Value x) { return variance(x, 0, true, 1); }),
+      {"ctc",
+       {{2, 5, 3}},
+       [](Inputs x) {
+         return Ctc{}.build(x[0], constant(x[0], integers({2, 2}, {1, 1, 2, -1}))).values;
+       }},
+  };
+}
+
 }  // namespace
 
 std::vector<Tensor> OpCase::inputs() const {
@@ -218,7 +234,8 @@ std::vector<Tensor> OpCase::inputs() const {
 
 std::vector<OpCase> op_cases() {
   std::vector<OpCase> cases;
-  for (const auto family : {element_wise_cases, structure_cases, neural_cases, imported_cases}) {
+  for (const auto family :
+       {element_wise_cases, structure_cases, neural_cases, imported_cases, objective_cases}) {
     std::ranges::move(family(), std::back_inserter(cases));
   }
   return cases;

@@ -14,25 +14,26 @@ weft_list_headers(weft_public_headers core/algebra
   algebra.h array_algebra.h expression.h features.h scalar_algebra.h)
 weft_list_headers(weft_public_headers core/array
   arithmetic.h array.h data_buffer.h dimension.h dimensions.h factories.h functions.h index.h
-  joining.h printing.h reductions.h scalars.h)
+  joining.h printing.h reductions.h scalars.h tensor_math.h)
 weft_list_headers(weft_public_headers core/system executor.h logging.h threads.h)
 weft_list_headers(weft_public_headers ops
-  activation.h array_matmul.h attributes.h control.h machine.h math.h neural.h selection.h
-  structure.h tensor_type.h value.h value_algebra.h window.h)
+  activation.h array_matmul.h attributes.h control.h custom_op.h machine.h math.h neural.h
+  selection.h structure.h tensor_type.h value.h value_algebra.h window.h)
 weft_list_headers(weft_public_headers graph
   computation_graph.h graph_builder.h initializer.h metadata.h vertex.h vertex_context.h)
 weft_list_headers(weft_public_headers graph/compiler compile_options.h)
 weft_list_headers(weft_public_headers graph/distributed cluster.h)
-weft_list_headers(weft_public_headers graph/editing head.h quantization.h)
+weft_list_headers(weft_public_headers graph/editing head.h lora.h quantization.h)
 weft_list_headers(weft_public_headers graph/evaluation
   classification.h evaluation_options.h regression.h)
 weft_list_headers(weft_public_headers graph/runtime model.h)
 weft_list_headers(weft_public_headers graph/training
-  data.h gradient_check.h loss.h schedule.h trainer.h training_options.h updater.h)
+  data.h fit_options.h gradient_check.h loss.h schedule.h sequence_dataset.h trainer.h
+  training_options.h updater.h)
 weft_list_headers(weft_public_headers graph/vertices
-  arithmetic.h attention.h convolution.h dense.h element_wise.h expression.h normalization.h
-  pooling.h rearrange.h recurrent.h sequence.h spatial.h)
-weft_list_headers(weft_public_headers serialization model_file.h)
+  arithmetic.h attention.h cell.h convolution.h dense.h element_wise.h expression.h
+  normalization.h pooling.h rearrange.h recurrent.h sequence.h spatial.h)
+weft_list_headers(weft_public_headers serialization model_file.h tensorboard.h)
 weft_list_headers(weft_public_headers serialization/data
   examples.h idx.h image.h image_input.h input_reader.h npy.h safetensors.h table.h)
 weft_list_headers(weft_public_headers serialization/io whole_file.h)
@@ -49,5 +50,5 @@ weft_list_headers(weft_text_headers core/text escaping.h progress.h table.h word
 set(weft_template_headers "")
 weft_list_headers(weft_template_headers core/array iterators.h kernels.h storage.h)
 weft_list_headers(weft_template_headers core/loops operations.h)
-weft_list_headers(weft_template_headers graph fields.h prefix_scope.h)
+weft_list_headers(weft_template_headers ops callable.h fields.h prefix_scope.h)
 weft_list_headers(weft_template_headers graph/evaluation moments.h rankings.h)

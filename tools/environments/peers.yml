@@ -19,4 +19,5 @@ dependencies:
       - safetensors
       - scikit-learn==1.8.*  # the newest that skl2onnx imports
       - skl2onnx
+      - tensorboard  # reads the logs of training
       - tokenizers==0.22.*

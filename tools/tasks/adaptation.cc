@@ -11,6 +11,7 @@
 #include "weft/tools/tasks/picture_scaling.h"
 #include "weft/tools/tasks/sampling.h"
 #include "weft/tools/tasks/skill.h"
+#include "weft/tools/tasks/stored_table.h"
 #include "weft/tools/tasks/untrained.h"
 
 namespace weft::tasks {
@@ -37,12 +38,6 @@ std::vector<std::string> name_classes(const ComputationGraph& graph,
   return fits_first_output(classes, graph) ? classes : std::vector<std::string>();
 }
 
-void forget_target_scale(Metadata& metadata) {
-  if (!metadata.table) return;
-  metadata.table->target_mean = 0;
-  metadata.table->target_deviation = 1;
-}
-
 void forget_column_scales(Metadata& metadata) {
   for (TableColumn& column : metadata.table->columns) {
     column.mean = 0;
@@ -65,7 +60,7 @@ Adapted with_new_head(const ComputationGraph& graph, const Examples& examples,
     NewHead made = replace_head(graph, head);
     made.graph = with_metadata(made.graph, [&](Metadata& metadata) {
       metadata.class_names = examples.class_names();
-      forget_target_scale(metadata);
+      forget_target_scales(metadata);
     });
     return made;
   };
@@ -102,7 +97,7 @@ ImagePreprocessing choose_pictures(const ComputationGraph& graph, const Examples
 ComputationGraph choose_scaling(const ComputationGraph& scaled, const Examples& examples,
                                 bool may_reorder, Notes& notes) {
   constexpr double kLeastSkill = 0.5;
-  const ComputationGraph plain_target = with_metadata(scaled, forget_target_scale);
+  const ComputationGraph plain_target = with_metadata(scaled, forget_target_scales);
   const ComputationGraph plain = with_metadata(plain_target, forget_column_scales);
   const ComputationGraph* best = &scaled;
   double best_skill = std::max(measure_skill(scaled, examples, may_reorder).value, kLeastSkill);
@@ -118,26 +113,6 @@ ComputationGraph choose_scaling(const ComputationGraph& scaled, const Examples& 
           ? "the model does well on the table's plain numbers, so they stay unscaled"
           : "the model stores no preprocessing, so the table's numbers are standardised");
   return *best;
-}
-
-/// The table's columns, for a model that stores none.
-TablePreprocessing fit_table(const ComputationGraph& graph, const Examples& examples,
-                             const ColumnOptions& options) {
-  TablePreprocessing table = *examples.fit_metadata(options).table;
-  const int64_t width = graph.inputs().size() == 1 ? internal::width_of(graph.inputs()[0].type) : 0;
-  if (table.num_features() > width) {
-    for (TableColumn& column : table.columns) column.marks_missing = false;
-  }
-  if (table.num_features() != width) {
-    std::vector<std::string> names(table.columns.size());
-    std::ranges::transform(table.columns, names.begin(), &TableColumn::name);
-    throw InvalidArgument(
-        "the columns ", text::list_of(names), " give ",
-        text::counted(table.num_features(), "feature"), ", but the model takes ",
-        internal::describe_all(graph.inputs()),
-        "; leave some out with `.ignored`, or make a model with `make_network()`");
-  }
-  return table;
 }
 
 }  // namespace
@@ -169,12 +144,13 @@ Adapted adapt(ComputationGraph model, const Examples& examples, const Adaptation
     metadata.table = fit_table(model, examples, options.columns);
     if (scales_itself) {
       forget_column_scales(metadata);
-      forget_target_scale(metadata);
+      forget_target_scales(metadata);
     }
   } else if (examples.kind() == DataKind::Table && needs_head) {
     // Only the target is new, so the columns need no second guess.
     ColumnOptions columns = options.columns;
     columns.most_one_hot = 0;
+    columns.inputs.clear();
     for (const TableColumn& column : metadata.table->columns) {
       (column.categories.empty() ? columns.numeric : columns.categorical).push_back(column.name);
     }
@@ -193,6 +169,9 @@ Adapted adapt(ComputationGraph model, const Examples& examples, const Adaptation
                     text::list_of(names, 10));
   }
   if (lacks_table) std::ranges::copy(describe_columns(model.metadata()), std::back_inserter(notes));
+  if (needs_head && lacks_table && !model.metadata().table->further_targets.empty())
+    throw InvalidArgument(
+        "the model's first output does not suit the first target, and a new head serves only one");
   if (needs_head) return with_new_head(model, examples, options, std::move(notes));
   return {.graph = std::move(model), .notes = std::move(notes)};
 }

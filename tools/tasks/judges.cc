@@ -4,11 +4,13 @@
 #include <cmath>
 #include <memory>
 
+#include "weft/core/array/kernels.h"
 #include "weft/core/text/wording.h"
 #include "weft/graph/evaluation/classification.h"
 #include "weft/graph/evaluation/predictions.h"
 #include "weft/graph/evaluation/regression.h"
 #include "weft/graph/output_notes.h"
+#include "weft/graph/targets.h"
 #include "weft/serialization/data/arrays/stored_array.h"
 #include "weft/tools/tasks/losses.h"
 
@@ -99,14 +101,19 @@ class ClassJudge final : public Judge {
 
 class NumberJudge final : public Judge {
  public:
-  NumberJudge(Metadata metadata, int64_t rows, int64_t most_mistakes)
-      : metadata_(std::move(metadata)),
+  /// With `has_gaps`, a label that is NaN is missing.
+  NumberJudge(TableTarget target, bool has_gaps, int64_t rows, int64_t most_mistakes)
+      : target_(std::move(target)),
+        has_gaps_(has_gaps),
         rows_per_point_(rows / kMostPoints + 1),
         most_mistakes_(most_mistakes) {}
 
-  void add(const Tensor& output, const Tensor& labels, const std::optional<Tensor>& mask) override {
-    const Tensor predicted = in_target_units(output, metadata_);
-    const Tensor labelled = in_target_units(labels, metadata_);
+  void add(const Tensor& output, const Tensor& labels,
+           const std::optional<Tensor>& steps) override {
+    const Tensor predicted = internal::in_units_of(target_, output);
+    const Tensor labelled = internal::in_units_of(target_, labels);
+    const std::optional<Tensor> mask =
+        has_gaps_ ? detail::apply(detail::BinaryOp::Equal, labels, labels) : steps;
     metrics_.add(predicted, labelled, mask);
     columns_ = output.rank() > 1 ? output.shape()[-1] : 1;
 
@@ -164,7 +171,8 @@ class NumberJudge final : public Judge {
             {"r_squared", "R squared", metrics_.r_squared(column)}};
   }
 
-  Metadata metadata_;
+  TableTarget target_;
+  bool has_gaps_;
   int64_t rows_per_point_;
   int64_t most_mistakes_;
   RegressionMetrics metrics_;
@@ -178,17 +186,18 @@ class NumberJudge final : public Judge {
 
 std::unique_ptr<Judge> judge_for(const ComputationGraph& graph, const NamedTensors::Entry& labels,
                                  bool has_classes, const DataSource& data, int64_t most_mistakes) {
-  const Metadata metadata = labels.name == graph.outputs()[0].name ? graph.metadata() : Metadata{};
+  const TableTarget target = internal::target_of(graph, labels.name);
   const std::string loss = internal::notes_on(graph, labels.name).loss == "binary"
                                ? "binary"
                                : usual_loss(graph, data, labels, has_classes);
   if (!has_classes && loss != "cross-entropy") {
-    return std::make_unique<NumberJudge>(metadata, data.size(), most_mistakes);
+    return std::make_unique<NumberJudge>(target, may_lack_labels(graph), data.size(),
+                                         most_mistakes);
   }
   const bool is_multi_label =
       loss == "binary" && labels.tensor.rank() == 2 && labels.tensor.shape()[1] > 1;
   return std::make_unique<ClassJudge>(
-      is_multi_label ? std::vector<std::string>{"no", "yes"} : metadata.class_names,
+      is_multi_label ? std::vector<std::string>{"no", "yes"} : target.class_names,
       internal::final_squash(graph, labels.name), is_multi_label, most_mistakes);
 }
 

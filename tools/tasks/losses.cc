@@ -5,13 +5,16 @@
 #include <functional>
 #include <numeric>
 
+#include "weft/core/text/wording.h"
 #include "weft/graph/evaluation/predictions.h"
 #include "weft/graph/output_notes.h"
+#include "weft/graph/targets.h"
 #include "weft/graph/training/named_loss.h"
 #include "weft/graph/wiring.h"
 #include "weft/ops/math.h"
 #include "weft/ops/structure.h"
 #include "weft/serialization/data/arrays/stored_array.h"
+#include "weft/serialization/data/name_index.h"
 #include "weft/tools/tasks/sampling.h"
 
 namespace weft::tasks {
@@ -60,6 +63,24 @@ bool are_shares_or_classes(const std::vector<double>& values) {
                              [](double x) { return (x >= 0 && x <= 1) || x == std::floor(x); });
 }
 
+/// The same choices under the names of outputs, where they are under those of columns.
+std::map<std::string, std::string> by_output(const std::map<std::string, std::string>& choices,
+                                             const ComputationGraph& graph,
+                                             const std::vector<std::string>& outputs) {
+  std::map<std::string, std::string> found;
+  for (const auto& choice : choices) {
+    const auto output = std::ranges::find_if(outputs, [&](const std::string& name) {
+      return name == choice.first || internal::column_key(internal::target_of(graph, name).name) ==
+                                         internal::column_key(choice.first);
+    });
+    if (output == outputs.end())
+      throw UsageError("`.loss` names '", choice.first, "', but the labels are for ",
+                       text::quoted_list(outputs));
+    found[*output] = choice.second;
+  }
+  return found;
+}
+
 }  // namespace
 
 bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task task) {
@@ -92,12 +113,19 @@ std::string usual_loss(const ComputationGraph& graph, const DataSource& data,
              : "binary";
 }
 
+bool may_lack_labels(const ComputationGraph& graph) {
+  return internal::targets_of(graph).size() > 1;
+}
+
 ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
-                           const std::string& name) {
+                           const TrainingOptions& options) {
   const Batch sample = read_sample(data, kSampledLabels);
+  const std::map<std::string, std::string> asked =
+      by_output(options.target_losses, graph, sample.labels.names());
   ChosenLosses chosen;
   for (const NamedTensors::Entry& labels : sample.labels) {
     const std::string& output = labels.name;
+    const std::string& name = asked.contains(output) ? asked.at(output) : options.loss;
     const std::string noted = internal::notes_on(graph, output).loss;
     const std::string& loss = chosen.names.emplace_back(
         !name.empty()    ? name
@@ -106,6 +134,7 @@ ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data
     chosen.losses.push_back({output, loss == "cross-entropy" ? ClassLoss{}
                                      : loss == noted ? internal::noted_loss(graph, output)
                                                      : internal::named_loss(graph, output, loss)});
+    chosen.losses.back().skips_missing = may_lack_labels(graph);
   }
   return chosen;
 }

@@ -7,6 +7,7 @@
 #include "weft/graph/computation_graph.h"
 #include "weft/graph/training/training_options.h"
 #include "weft/serialization/data/examples.h"
+#include "weft/tools/tasks/training.h"
 
 namespace weft::tasks {
 
@@ -21,16 +22,19 @@ bool are_classes(const Batch& sample, const NamedTensors::Entry& labels, Task ta
 std::string usual_loss(const ComputationGraph& graph, const DataSource& data,
                        const NamedTensors::Entry& labels, bool has_classes);
 
+/// Whether the model predicts several columns, so that a row need not have a label for each.
+bool may_lack_labels(const ComputationGraph& graph);
+
 struct ChosenLosses {
   std::vector<WeightedLoss> losses;
   /// The name of each, as `TrainingOptions::loss` spells it.
   std::vector<std::string> names;
 };
 
-/// One for each output that `data` has labels for. `name` is the user's choice for all. If it
-/// is empty, the loss that the model notes comes before the usual one.
+/// One for each output that `data` has labels for. The user's choice comes first, then the
+/// loss that the model notes, and then the usual one.
 ChosenLosses choose_losses(const ComputationGraph& graph, const DataSource& data, Task task,
-                           const std::string& name);
+                           const TrainingOptions& options);
 
 /// Notes on the graph which outputs were trained as separate tags, since their scores do not show
 /// it.

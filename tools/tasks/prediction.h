@@ -35,8 +35,9 @@ struct PredictionOptions {
   InputOptions input;
   /// Outputs or inner tensors to compute, in place of the model's outputs.
   std::vector<std::string> outputs;
-  /// How many classes each row gets: by default 3 in a Table, else 1. Without it, only the first
-  /// output is read as classes, and only if the model names them or the inputs are pictures.
+  /// How many classes each row gets: by default 3 in a Table, else 1. Without it, an output is
+  /// read as classes only if the model names them, or if it is the first and the inputs are
+  /// pictures.
   int64_t top = 0;
   /// Gives the outputs' numbers, and no classes.
   bool values_only = false;

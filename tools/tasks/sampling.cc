@@ -13,11 +13,14 @@ Batch read_sample(const DataSource& data, int64_t most) {
   return data.read(rows, Random(0));
 }
 
-internal::Rescale fit_rescale(const DataSource& data, NamedTensors Batch::* part) {
+internal::Rescale fit_rescale(const DataSource& data, NamedTensors Batch::* part,
+                              const std::string& name) {
   constexpr int64_t kSampleBytes = 16 << 20;
-  const int64_t row_bytes = read_sample(data, 1).inputs.begin()->tensor.num_bytes();
+  int64_t row_bytes = 0;
+  for (const Batch one = read_sample(data, 1); const auto& [input, tensor] : one.inputs)
+    row_bytes += tensor.num_bytes();
   const Batch sample = read_sample(data, std::max<int64_t>(kSampleBytes / (row_bytes + 64), 16));
-  const Tensor& tensor = (sample.*part).begin()->tensor;
+  const Tensor& tensor = name.empty() ? (sample.*part).begin()->tensor : (sample.*part).at(name);
   const std::vector<double> values = tensor.to_vector<double>();
   const size_t width = tensor.rank() == 2 ? tensor.shape()[1] : 1;
 

@@ -1,4 +1,4 @@
-// Training a model that already stores how it reads a table.
+// How a model that is to be trained reads a table.
 #pragma once
 
 #include "weft/tools/tasks/training.h"
@@ -12,6 +12,13 @@ ComputationGraph reconciled(ComputationGraph model, const TrainingOptions& optio
 /// A network from `make_network` with its scales fitted on these examples alone.
 ComputationGraph with_scales_of(const ComputationGraph& network, const Examples& examples,
                                 const Examples& all);
+
+/// Has the model predict each target in the column's own units.
+void forget_target_scales(Metadata& metadata);
+
+/// The table's columns and targets for a model that stores none, wired to its inputs and outputs.
+TablePreprocessing fit_table(const ComputationGraph& graph, const Examples& examples,
+                             ColumnOptions options);
 
 /// Throws UsageError if a column that is to be ignored is not there.
 void require_named_columns(const Examples& examples, const ColumnOptions& options);

@@ -1,11 +1,14 @@
 #include "weft/tools/tasks/templates.h"
 
+#include <algorithm>
+
 #include "weft/graph/vertices/convolution.h"
 #include "weft/graph/vertices/dense.h"
 #include "weft/graph/vertices/element_wise.h"
 #include "weft/graph/vertices/normalization.h"
 #include "weft/graph/vertices/pooling.h"
 #include "weft/graph/vertices/rearrange.h"
+#include "weft/serialization/data/tables/wiring.h"
 
 namespace weft::tasks {
 namespace {
@@ -32,26 +35,48 @@ std::string residual_block(GraphBuilder& g, const std::string& x, int64_t channe
   return g.add("relu", ActivationVertex{Activation::Relu}, sum);
 }
 
-}  // namespace
-
-std::string add_embeddings(GraphBuilder& g, const std::string& x, const TablePreprocessing& table) {
+/// Adds to `parts` what stands for the columns of one input.
+void embed_columns(GraphBuilder& g, const NamedType& input,
+                   const std::vector<const TableColumn*>& columns,
+                   std::vector<std::string>& parts) {
   constexpr int64_t kUnits = 16;
-  std::vector<std::string> parts;
+  const std::string& x = input.name;
+  if (input.type.dtype == DType::I64) {
+    const Embedding vectors = {std::ssize(columns[0]->categories) + 1, kUnits,
+                               Initializer::normal(0, 0.05)};
+    return parts.push_back(g.add(x + ".embedding", vectors, x));
+  }
   int64_t kept = 0;
   const auto keep_up_to = [&](int64_t end) {
-    if (end > kept) parts.push_back(g.add(join_text("features", kept), Subset{kept, end}, x));
+    if (end > kept)
+      parts.push_back(
+          end - kept == input.type[1] ? x : g.add(join_text(x, kept), Subset{kept, end}, x));
   };
-  for (int64_t at = 0; const TableColumn& column : table.columns) {
-    if (column.is_indexed) {
+  for (int64_t at = 0; const TableColumn* column : columns) {
+    if (column->is_indexed) {
       keep_up_to(at);
       kept = at + 1;
-      parts.push_back(g.add(join_text("category", at),
-                            CategoryEmbedding{at, std::ssize(column.categories) + 1, kUnits}, x));
+      parts.push_back(
+          g.add(join_text(column->input, column->input.empty() ? "" : ".", "category", at),
+                CategoryEmbedding{at, std::ssize(column->categories) + 1, kUnits}, x));
     }
-    at += column.width();
+    at += column->width();
   }
-  if (parts.empty()) return x;
-  keep_up_to(table.num_features());
+  keep_up_to(input.type[1].number());
+}
+
+}  // namespace
+
+std::string add_embeddings(GraphBuilder& g, const std::vector<NamedType>& inputs,
+                           const TablePreprocessing& table) {
+  std::vector<std::string> parts;
+  for (size_t i = 0;
+       const std::vector<size_t>& group : internal::group_by_input(table.columns, inputs)) {
+    std::vector<const TableColumn*> columns(group.size());
+    std::ranges::transform(group, columns.begin(),
+                           [&](size_t column) { return &table.columns[column]; });
+    embed_columns(g, inputs[i++], columns, parts);
+  }
   return parts.size() == 1 ? parts[0] : g.add("embedded", Merge{}, parts);
 }
 

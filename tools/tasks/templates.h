@@ -19,7 +19,8 @@ std::string add_mlp(GraphBuilder& g, std::string x, const std::vector<int64_t>& 
 std::string add_resnet(GraphBuilder& g, std::string x, const std::vector<int64_t>& widths,
                        int64_t side);
 
-/// Replaces the feature of each indexed column by a learned vector.
-std::string add_embeddings(GraphBuilder& g, const std::string& x, const TablePreprocessing& table);
+/// Joins the inputs that a table feeds, with a learned vector in place of each indexed column.
+std::string add_embeddings(GraphBuilder& g, const std::vector<NamedType>& inputs,
+                           const TablePreprocessing& table);
 
 }  // namespace weft::tasks

@@ -10,6 +10,7 @@
 #include "weft/graph/graph_data.h"
 #include "weft/graph/lowering.h"
 #include "weft/ops/ir/op.h"
+#include "weft/serialization/tensorboard.h"
 #include "weft/tools/tasks/adaptation.h"
 #include "weft/tools/tasks/batching.h"
 #include "weft/tools/tasks/calibration_rows.h"
@@ -32,9 +33,14 @@ constexpr double kUsualValidation = 0.1;
 
 void check_options(const TrainingOptions& options, const fs::path& data) {
   const std::vector<std::string> losses = {"cross-entropy", "binary", "mse", "mae", "huber"};
-  if (!options.loss.empty() && std::ranges::count(losses, options.loss) == 0) {
-    throw UsageError("`.loss` is one of ", text::list_of(losses), ", not '", options.loss, "'");
-  }
+  const auto require_known = [&](const std::string& loss) {
+    if (std::ranges::count(losses, loss) == 0)
+      throw UsageError("`.loss` is one of ", text::list_of(losses), ", not '", loss, "'");
+  };
+  if (!options.loss.empty()) require_known(options.loss);
+  for (const auto& [target, loss] : options.target_losses) require_known(loss);
+  if (!options.watch.empty() && options.patience <= 0)
+    throw UsageError("`.watch` goes with `.patience`");
   if (options.batch_size < 1)
     throw UsageError("`.batch_size` is ", options.batch_size, ", but must be positive");
   if (const double share = options.validation_share.value_or(0); !(share >= 0 && share < 1)) {
@@ -178,6 +184,7 @@ std::vector<Fact> describe_method(const TrainingOptions& options,
                                   const TrainerOptions& method) {
   const auto& [flip, crop, shift] = options.augmentation;
   return {{"loss", text::list_of(losses)},
+          {"watched measure", options.watch.empty() ? "loss" : options.watch},
           {"rate", join_text(method.updater.learning_rate(),
                              method.groups.empty() ? "" : " with a faster head")},
           {"weight decay", join_text(options.weight_decay)},
@@ -197,7 +204,7 @@ struct Training::State {
     const ComputationGraph graph = freeze(model, options);
     training = data.training.source(graph, options.augmentation);
     if (data.validation) validation = data.validation->source(graph);
-    const ChosenLosses chosen = choose_losses(graph, *training, data.training.task(), options.loss);
+    const ChosenLosses chosen = choose_losses(graph, *training, data.training.task(), options);
     note_losses(model.graph, chosen);
     const TrainerOptions method = trainer_options(options, graph, model.head, chosen.losses);
     describe_run(path, graph, chosen.names, method.updater.learning_rate());
@@ -286,7 +293,10 @@ FitResult Training::run() {
                     .validation = validation ? &*validation : nullptr,
                     .listeners = {loss_recorder(state_->report.losses, options.epochs, batches)},
                     .progress = options.progress};
-  if (options.patience > 0) fit.early_stopping = EarlyStopping{.patience = options.patience};
+  if (options.patience > 0)
+    fit.early_stopping = EarlyStopping{.patience = options.patience, .watch = options.watch};
+  if (!options.log_folder.empty())
+    fit.listeners.push_back(tensorboard_listener(options.log_folder));
   if (!options.checkpoint.empty()) {
     fit.listeners.push_back(
         {.on_epoch = [&](Trainer&, const EpochReport&) { save_checkpoint(options.checkpoint); }});

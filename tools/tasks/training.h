@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -59,6 +60,13 @@ struct TrainingOptions {
   /// Shows progress on stderr.
   bool progress = false;
   CompileOptions compile;
+
+  /// Losses as in `loss`, each for one target or output alone.
+  std::map<std::string, std::string> target_losses;
+  /// The measure that `patience` is about, as EarlyStopping takes it.
+  std::string watch;
+  /// A folder for TensorBoard.
+  std::filesystem::path log_folder;
 };
 
 struct Trained {

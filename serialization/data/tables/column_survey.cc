@@ -27,8 +27,12 @@ bool is_named_as_id(const std::string& name) {
 
 }  // namespace
 
-ColumnSurvey::ColumnSurvey(TableSchema& schema, size_t column, Kind kind)
-    : schema_(schema), column_(column), kind_(kind), values_(schema.keeps_case()) {
+ColumnSurvey::ColumnSurvey(TableSchema& schema, size_t column, Kind kind, bool is_asked_for)
+    : schema_(schema),
+      column_(column),
+      kind_(kind),
+      is_asked_for_(is_asked_for),
+      values_(schema.keeps_case()) {
   const Notation notation = schema.notation(column);
   has_notation_ = !notation.unit.empty() || !notation.dates.empty();
 }
@@ -93,8 +97,7 @@ bool ColumnSurvey::needs_all_values() const {
 }
 
 void ColumnSurvey::add_value(const Row& row) {
-  const int64_t most =
-      kind_ == Kind::Unstated ? std::min(filled_ / 2, kMostCategories) : kMostCategories;
+  const int64_t most = is_asked_for_ ? kMostCategories : std::min(filled_ / 2, kMostCategories);
   const std::string_view cell = row.cells[column_];
   if (values_.size() <= most && !schema_.is_missing(cell)) values_.add(cell);
 }
@@ -102,7 +105,7 @@ void ColumnSurvey::add_value(const Row& row) {
 std::string_view ColumnSurvey::objection() const {
   const int64_t distinct = values_.size();
   if (distinct == 0) return "it is empty";
-  if (kind_ != Kind::Unstated) return "";
+  if (is_asked_for_) return "";
   if (is_numeric()) {
     const bool is_all_distinct = distinct == filled_ || distinct > kFirstValues;
     // An index that pandas or R saved comes first and has no name.

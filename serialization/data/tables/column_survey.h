@@ -13,11 +13,11 @@ class ColumnSurvey {
  public:
   enum class Kind : uint8_t { Unstated, Numeric, Categorical };
 
-  /// `schema` must outlive this.
-  ColumnSurvey(TableSchema& schema, size_t column, Kind kind);
+  /// `schema` must outlive this. A column that the user has asked for is never left out.
+  ColumnSurvey(TableSchema& schema, size_t column, Kind kind, bool is_asked_for);
 
   size_t column() const { return column_; }
-  Kind kind() const { return kind_; }
+  bool is_asked_for() const { return is_asked_for_; }
 
   void add(const Row& row);
   /// Whether it holds more categories than `add` keeps. Each row must then go to `add_value` too.
@@ -37,6 +37,7 @@ class ColumnSurvey {
   TableSchema& schema_;
   size_t column_;
   Kind kind_;
+  bool is_asked_for_;
   /// Whether its numbers are amounts or dates.
   bool has_notation_ = false;
   int64_t filled_ = 0;

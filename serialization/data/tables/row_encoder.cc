@@ -6,6 +6,7 @@
 
 #include "weft/core/system/log.h"
 #include "weft/core/text/escaping.h"
+#include "weft/serialization/data/tables/wiring.h"
 
 namespace weft::internal {
 
@@ -14,25 +15,41 @@ using Gap = TablePreprocessing::Gap;
 RowEncoder::RowEncoder(const ComputationGraph& graph, TableSchema& schema,
                        std::span<const size_t> reserved, Use use)
     : schema_(schema), use_(use) {
-  if (graph.inputs().size() != 1) {
-    throw InvalidArgument(schema.name(), ": a table fills one input, but the model has ",
-                          graph.inputs().size(), "; give them all as arrays in an .npz file");
-  }
-  input_ = graph.inputs()[0];
-  takes_integers_ = !is_floating(input_.type.dtype);
   const std::optional<TablePreprocessing>& table = graph.metadata().table;
-  if (table) {
-    find_columns(*table);
-  } else {
-    for (size_t position = 0; position < schema.columns().size(); ++position) {
-      if (std::ranges::count(reserved, position) > 0) continue;
-      columns_.push_back(
-          {{.name = schema.columns()[position]}, position, NameIndex({}, value_key)});
+  table ? find_columns(*table) : take_plain_columns(graph.inputs(), reserved);
+  std::vector<Column> found = std::exchange(columns_, {});
+  std::vector<TableColumn> settings(found.size());
+  // Their names alone, since a column may have a million categories.
+  std::ranges::transform(found, settings.begin(), [](const Column& column) {
+    return TableColumn{.name = column.settings.name, .input = column.settings.input};
+  });
+  const auto groups = with_context([&] { return schema.name(); },
+                                   [&] { return group_by_input(settings, graph.inputs()); });
+  for (size_t i = 0; const NamedType& input : graph.inputs()) {
+    int64_t features = 0;
+    for (const size_t column : groups[i++]) {
+      columns_.emplace_back(std::move(found[column])).dtype = input.type.dtype;
+      features += columns_.back().width;
     }
-    for (const Column& column : columns_) schema.set_notation(column.position, {});
-    num_features_ = std::ssize(columns_);
+    inputs_.push_back({input, row_shape(input, features, table.has_value())});
+    num_features_ += features;
   }
-  find_row_shape(table.has_value());
+}
+
+void RowEncoder::take_plain_columns(const std::vector<NamedType>& inputs,
+                                    std::span<const size_t> reserved) {
+  const ColumnsByInput matched = match_by_name(inputs, schema_.columns());
+  for (size_t position = 0; position < schema_.columns().size(); ++position) {
+    TableColumn column = {.name = schema_.columns()[position]};
+    for (const auto& [input, names] : matched) {
+      if (names[0] == column.name) column.input = input;
+    }
+    if (column.input.empty() &&
+        (matched.size() == inputs.size() || std::ranges::count(reserved, position) > 0))
+      continue;
+    schema_.set_notation(position, {});
+    columns_.push_back({column, position, NameIndex({}, value_key)});
+  }
 }
 
 void RowEncoder::find_columns(const TablePreprocessing& table) {
@@ -66,30 +83,30 @@ void RowEncoder::find_columns(const TablePreprocessing& table) {
   schema_.add_markers(table.missing_markers);
   missing_ = table.missing;
   unknown_category_ = table.unknown_category;
-  num_features_ = table.num_features();
 }
 
-void RowEncoder::find_row_shape(bool has_preprocessing) {
-  const TensorType& type = input_.type;
+Shape RowEncoder::row_shape(const NamedType& input, int64_t features,
+                            bool has_preprocessing) const {
+  const TensorType& type = input.type;
   AxisVector sizes = {1};
   for (int axis = 1; axis < type.rank(); ++axis) {
     sizes.push_back(type[axis].is_number() ? type[axis].number() : 1);
   }
-  if (type.rank() == 2 && !type[1].is_number()) sizes[1] = num_features_;
-  row_shape_ = Shape(sizes);
-  if (type.rank() > 0 && num_features_ > 0 && row_shape_.num_elements() == num_features_) return;
+  if (type.rank() == 2 && !type[1].is_number()) sizes[1] = features;
+  if (type.rank() > 0 && features > 0 && Shape(sizes).num_elements() == features)
+    return Shape(sizes);
   if (has_preprocessing) {
-    throw InvalidArgument("the model's columns give ", num_features_, " features, but its input '",
-                          input_.name, "' is ", type);
+    throw InvalidArgument("the model's columns give ", features, " features, but its input '",
+                          input.name, "' is ", type);
   }
-  if (num_features_ == 1) {
+  if (features == 1) {
     throw InvalidArgument(
         schema_.name(), ": the table has one column of features, but the model's input '",
-        input_.name, "' is ", type, "; if spaces part its cells, set `.separator` to ' '");
+        input.name, "' is ", type, "; if spaces part its cells, set `.separator` to ' '");
   }
   throw InvalidArgument(
-      schema_.name(), ": the table gives ", num_features_,
-      " numbers a row, but the model's input '", input_.name, "' is ", type,
+      schema_.name(), ": the table gives ", features, " numbers a row, but the model's input '",
+      input.name, "' is ", type,
       ". The model names no columns, so it takes all in order but those of `.id_column` ",
       "and `.target`");
 }
@@ -122,10 +139,10 @@ bool RowEncoder::write_number(const Row& row, const Column& column, double* out)
   if (column.settings.is_constant) return true;
   *out = (number - column.settings.mean) / column.settings.deviation;
   if (std::abs(*out) > std::numeric_limits<float>::max() ||
-      (takes_integers_ && *out != std::floor(*out))) {
+      (!is_floating(column.dtype) && *out != std::floor(*out))) {
     throw BadRow(schema_.place(row, column.position), ": ",
                  text::excerpt(row.cells[column.position]), " does not fit the model's input of ",
-                 input_.type.dtype);
+                 column.dtype);
   }
   return true;
 }
@@ -173,10 +190,19 @@ void RowEncoder::report_missing(const Row& row, Column& column) {
                   : "no category");
 }
 
-Tensor RowEncoder::to_input(std::span<const double> features) const {
-  const Shape shape = row_shape_.with_size(0, std::ssize(features) / num_features_);
-  // A Model checks that whole numbers fit its input's type as it converts them.
-  return Tensor::of(shape, features).cast(takes_integers_ ? DType::I64 : input_.type.dtype);
+NamedTensors RowEncoder::to_inputs(std::span<const double> features) const {
+  const int64_t rows = std::ssize(features) / num_features_;
+  NamedTensors tensors;
+  for (auto* first = const_cast<double*>(features.data()); const auto& [input, shape] : inputs_) {
+    const int64_t width = shape.num_elements();
+    // A Model checks that whole numbers fit its input's type as it converts them.
+    Tensor tensor = Tensor::uninitialized(
+        is_floating(input.type.dtype) ? input.type.dtype : DType::I64, {rows, width});
+    tensor.copy_from(Tensor::view(DType::F64, {rows, width}, {num_features_, 1}, first));
+    tensors.set(input.name, tensor.reshape(shape.with_size(0, rows)));
+    first += width;
+  }
+  return tensors;
 }
 
 }  // namespace weft::internal

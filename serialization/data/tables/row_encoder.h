@@ -1,4 +1,4 @@
-// TablePreprocessing at work: the one path from a table's rows to a graph's input.
+// TablePreprocessing at work: the one path from a table's rows to a graph's inputs.
 #pragma once
 
 #include <span>
@@ -29,13 +29,12 @@ class RowEncoder {
   RowEncoder(const ComputationGraph& graph, TableSchema& schema, std::span<const size_t> reserved,
              Use use);
 
-  const NamedType& input() const { return input_; }
   int64_t num_features() const { return num_features_; }
 
   /// Appends the row's features, or throws BadRow and appends nothing.
   void append(const Row& row, std::vector<double>& features);
-  /// The features of whole rows, as the input takes them.
-  Tensor to_input(std::span<const double> features) const;
+  /// The features of whole rows, as the inputs take them.
+  NamedTensors to_inputs(std::span<const double> features) const;
 
  private:
   struct Column {
@@ -43,12 +42,21 @@ class RowEncoder {
     size_t position = 0;
     NameIndex categories;
     int64_t width = settings.width();
+    /// Of its input.
+    DType dtype = DType::F32;
     bool has_warned_of_missing = false;
     bool has_warned_of_unknown = false;
   };
 
+  struct Fed {
+    NamedType input;
+    /// Of a batch of one.
+    Shape shape;
+  };
+
   void find_columns(const TablePreprocessing& table);
-  void find_row_shape(bool has_preprocessing);
+  void take_plain_columns(const std::vector<NamedType>& inputs, std::span<const size_t> reserved);
+  Shape row_shape(const NamedType& input, int64_t features, bool has_preprocessing) const;
   /// Each writes into zeros, and returns false if the cell is missing.
   bool write_number(const Row& row, const Column& column, double* out);
   bool write_category(const Row& row, Column& column, double* out);
@@ -59,14 +67,12 @@ class RowEncoder {
 
   TableSchema& schema_;
   Use use_;
-  NamedType input_;
+  std::vector<Fed> inputs_;
+  /// In the order of their inputs.
   std::vector<Column> columns_;
   TablePreprocessing::Gap missing_ = TablePreprocessing::Gap::Refuse;
   TablePreprocessing::Gap unknown_category_ = TablePreprocessing::Gap::Refuse;
   int64_t num_features_ = 0;
-  /// Of a batch of one.
-  Shape row_shape_;
-  bool takes_integers_ = false;
 };
 
 }  // namespace weft::internal

@@ -49,7 +49,7 @@ class TableBatches final : public BatchReader {
       InputBatch batch;
       fill(batch);
       if (!batch.ids.empty()) {
-        batch.inputs.set(table_->encoder.input().name, table_->encoder.to_input(features_));
+        batch.inputs = table_->encoder.to_inputs(features_);
         return batch;
       }
       open_next();

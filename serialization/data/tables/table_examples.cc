@@ -1,25 +1,29 @@
 #include <algorithm>
-#include <cmath>
-#include <set>
+#include <deque>
+#include <numeric>
 
 #include "weft/core/system/log.h"
 #include "weft/core/text/escaping.h"
+#include "weft/graph/targets.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/example_store.h"
 #include "weft/serialization/data/tables/column_survey.h"
-#include "weft/serialization/data/tables/numbers.h"
 #include "weft/serialization/data/tables/row_encoder.h"
 #include "weft/serialization/data/tables/stored_rows.h"
 #include "weft/serialization/data/tables/table_input.h"
+#include "weft/serialization/data/tables/target_column.h"
 #include "weft/serialization/data/tables/whole_table.h"
 
 namespace weft::internal {
 namespace {
 
-constexpr int64_t kMostNumberedClasses = 20;
-/// Up to here, numbers that count from 0 or 1 without a gap are as likely classes as quantities.
-constexpr int64_t kMostDoubtfulClasses = 100;
-constexpr int64_t kMostClasses = 100000;
+/// Null if the model predicts no such column.
+const TableTarget* find_target(const std::vector<TableTarget>& targets, const std::string& column) {
+  const auto found = std::ranges::find(targets, column_key(column), [](const TableTarget& target) {
+    return column_key(target.name);
+  });
+  return found == targets.end() ? nullptr : &*found;
+}
 
 class TableExamples final : public ExampleStore {
  public:
@@ -28,36 +32,33 @@ class TableExamples final : public ExampleStore {
     kind = DataKind::Table;
     column_names = schema_.columns();
     on_skip = options.on_skip;
-    const TablePreprocessing* const trained =
-        graph != nullptr && graph->metadata().table ? &*graph->metadata().table : nullptr;
-    if (options.target.empty() && (trained == nullptr || trained->target.empty())) {
-      throw InvalidArgument(schema_.name(), ": name the column to predict with `.target`; ",
-                            schema_.describe_columns());
-    }
-    target_ = options.target.empty() ? schema_.require(trained->target, "the model's target")
-                                     : schema_.require(options.target, "`.target`");
+    const std::vector<TableTarget> trained =
+        graph != nullptr ? targets_of(*graph) : std::vector<TableTarget>(1);
+    const std::vector<TargetOptions> wanted = add_targets(options, trained);
     if (!options.id_column.empty()) id_ = schema_.require(options.id_column, "`.id_column`");
-    if (trained != nullptr) schema_.add_markers(trained->missing_markers);
-    const bool is_trained_target =
-        trained != nullptr && column_key(trained->target) == column_key(target_name());
+    if (graph != nullptr && graph->metadata().table)
+      schema_.add_markers(graph->metadata().table->missing_markers);
     read_rows(input);
-    if (is_trained_target)
-      schema_.set_notation(target_, {trained->target_decimal, trained->target_unit});
-
-    if (options.task) {
-      task = *options.task;
-    } else if (is_trained_target) {
-      task = graph->metadata().class_names.empty() ? Task::Regression : Task::Classification;
-    } else {
-      task = evident_task(graph != nullptr ? count_outputs(*graph) : 0);
+    keep_rows([](const TargetColumn& target, const Row& row) { return !target.is_missing(row); });
+    for (size_t i = 0; TargetColumn& target : targets_) {
+      const TableTarget* const known = find_target(trained, target.name());
+      if (known != nullptr) schema_.set_notation(target.column(), {known->decimal, known->unit});
+      const bool has_output = graph != nullptr && i < graph->outputs().size();
+      target.task = wanted[i].task ? *wanted[i].task
+                    : known != nullptr
+                        ? (known->class_names.empty() ? Task::Regression : Task::Classification)
+                        : target.evident_task(
+                              has_output ? count_outputs(*graph, graph->outputs()[i].name) : 0);
+      ++i;
     }
-    // A model that names its classes settles which spellings are one.
-    const bool knows_classes = graph != nullptr && !graph->metadata().class_names.empty();
-    if (task == Task::Regression) {
-      read_targets();
-    } else {
-      read_classes(knows_classes ? true : schema_.keeps_case());
+    keep_rows(&TargetColumn::is_labelled);
+    for (TargetColumn& target : targets_) {
+      // A model that names its classes settles which spellings are one.
+      const TableTarget* const known =
+          &target == &targets_[0] ? trained.data() : find_target(trained, target.name());
+      target.read(known != nullptr && !known->class_names.empty() ? true : schema_.keeps_case());
     }
+    static_cast<LabelSet&>(*this) = targets_[0];
   }
 
   int64_t size() const override { return std::ssize(usable_); }
@@ -69,38 +70,40 @@ class TableExamples final : public ExampleStore {
   }
 
   std::string label_place(int64_t example) const override {
-    return schema_.place(StoredRows::Cursor(rows_).at(usable_[example]), target_);
+    return targets_[0].label_place(example);
   }
 
   Metadata fit(ExampleList examples, const ColumnOptions& options) const override {
     TableSchema schema = schema_;
     std::vector<ColumnSurvey> surveys = plan_surveys(schema, options);
-    Moments target;
     StoredRows::Cursor cursor(rows_);
     for (const int64_t example : examples) {
       const Row& row = cursor.at(usable_[example]);
       for (ColumnSurvey& survey : surveys) survey.add(row);
-      if (task == Task::Regression) target.add(targets_[example]);
     }
     for (ColumnSurvey& survey : surveys) {
       if (!survey.needs_all_values()) continue;
       for (const int64_t example : examples) survey.add_value(cursor.at(usable_[example]));
     }
-    TablePreprocessing table = {.missing = options.missing,
-                                .unknown_category = options.unknown_category,
-                                .target = target_name(),
-                                .target_mean = target.mean(),
-                                .target_deviation = target.deviation(),
-                                .missing_markers = schema_.markers()};
-    if (task == Task::Regression) {
-      table.target_decimal = schema_.notation(target_).decimal;
-      table.target_unit = schema_.notation(target_).unit;
-    }
+    Metadata metadata;
+    TablePreprocessing& table =
+        metadata.table.emplace(TablePreprocessing{.missing = options.missing,
+                                                  .unknown_category = options.unknown_category,
+                                                  .missing_markers = schema_.markers()});
+    set_first_target(metadata, targets_[0].fit(examples));
+    for (size_t i = 1; i < targets_.size(); ++i)
+      table.further_targets.push_back(targets_[i].fit(examples));
+    const std::vector<std::string> inputs = assign_inputs(options);
     std::optional<std::string> counter;
     for (const ColumnSurvey& survey : surveys) {
-      if (auto column = survey.conclude(on_skip != nullptr, options.most_one_hot)) {
+      const std::string& input = inputs[survey.column()];
+      const bool is_alone = !input.empty() && options.inputs.at(input).size() == 1;
+      if (auto column = survey.conclude(on_skip != nullptr, is_alone ? 0 : options.most_one_hot)) {
         schema.require(column->name, "the model");  // Two of one name could not be told apart.
         if (is_row_number(survey)) counter = column->name;
+        column->input = input;
+        if (is_alone && column->is_indexed)
+          column->marks_missing = false;  // The index 0 says that.
         table.columns.push_back(std::move(*column));
       }
     }
@@ -110,58 +113,87 @@ class TableExamples final : public ExampleStore {
                         "`.ignored`, or to `.numeric` if it is a quantity");
     }
     if (table.columns.empty()) throw FormatError(name, ": no column is left to learn from");
-    return {.table = std::move(table)};
+    return metadata;
   }
 
-  NamedType input_type(const Metadata& metadata) const override {
-    const int64_t plain = std::ssize(schema_.columns()) - std::ssize(reserved());
-    const int64_t features = metadata.table ? metadata.table->num_features() : plain;
-    return {"features", {.sizes = {"batch", features}}};
+  NamedType input_type(const Metadata&) const override {
+    return {"features",
+            {.sizes = {"batch", std::ssize(schema_.columns()) - std::ssize(reserved())}}};
   }
 
   Feed feed(const ComputationGraph& graph, ExampleList examples,
             const Augmentation&) const override {
-    const TablePreprocessing table = graph.metadata().table.value_or(TablePreprocessing{});
-    require_suits(graph, table);
     const auto schema = std::make_shared<TableSchema>(schema_);
-    const auto encoder =
-        std::make_shared<RowEncoder>(graph, *schema, reserved(), RowEncoder::Use::Examples);
-    const ClassLabels labels(*this, graph);
     Feed feed = {.examples = {examples.begin(), examples.end()},
                  .is_in_memory = rows_.is_in_memory()};
-    if (task == Task::Classification) feed.examples = labels.known(examples);
+    std::vector<std::function<NamedTensors(ExampleList)>> labellers;
+    for (const TargetColumn& target : targets_) {
+      const TableTarget stored = suiting_target(graph, target);
+      if (target.task == Task::Regression) {
+        labellers.emplace_back([&target, stored](ExampleList batch) {
+          return NamedTensors{{stored.output, target.scaled(batch, stored)}};
+        });
+        continue;
+      }
+      const ClassLabels labels(target, graph, stored.output);
+      feed.examples = labels.known(feed.examples);
+      labellers.emplace_back(std::bind_front(&ClassLabels::of, labels));
+    }
+    const auto encoder =
+        std::make_shared<RowEncoder>(graph, *schema, reserved(), RowEncoder::Use::Examples);
     remove_bad_rows(feed.examples, *encoder);
-    feed.read = [this, schema, encoder, labels, output = graph.outputs()[0].name,
-                 mean = table.target_mean,
-                 deviation = table.target_deviation](ExampleList batch, const Random&) {
+    feed.read = [this, schema, encoder, labellers](ExampleList rows, const Random&) {
       StoredRows::Cursor cursor(rows_);
       std::vector<double> features;
-      std::vector<float> targets;
-      for (const int64_t example : batch) {
-        encoder->append(cursor.at(usable_[example]), features);
-        if (task == Task::Classification) continue;
-        targets.push_back(static_cast<float>((targets_[example] - mean) / deviation));
+      for (const int64_t example : rows) encoder->append(cursor.at(usable_[example]), features);
+      Batch batch(encoder->to_inputs(features));
+      for (const auto& labeller : labellers) {
+        for (const auto& [output, labels] : labeller(rows)) batch.labels.set(output, labels);
       }
-      return Batch({{encoder->input().name, encoder->to_input(features)}},
-                   task == Task::Classification
-                       ? labels.of(batch)
-                       : NamedTensors{{output, Tensor::of({std::ssize(batch)}, targets)}});
+      return batch;
     };
     return feed;
   }
 
  private:
-  const std::string& target_name() const { return schema_.columns()[target_]; }
+  /// Those of the options, or else of the model. Returns what was asked for.
+  std::vector<TargetOptions> add_targets(const ExampleOptions& options,
+                                         const std::vector<TableTarget>& trained) {
+    const bool is_given = !options.target.empty();
+    std::vector<TargetOptions> wanted = {
+        {is_given ? options.target : trained[0].name, options.task}};
+    if (wanted[0].name.empty())
+      throw InvalidArgument(schema_.name(), ": name the column to predict with `.target`; ",
+                            schema_.describe_columns());
+    if (const TableTarget* const known = find_target(trained, wanted[0].name);
+        known != nullptr && known != trained.data())
+      throw InvalidArgument(schema_.name(), ": the first `.target` must be the model's first, '",
+                            trained[0].name, "'");
+    wanted.insert(wanted.end(), options.further_targets.begin(), options.further_targets.end());
+    for (size_t i = 1; !is_given && options.further_targets.empty() && i < trained.size(); ++i)
+      wanted.push_back({trained[i].name});
+    for (const TargetOptions& each : wanted) {
+      const size_t column =
+          schema_.require(each.name, is_given ? "`.target`" : "the model's target");
+      if (std::ranges::count(targets_, column, &TargetColumn::column) > 0)
+        throw InvalidArgument(schema_.name(), ": `.target` names the column '", each.name,
+                              "' twice");
+      targets_.emplace_back(schema_, rows_, usable_, column).on_skip = on_skip;
+    }
+    return wanted;
+  }
 
   std::vector<size_t> reserved() const {
-    if (id_ && *id_ != target_) return {target_, *id_};
-    return {target_};
+    std::vector<size_t> columns(targets_.size());
+    std::ranges::transform(targets_, columns.begin(), &TargetColumn::column);
+    if (id_ && std::ranges::count(columns, *id_) == 0) columns.push_back(*id_);
+    return columns;
   }
 
   /// Quantities in order are common in a regression, but seldom start at 0 or 1.
   bool is_row_number(const ColumnSurvey& survey) const {
     const std::optional<double>& first = counters_[survey.column()];
-    return survey.kind() == ColumnSurvey::Kind::Unstated && first &&
+    return !survey.is_asked_for() && first &&
            (task == Task::Classification || *first == 0 || *first == 1);
   }
 
@@ -178,101 +210,47 @@ class TableExamples final : public ExampleStore {
                   ": the table ends in sums or means from here, which are left out");
     }
     learn_notations(rows_, count, schema_);
-    // The model could only give a date as a number.
-    schema_.set_notation(target_, {.unit = schema_.notation(target_).unit});
     counters_ = find_counters(rows_, count);
-    find_labelled_rows(count);
+    for (TargetColumn& target : targets_) target.survey(count);
+    usable_.resize(count);
+    std::iota(usable_.begin(), usable_.end(), 0);
   }
 
-  void find_labelled_rows(int64_t count) {
+  /// Skips or refuses the rows that have no label at all.
+  template <typename Test>
+  void keep_rows(const Test& has_label) {
     StoredRows::Cursor cursor(rows_);
-    int64_t words = 0;
-    for (int64_t index = 0; index < count; ++index) {
-      const std::string_view label = cursor.at(index).cells[target_];
-      if (!schema_.is_missing(label)) words += Readings(Amount(label).number).is_number() ? -1 : 1;
-    }
-    for (int64_t index = 0; index < count; ++index) {
-      run_or_skip<BadRow>(on_skip, [&] {
+    std::erase_if(usable_, [&](int64_t index) {
+      return !run_or_skip<BadRow>(on_skip, [&] {
         const Row& row = cursor.at(index);
-        const std::string_view label = row.cells[target_];
-        if (schema_.is_missing(label) && (words <= 0 || !schema_.may_be_a_word(label)))
-          refuse_missing_label(row);
-        usable_.push_back(index);
+        if (std::ranges::count_if(targets_, [&](TargetColumn& target) {
+              return std::invoke(has_label, target, row);
+            }) > 0)
+          return;
+        const size_t column = targets_[0].column();
+        throw BadRow(
+            schema_.place(row, column), ": the label is missing (",
+            text::excerpt(row.cells[column]),
+            "); `.on_skip` leaves such rows out, and `.missing` says which cells are missing");
       });
-    }
+    });
   }
 
-  [[noreturn]] void refuse_missing_label(const Row& row) const {
-    throw BadRow(schema_.place(row, target_), ": the label is missing (",
-                 text::excerpt(row.cells[target_]),
-                 "); `.on_skip` leaves such rows out, and `.missing` says which cells are missing");
-  }
-
-  Task evident_task(int64_t outputs) const {
-    std::set<double> values;
-    int64_t words = 0;
-    bool has_fraction = false;
-    bool are_positions = outputs > 1;
-    StoredRows::Cursor cursor(rows_);
-    const bool has_unit = !schema_.notation(target_).unit.empty();
-    for (const int64_t index : usable_) {
-      const std::string_view cell = cursor.at(index).cells[target_];
-      const Readings readings(has_unit ? Amount(cell).number : cell);
-      const double number = readings.with_point.value_or(readings.with_comma.value_or(0));
-      words += readings.is_number() ? 0 : 1;
-      has_fraction |= number != std::floor(number);
-      are_positions &= number >= 0 && number < static_cast<double>(outputs);
-      if (readings.is_number() && values.size() <= kMostDoubtfulClasses) values.insert(number);
-    }
-    const int64_t numbers = size() - words;
-    // A few words among quantities are mistakes, to be reported as such.
-    if (words >= numbers) return Task::Classification;
-    if (has_fraction || has_unit) return Task::Regression;
-    const int64_t count = std::ssize(values);
-    const bool do_repeat = count * 2 <= numbers;
-    if (are_positions || (do_repeat && count <= kMostNumberedClasses)) return Task::Classification;
-    const double first = *values.begin();
-    if (outputs == 0 && do_repeat && count <= kMostDoubtfulClasses && (first == 0 || first == 1) &&
-        *values.rbegin() == first + static_cast<double>(count - 1)) {
-      throw FormatError(schema_.name(), ", column '", target_name(), "': its numbers ", first,
-                        " to ", *values.rbegin(),
-                        " could be classes or a quantity; say which with `.task`");
-    }
-    return Task::Regression;
-  }
-
-  void read_classes(std::optional<bool> keeps_case) {
-    Vocabulary values(keeps_case);
-    StoredRows::Cursor cursor(rows_);
-    for (const int64_t index : usable_) {
-      classes.push_back(values.add(cursor.at(index).cells[target_]));
-      if (values.size() > kMostClasses) {
-        throw Unsupported(schema_.name(), ", column '", target_name(),
-                          "': it has more classes than the limit of ", kMostClasses);
+  /// By column, the input that the options give it, if any.
+  std::vector<std::string> assign_inputs(const ColumnOptions& options) const {
+    std::vector<std::string> inputs(schema_.columns().size());
+    std::vector<size_t> taken = reserved();
+    for (const std::string& column : options.ignored)
+      taken.push_back(schema_.require(column, "`.ignored`"));
+    for (const auto& [input, columns] : options.inputs) {
+      for (const std::string& column : columns) {
+        const size_t position = schema_.require(column, "`.inputs`");
+        if (std::ranges::count(taken, position) > 0 || !inputs[position].empty())
+          throw InvalidArgument("`.inputs` names the column '", column, "', which has another use");
+        inputs[position] = input;
       }
     }
-    if (!values.first_doubt().empty()) {
-      throw FormatError(schema_.name(), ", column '", target_name(), "': ", values.first_doubt(),
-                        " could be one class or two; say which with `.keeps_case`");
-    }
-    if (!values.first_merger().empty()) {
-      log_message(LogLevel::Warning, schema_.name(), ", column '", target_name(),
-                  "': spellings such as ", values.first_merger(), " count as one class");
-    }
-    set_classes(values.values());
-  }
-
-  void read_targets() {
-    StoredRows::Cursor cursor(rows_);
-    for (const int64_t index : std::exchange(usable_, {})) {
-      run_or_skip<BadRow>(on_skip, [&] {
-        const Row& row = cursor.at(index);
-        const std::optional<double> target = schema_.number(row, target_);
-        if (!target) refuse_missing_label(row);
-        targets_.push_back(*target);
-        usable_.push_back(index);
-      });
-    }
+    return inputs;
   }
 
   std::vector<ColumnSurvey> plan_surveys(TableSchema& schema, const ColumnOptions& options) const {
@@ -291,24 +269,37 @@ class TableExamples final : public ExampleStore {
     state(options.ignored, "`.ignored`", std::nullopt);
     state(options.categorical, "`.categorical`", Kind::Categorical);
     state(options.numeric, "`.numeric`", Kind::Numeric);
+    const std::vector<std::string> inputs = assign_inputs(options);
     std::vector<ColumnSurvey> surveys;
     for (size_t column = 0; column < kinds.size(); ++column) {
-      if (const auto& stated = kinds[column]) surveys.emplace_back(schema, column, *stated);
+      if (const auto& stated = kinds[column])
+        surveys.emplace_back(schema, column, *stated,
+                             stated != Kind::Unstated || !inputs[column].empty());
     }
     return surveys;
   }
 
-  void require_suits(const ComputationGraph& graph, const TablePreprocessing& table) const {
-    if (std::ranges::count(table.columns, target_name(), &TableColumn::name) > 0) {
-      throw InvalidArgument(name, ": the target '", target_name(),
+  /// What the model stores about the output that is to predict this column.
+  TableTarget suiting_target(const ComputationGraph& graph, const TargetColumn& target) const {
+    const std::optional<TablePreprocessing>& table = graph.metadata().table;
+    if (table && std::ranges::count(table->columns, target.name(), &TableColumn::name) > 0)
+      throw InvalidArgument(name, ": the target '", target.name(),
                             "' is one of the model's inputs");
+    const std::vector<TableTarget> trained = targets_of(graph);
+    const TableTarget* const stored =
+        &target == &targets_[0] ? trained.data() : find_target(trained, target.name());
+    if (stored == nullptr) {
+      throw InvalidArgument(name, ": no output of the model predicts the column '", target.name(),
+                            "'; make another model with `make_network()`");
     }
-    if (task == Task::Regression && count_outputs(graph) > 1) {
-      throw InvalidArgument(name, ": the column '", target_name(),
-                            "' is taken for a quantity, but ", "the model's output is ",
-                            graph.outputs()[0].type,
-                            "; set `.task` to classification, or use `.new_head`");
+    if (count_outputs(graph, stored->output) > 1 && target.task == Task::Regression) {
+      throw InvalidArgument(
+          name, ": the column '", target.name(),
+          "' is taken for a quantity, but the model's output is ",
+          std::ranges::find(graph.outputs(), stored->output, &NamedType::name)->type,
+          "; set `.task` to classification, or use `.new_head`");
     }
+    return *stored;
   }
 
   void remove_bad_rows(std::vector<int64_t>& examples, RowEncoder& encoder) const {
@@ -322,14 +313,13 @@ class TableExamples final : public ExampleStore {
   }
 
   TableSchema schema_;
-  size_t target_ = 0;
   std::optional<size_t> id_;
   StoredRows rows_;
   /// By column, as `find_counters` gives them.
   std::vector<std::optional<double>> counters_;
-  /// For each example, its row and a regression's target.
+  /// For each example, its row.
   std::vector<int64_t> usable_;
-  std::vector<double> targets_;
+  std::deque<TargetColumn> targets_;
 };
 
 }  // namespace

@@ -173,7 +173,8 @@ std::optional<Wires> write_recurrent(const VertexCall& call, const RecurrentLaye
   const std::optional<Attributes> settings = recurrent_settings(layer);
   // The list is shorter if the vertex shares weights with itself.
   const size_t num_weights = layer.layers * layer.directions() * layer.weights_per_direction();
-  if (!settings || call.node.weights.size() != num_weights) return std::nullopt;
+  if (!settings || call.inputs.size() > 1 || call.node.weights.size() != num_weights)
+    return std::nullopt;
 
   /// [leading..., directions, batch, units] -> [leading..., batch, directions * units].
   const auto join_directions = [&](Wire x, bool has_time) {

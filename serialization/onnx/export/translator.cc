@@ -4,6 +4,16 @@
 
 namespace weft::internal::exporting {
 
+namespace {
+
+Wires refuse_op(const Call& call) {
+  const std::string_view op = call.node.op->name;
+  throw Unsupported("the op '", op == "custom" ? call.attributes.text("op") : op,
+                    "' is not in ONNX");
+}
+
+}  // namespace
+
 const Rules& all_rules() {
   static const Rules rules = [] {
     Rules all;
@@ -12,6 +22,7 @@ const Rules& all_rules() {
                               control_rules, selection_rules, quantization_rules}) {
       all.merge(family());
     }
+    for (const char* op : {"ctc", "custom", "gradient"}) all.emplace(op, refuse_op);
     return all;
   }();
   return rules;
@@ -45,7 +56,8 @@ Wires Translator::results_of(const Node& node) {
     if (out_.opset() < kOldestOpsetForOps)
       throw Unsupported("it needs opset ", kOldestOpsetForOps, " or a later one");
     const auto rule = all_rules().find(node.op->name);
-    if (rule == all_rules().end()) throw Unsupported("the op '", node.op->name, "' is not in ONNX");
+    if (node.op->is_guard) return {};
+    if (rule == all_rules().end()) return refuse_op(call);
     if (node.results.size() == 1) {
       if (const auto idiom = write_idiom(*this, builder_.value(node.results[0]))) return {*idiom};
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/graph/adapters.h"
 #include "weft/graph/loose_inputs.h"
 #include "weft/graph/lowering.h"
 #include "weft/serialization/onnx/export/definitions.h"
@@ -10,10 +11,11 @@
 namespace weft::internal::exporting {
 namespace {
 
-bool has_rounded_weight(const GraphData& graph, const GraphNode& node) {
-  return std::ranges::any_of(node.weights, [&](const std::string& name) {
-    return graph.weights.at(name).steps.has_value();
-  });
+bool has_changed_weight(const GraphData& graph, const GraphNode& node) {
+  return has_adapter(graph, node) ||
+         std::ranges::any_of(node.weights, [&](const std::string& name) {
+           return graph.weights.at(name).steps.has_value();
+         });
 }
 
 bool needs_blocks(const Function& function) {
@@ -33,7 +35,7 @@ int choose_opset(const ComputationGraph& graph) {
   bool is_edited = false;
   for (const GraphNode& node : graph.nodes()) {
     if (const std::optional<Operation> operation = operation_of(node);
-        operation && !has_rounded_weight(graph.data(), node)) {
+        operation && !has_changed_weight(graph.data(), node)) {
       imported.insert(operation->opset);
     } else {
       is_edited = true;
@@ -110,7 +112,7 @@ class GraphExport {
                                                                   : call.weight(port.name));
 
     // An imported node knows nothing of masks, which its ops honour.
-    const auto operation = from_ops_ || is_masked || has_rounded_weight(graph_, node)
+    const auto operation = from_ops_ || is_masked || has_changed_weight(graph_, node)
                                ? std::nullopt
                                : operation_of(node);
     std::optional<Wires> results;
@@ -128,11 +130,10 @@ class GraphExport {
   Wires write_ops(const VertexCall& call, size_t first_node) {
     translator_.forget_producers();
     translator_.translate(first_node);
-    if (!from_ops_ && out_.opset() >= kOldestOpsetForOps) {
-      if (const std::optional<Wires> whole = write_layer(call)) return *whole;
-    }
     Wires results;
-    for (const NamedType& output : call.node.outputs)
+    if (!from_ops_ && out_.opset() >= kOldestOpsetForOps)
+      results = write_layer(call).value_or(Wires());
+    for (const NamedType& output : std::span(call.node.outputs).subspan(results.size()))
       results.push_back(translator_.wire(lowering_.value(output.name)));
     return results;
   }

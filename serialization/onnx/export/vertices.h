@@ -29,7 +29,8 @@ struct VertexCall {
 
 // Each gives a wire for each of the vertex's outputs, or declines.
 
-/// For a built-in vertex that ONNX has an operator for, and that takes many ops.
+/// For a built-in vertex that ONNX has an operator for, and that takes many ops. It may leave
+/// the last outputs to the ops.
 std::optional<Wires> write_layer(const VertexCall& call);
 /// `computed` names the tensors that were the results of nodes, not initializers.
 std::optional<Wires> write_imported(const VertexCall& call, const Operation& operation,

@@ -144,18 +144,8 @@ Value take_along_wrapping(Value x, Value indices, int64_t axis) {
   return emit("take_along", {x, cast(indices, DType::I64)}, {{"axis", axis}, {"wraps", 1}});
 }
 
-Value positions_along(Value x, int axis) { return along_axis(iota(size_of(x, axis)), x, axis); }
-
 Value largest_along(Value x, int axis) {
   return emit("max", {x}, {{"axes", std::vector<int64_t>{axis}}, {"takes_empty", 1}});
-}
-
-Value position_of_extreme(Value x, int axis, bool largest, bool last) {
-  Value is_extreme = equal(x, largest ? max(x, {axis}, true) : min(x, {axis}, true));
-  if (is_floating(x.dtype())) is_extreme = is_extreme | not_equal(x, x);
-  const Value positions = positions_along(x, axis);
-  return last ? max(where(is_extreme, positions, 0), {axis}, true)
-              : min(where(is_extreme, positions, size_of(x, axis)), {axis}, true);
 }
 
 Value check(Value x, Value condition, std::string message) {

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "weft/ops/families/compositions.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/math.h"
 #include "weft/serialization/onnx/import/operators.h"
@@ -50,12 +51,8 @@ Value unsqueeze_axes(Value x, Value axes);
 /// `take` and `take_along`, where a negative index counts from the end.
 Value take_wrapping(Value x, Value indices, int64_t axis);
 Value take_along_wrapping(Value x, Value indices, int64_t axis);
-/// 0, 1, ... along one axis of `x`, in a shape that broadcasts against it.
-Value positions_along(Value x, int axis);
 /// The largest element along an axis, which stays with size 1. Of none, it is the lowest number.
 Value largest_along(Value x, int axis);
-/// The position of the first or last extreme along an axis, which stays with size 1. NaN wins.
-Value position_of_extreme(Value x, int axis, bool largest, bool last = false);
 
 /// `x`, unless `condition` turns out false. Then it throws Unsupported with the message.
 Value check(Value x, Value condition, std::string message);

@@ -7,6 +7,7 @@
 #include "weft/graph/vertices/rearrange.h"
 #include "weft/graph/vertices/recurrent.h"
 #include "weft/graph/vertices/sequence.h"
+#include "weft/ops/math.h"
 #include "weft/serialization/data/npy.h"
 
 namespace weft::test {
@@ -88,6 +89,26 @@ TEST_F(Runs, SeveralLossesThatCountDifferentThings) {
        .accumulate = 2},
       Dataset({{"x", random_floats({18, 4})}},
               {{"kind", random_classes({18}, 3)}, {"size", random_floats({18, 2}, 1)}}),
+      {.epochs = 7, .batch_size = 4});
+}
+
+TEST_F(Runs, ObjectivesWithNoiseAPenaltyAndALazyTable) {
+  GraphBuilder g;
+  const auto noisy = [](VertexContext& context, Value x) {
+    return x + context.random_normal(sizes_of(x));
+  };
+  const auto code = g.add("code", noisy,
+                          g.add("table", Embedding{100, 4}, g.input("ids", {"batch"}, DType::I64)));
+  const auto score = g.add("critic", Dense{1, Activation::Tanh}, code);
+  const auto penalty = [](Value y, Value x) { return mean(y + square(gradient(y, x))); };
+  fit(g.build({score, g.add("penalty", penalty, score, code)}),
+      {.objectives = {{"judge", {{"penalty"}}, {"critic"}, Sgd{0.1, 0.5}},
+                      {"forge",
+                       {{.output = score, .loss = Huber{}, .skips_missing = true}},
+                       {"table"},
+                       LazyAdam{0.01},
+                       2}}},
+      Dataset(random_classes({9}, 6), floats({9}, {1, NAN, 0, -1, NAN, NAN, 1, 0, 1})),
       {.epochs = 7, .batch_size = 4});
 }
 

@@ -17,7 +17,7 @@ struct NewFlags {
   std::string file;
   std::string widths;
   std::optional<int64_t> seed;
-  ColumnOptions columns;
+  ColumnFlags columns;
   MetadataFlags metadata;
   ComputeSettings compute;
 };
@@ -28,7 +28,7 @@ void make_new(NewFlags& flags) {
       .data = flags.data.options(),
       .kind = choose<Kind>("KIND", flags.kind, {{"mlp", Kind::Mlp}, {"resnet", Kind::ResNet}}),
       .seed = static_cast<uint64_t>(flags.seed.value_or(0)),
-      .columns = flags.columns,
+      .columns = flags.columns.options(),
       .overrides = flags.data.reading.added_to(flags.metadata.overrides())};
   if (!flags.widths.empty())
     options.widths = parse_numbers<int64_t>("--widths", flags.widths, "128,64");
@@ -59,7 +59,7 @@ Command new_command() {
                   {"--seed", "N", &flags->seed, "Of the first weights (default: 0)"}},
       .run = [flags] { make_new(*flags); }};
   flags->data.attach(command);
-  attach_column_flags(command, flags->columns);
+  flags->columns.attach(command);
   flags->compute.attach(command);
   flags->metadata.attach(command);
   return command;

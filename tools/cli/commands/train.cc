@@ -23,6 +23,9 @@ struct TrainFlags {
   ExampleFlags data;
   /// Those that a flag sets as they are. `training_options` adds the rest.
   tasks::TrainingOptions options;
+  ColumnFlags columns;
+  std::vector<std::string> losses;
+  std::string log_folder;
   double rate = 0;
   std::optional<double> weight_decay;
   std::optional<int64_t> seed;
@@ -39,6 +42,10 @@ struct TrainFlags {
 tasks::TrainingOptions training_options(TrainFlags& flags) {
   tasks::TrainingOptions options = flags.options;
   options.data = flags.data.options();
+  options.columns = flags.columns.options();
+  options.target_losses = choices_by_target("--loss", flags.losses);
+  if (auto for_all = options.target_losses.extract("")) options.loss = for_all.mapped();
+  options.log_folder = flags.log_folder;
   if (flags.rate > 0) options.learning_rate = flags.rate;
   options.weight_decay = flags.weight_decay.value_or(options.weight_decay);
   options.seed = flags.seed.value_or(0);
@@ -169,13 +176,15 @@ Command train_command() {
        {"--rate,--lr", "X", &flags->rate,
         "The highest learning rate (default: 0.003, or 0.0001 for large models)"},
        {"--weight-decay", "X", &flags->weight_decay, "AdamW's (default: 0.01)"},
-       {"--loss", "NAME", &flags->options.loss,
+       {"--loss", "[TARGET=]NAME", &flags->losses,
         "cross-entropy, binary, mse, mae or huber (default: told from the labels)"},
        {"--seed", "N", &flags->seed, "Of the order, the split and a new head (default: 0)"},
        {"--validation", "SHARE|DATA", &flags->validation,
         "Hold out this share, such as 0.1, or validate on other data"},
        {"--patience", "N", &flags->options.patience,
         "Stop after N epochs without a lower validation loss, and keep the best"},
+       {"--watch", "MEASURE", &flags->options.watch,
+        "Watch this for --patience instead, such as validation_accuracy"},
        {"--flip", "", &flags->options.augmentation.flip, "Mirror half of the pictures"},
        {"--random-crop", "", &flags->options.augmentation.crop, "Crop anywhere, not at the centre"},
        {"--shift", "N", &flags->options.augmentation.shift, "Move pictures by up to N pixels"},
@@ -183,6 +192,7 @@ Command train_command() {
         "Write it after every epoch, and on Ctrl-C (default then: OUT.checkpoint)"},
        {"--resume", "FILE", &flags->resume, "Go on from this checkpoint"},
        {"--report", "FILE.html", &flags->report, "Write a page with loss curves and metrics"},
+       {"--log-dir", "FOLDER", &flags->log_folder, "Write losses and measures for TensorBoard"},
        {"-q,--quiet", "", &flags->quiet, "Show no progress"}});
   command.add_group(
       "Fine-tuning",
@@ -196,7 +206,7 @@ Command train_command() {
         "Train these after all; may be repeated"},
        {"--quantize", "int8", &flags->bits,
         "Train with its rounding, and write a quantised model"}});
-  attach_column_flags(command, flags->options.columns);
+  flags->columns.attach(command);
   flags->compute.attach(command);
   flags->metadata.attach(command);
   flags->model.attach(command);

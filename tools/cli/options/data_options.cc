@@ -1,5 +1,6 @@
 #include "tools/cli/options/data_options.h"
 
+#include <algorithm>
 #include <memory>
 #include <set>
 
@@ -81,31 +82,71 @@ void ExampleFlags::attach(Command& command) {
       command.options.end(),
       {{"--data", "DATA", &path,
         "A folder with one subfolder per class, a table, an .npz, .npy or IDX file", kRequired},
-       {"--target", "NAME", &target, "The column, or the array, that holds the labels"},
+       {"--target", "NAME", &targets,
+        "The column, or the array, that holds the labels; repeat it for more columns"},
        {"--labels", "FILE", &labels, "The labels of an .npy or IDX file"},
-       {"--task", "classification|regression", &task, "Default: told from the labels"}});
+       {"--task", "[TARGET=]TASK", &tasks,
+        "classification or regression (default: told from the labels)"}});
   reading.attach(command);
 }
 
 ExampleOptions ExampleFlags::options() {
-  require_choice("--task", task, {"classification", "regression"});
+  std::map<std::string, std::string> chosen = choices_by_target("--task", tasks);
+  const auto task_of = [&](const std::string& target) {
+    return choose<Task>(
+        "--task", chosen[chosen.contains(target) ? target : ""],
+        {{"classification", Task::Classification}, {"regression", Task::Regression}});
+  };
+  for (const auto& [target, task] : chosen) {
+    if (!target.empty() && std::ranges::count(targets, target) == 0)
+      throw UsageError("--task names '", target, "', which is no --target");
+  }
   const InputOptions input = reading.options();
-  ExampleOptions options = {.target = target,
+  ExampleOptions options = {.target = targets.empty() ? "" : targets[0],
                             .labels = labels,
                             .table = input.table,
                             .id_column = input.id_column,
                             .on_skip = input.on_skip,
                             .is_prepared = input.is_prepared};
-  if (!task.empty()) options.task = task == "regression" ? Task::Regression : Task::Classification;
+  options.task = task_of(options.target);
+  for (size_t i = 1; i < targets.size(); ++i)
+    options.further_targets.push_back({targets[i], task_of(targets[i])});
   return options;
 }
 
-void attach_column_flags(Command& command, ColumnOptions& columns) {
-  command.add_group("Tables", {{"--ignore", "COLUMN", &columns.ignored,
-                                "Is no feature; may be repeated, as may the next two"},
-                               {"--categorical", "COLUMN", &columns.categorical,
-                                "Holds categories, even if numbers"},
-                               {"--numeric", "COLUMN", &columns.numeric, "Holds numbers"}});
+void ColumnFlags::attach(Command& command) {
+  command.add_group(
+      "Tables",
+      {{"--ignore", "COLUMN", &options_.ignored,
+        "Is no feature; may be repeated, as may the next three"},
+       {"--categorical", "COLUMN", &options_.categorical, "Holds categories, even if numbers"},
+       {"--numeric", "COLUMN", &options_.numeric, "Holds numbers"},
+       {"--input", "[NAME=]COLUMN", &inputs_, "Feeds the input of that name, or of its own"}});
+}
+
+ColumnOptions ColumnFlags::options() const {
+  ColumnOptions options = options_;
+  for (const std::string& given : inputs_) {
+    const size_t sign = given.find('=');
+    if (sign == 0 || given.empty() || given.ends_with('='))
+      throw UsageError("--input is COLUMN or NAME=COLUMN, not '", given, "'");
+    options.inputs[given.substr(0, sign)].push_back(given.substr(sign + 1));
+  }
+  return options;
+}
+
+std::map<std::string, std::string> choices_by_target(std::string_view option,
+                                                     const std::vector<std::string>& values) {
+  std::map<std::string, std::string> choices;
+  for (const std::string& value : values) {
+    const size_t sign = value.rfind('=');
+    const std::string target = sign == std::string::npos ? "" : value.substr(0, sign);
+    if (!choices.emplace(target, value.substr(sign + 1)).second)
+      throw UsageError(
+          option, " is given twice",
+          target.empty() ? "; write TARGET=... for one target alone" : " for '" + target + "'");
+  }
+  return choices;
 }
 
 }  // namespace weft::cli

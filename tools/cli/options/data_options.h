@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -46,13 +47,25 @@ struct ExampleFlags {
   ExampleOptions options();
 
   std::string path;
-  std::string target;
+  std::vector<std::string> targets;
   std::string labels;
-  std::string task;
+  std::vector<std::string> tasks;
   ReadingFlags reading;
 };
 
-/// Adds the flags that choose a table's features.
-void attach_column_flags(Command& command, ColumnOptions& columns);
+/// The flags that choose a table's features.
+class ColumnFlags {
+ public:
+  void attach(Command& command);
+  ColumnOptions options() const;
+
+ private:
+  ColumnOptions options_;
+  std::vector<std::string> inputs_;
+};
+
+/// Reads a repeated "[TARGET=]CHOICE". The choice for all targets has the empty name.
+std::map<std::string, std::string> choices_by_target(std::string_view option,
+                                                     const std::vector<std::string>& values);
 
 }  // namespace weft::cli

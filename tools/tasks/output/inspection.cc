@@ -138,6 +138,10 @@ std::string interface_text(const ComputationGraph& graph) {
     if (const auto& markers = metadata.table->missing_markers; !markers.empty())
       rows.push_back({"missing", text::list_of(markers)});
     if (!metadata.table->target.empty()) rows.push_back({"target", metadata.table->target});
+    for (const TableTarget& target : metadata.table->further_targets)
+      rows.push_back({"target", target.name + (target.class_names.empty()
+                                                   ? ""
+                                                   : ": " + text::list_of(target.class_names))});
   }
   if (!metadata.class_names.empty())
     rows.push_back({"classes", text::list_of(metadata.class_names)});

@@ -45,6 +45,7 @@ std::string in_words(const TableColumn& column) {
   if (column.is_constant)
     text = "always " + text::rounded(column.mean, 5) + " in training, so it is ignored";
   if (column.is_indexed) text += "; through an embedding";
+  if (!column.input.empty()) text += "; to the input " + column.input;
   if (!column.unit.empty()) text += "; in " + column.unit;
   if (!column.dates.empty()) text += "; a date, as days since 1970";
   if (column.decimal == ",") text += "; with a decimal comma";

@@ -8,6 +8,7 @@
 #include "weft/core/text/wording.h"
 #include "weft/graph/loose_inputs.h"
 #include "weft/graph/names.h"
+#include "weft/graph/targets.h"
 #include "weft/graph/wiring.h"
 #include "weft/serialization/data/npy.h"
 #include "weft/serialization/io/whole_file.h"
@@ -151,10 +152,11 @@ class Pass {
           common_rows(batch.inputs) == rows && common_rows(results.outputs) == rows;
       if (is_one_call && !follows_rows) return results;
       require_rows(results.outputs, rows);
-      const std::string& first = graph_.outputs()[0].name;
-      if (const Tensor* values = results.outputs.find(first); values && kind() == DataKind::Table) {
-        results.outputs.set(first,
-                            in_target_units(*values, graph_.metadata()).cast(values->dtype()));
+      for (const TableTarget& target : targets_) {
+        if (const Tensor* values = results.outputs.find(target.output);
+            values && kind() == DataKind::Table)
+          results.outputs.set(target.output,
+                              internal::in_units_of(target, *values).cast(values->dtype()));
       }
       for (const auto& [row, reason] : batch.reasons) {
         if (predictions_.unanswered++ >= kMostNotedReasons) continue;
@@ -186,6 +188,7 @@ class Pass {
   /// With the outputs that are asked for.
   ComputationGraph cut_;
   AnyBatchModel model_;
+  std::vector<TableTarget> targets_ = internal::targets_of(graph_);
   int64_t skipped_ = 0;
   std::optional<InputReader> reader_;
   Predictions predictions_;

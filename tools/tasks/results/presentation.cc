@@ -4,6 +4,7 @@
 
 #include "weft/graph/evaluation/predictions.h"
 #include "weft/graph/output_notes.h"
+#include "weft/graph/targets.h"
 #include "weft/tools/tasks/measuring.h"
 
 namespace weft::tasks {
@@ -28,10 +29,10 @@ Ranking::Scores kind_of_scores(const ComputationGraph& graph, const std::string&
 std::optional<Ranking> ranking_for(const ComputationGraph& graph, const NamedType& output,
                                    const PresentationOptions& options) {
   const bool is_first = output.name == graph.outputs()[0].name;
-  const std::vector<std::string>& names = graph.metadata().class_names;
+  const std::vector<std::string> names = internal::target_of(graph, output.name).class_names;
   const int64_t scores = count_scores(output.type);
   const int64_t classes = std::max<int64_t>(scores, 2);
-  const bool is_named = is_first && std::ssize(names) == classes;
+  const bool is_named = std::ssize(names) == classes;
   const bool is_likely = is_first && options.kind == DataKind::Pictures;
   if (options.values_only || scores == 0) return {};
   if (!is_named && (scores == 1 || (options.top == 0 && !is_likely))) return {};
@@ -50,13 +51,12 @@ Presentation present(const ComputationGraph& graph, const std::vector<NamedType>
                                .ids_are_numbers = options.kind != DataKind::Pictures &&
                                                   options.id_column.empty() &&
                                                   !options.has_several_inputs};
-  const Metadata& metadata = graph.metadata();
   for (const NamedType& output : outputs) {
-    const bool is_target = output.name == graph.outputs()[0].name && metadata.table &&
-                           !metadata.table->target.empty() && metadata.class_names.empty() &&
-                           count_scores(output.type) == 1;
-    presentation.readings[output.name] = {is_target ? metadata.table->target : output.name,
-                                          output.type, ranking_for(graph, output, options)};
+    const TableTarget target = internal::target_of(graph, output.name);
+    const bool is_target =
+        !target.name.empty() && target.class_names.empty() && count_scores(output.type) == 1;
+    presentation.readings[output.name] = {is_target ? target.name : output.name, output.type,
+                                          ranking_for(graph, output, options)};
   }
   return presentation;
 }

@@ -16,8 +16,9 @@ struct PresentationOptions {
   bool values_only = false;
 };
 
-/// For `outputs`, which are tensors of `graph`. Its first output is shown as classes if it names
-/// them or is given pictures, and any output of the form [rows, classes] if `top` is set.
+/// For `outputs`, which are tensors of `graph`. An output is shown as classes if the graph
+/// names them, the first if it is given pictures, and any output of the form [rows, classes] if
+/// `top` is set.
 Presentation present(const ComputationGraph& graph, const std::vector<NamedType>& outputs,
                      const PresentationOptions& options);
 

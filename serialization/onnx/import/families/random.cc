@@ -1,7 +1,5 @@
 // Operators that draw random numbers. A node's "seed" only tells its numbers from others'; the
 // model's seed and the number of the call decide them too.
-#include <numbers>
-
 #include "weft/serialization/onnx/import/element_type.h"
 #include "weft/serialization/onnx/import/lists.h"
 
@@ -26,12 +24,10 @@ Outputs draw_uniform(Call& call) {
   return as_stated(call, draw(call, stated_sizes(call)) * (call.real("high") - low) + low);
 }
 
-/// By Box and Muller's transform.
 Outputs draw_normal(Call& call) {
   const SizeList sizes = stated_sizes(call);
-  const Value radius = sqrt(log(1 - draw(call, sizes)) * -2);
-  const Value angle = draw(call, sizes, 1) * (2 * std::numbers::pi);
-  return as_stated(call, radius * cos(angle) * call.real("scale") + call.real("mean"));
+  const Value normal = normal_from(draw(call, sizes), draw(call, sizes, 1));
+  return as_stated(call, normal * call.real("scale") + call.real("mean"));
 }
 
 Outputs draw_bits(Call& call) {

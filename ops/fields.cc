@@ -1,4 +1,4 @@
-#include "weft/graph/fields.h"
+#include "weft/ops/fields.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "weft/graph/prefix_scope.h"
+#include "weft/ops/prefix_scope.h"
 
 namespace weft::detail {
 

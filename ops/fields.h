@@ -1,4 +1,4 @@
-// Turns the fields of a vertex into Attributes and back.
+// Turns the fields of a vertex or an op into Attributes and back.
 #pragma once
 
 #include <concepts>
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "weft/core/error.h"
-#include "weft/graph/prefix_scope.h"
 #include "weft/ops/attributes.h"
+#include "weft/ops/prefix_scope.h"
 #include "weft/ops/window.h"
 
 namespace weft::detail {
@@ -114,7 +114,7 @@ template <typename T>
 Attributes write_fields(T object) {
   Attributes attributes;
   FieldWriter writer(attributes);
-  object.fields(writer);
+  if constexpr (requires { object.fields(writer); }) object.fields(writer);
   return attributes;
 }
 
