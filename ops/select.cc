@@ -13,6 +13,7 @@
 #include "weft/ops/cpu/packing.h"
 #include "weft/ops/cpu/product.h"
 #include "weft/ops/cpu/unfolded_convolution.h"
+#include "weft/ops/cpu/window_gradients.h"
 #include "weft/ops/cpu/window_kernels.h"
 #include "weft/ops/cpu/winograd.h"
 #include "weft/ops/ir/shape_rules.h"
@@ -146,13 +147,15 @@ Kernel select_convolution(KernelRequest& request) {
 }
 
 Kernel select_convolution_backward_data(KernelRequest& request) {
-  return own_or({prepare_pointwise_backward_data, prepare_winograd_backward_data},
+  return own_or({prepare_pointwise_backward_data, prepare_winograd_backward_data,
+                 prepare_scattered_backward_data},
                 {onednn::prepare_convolution_backward_data, prepare_unfolded_backward_data},
                 request);
 }
 
 Kernel select_convolution_backward_weights(KernelRequest& request) {
-  return own_or({prepare_pointwise_backward_weights, prepare_winograd_backward_weights},
+  return own_or({prepare_pointwise_backward_weights, prepare_winograd_backward_weights,
+                 prepare_gathered_backward_weights},
                 {onednn::prepare_convolution_backward_weights, prepare_unfolded_backward_weights},
                 request);
 }

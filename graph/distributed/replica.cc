@@ -51,17 +51,14 @@ StepResults Replica::run(StepKind kind, const StepData* data, const Share& share
 Stepper::Tensors Replica::weigh(const StepData* data, const Share& share,
                                 const StepSettings& settings) {
   const double own_rows = data != nullptr ? static_cast<double>(share.rows.size()) : 0;
-  Stepper::Tensors weights = {{kFirstRowSetting, Tensor::scalar(share.first)}};
   // The terms of each loss, and then the rows.
   std::vector<double> counts(stepper_.options().losses.size());
   if (data != nullptr) {
-    counts =
-        stepper_
-            .execute(*stepper_.plan(StepKind::Count, *data), *data, settings, {.inputs = &weights})
-            .loss.counts;
+    counts = stepper_.execute(*stepper_.plan(StepKind::Count, *data), *data, settings).loss.counts;
   }
   counts.push_back(own_rows);
   const std::vector<double> totals = ranks_.sum(kStep, counts);
+  Stepper::Tensors weights;
   for (size_t i = 0; i < counts.size(); ++i) {
     // A loss without terms has been divided by 1.
     const double part = (counts[i] > 0 ? counts[i] : 1) / (totals[i] > 0 ? totals[i] : 1);

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace weft::internal {
@@ -18,6 +19,14 @@ struct LossMean {
   void reserve(size_t losses) {
     sums.reserve(losses);
     counts.reserve(losses);
+  }
+
+  /// Appends what a plan gave: for each loss, its mean and the number of its terms.
+  void append(std::span<const float> parts) {
+    for (size_t i = 0; i < parts.size(); i += 2) {
+      sums.push_back(double{parts[i]} * (parts[i + 1] > 0 ? parts[i + 1] : 1));
+      counts.push_back(parts[i + 1]);
+    }
   }
 
   /// Adds the losses of `other` to those from the position `first` on.

@@ -58,12 +58,16 @@ Function bind_data(Function function, const GraphData& graph, const StepData& da
               });
 }
 
+int64_t count_rows(const StepData& data) {
+  const bool has_rows = !data.inputs.empty() && data.inputs.begin()->tensor.rank() > 0;
+  return has_rows ? data.inputs.begin()->tensor.shape()[0] : 1;
+}
+
 /// Replaces the graph's outputs by those of the losses.
 Function with_losses(Function forward, const std::vector<WeightedLoss>& losses,
                      const StepData& data, StepKind kind) {
   const NamedTensors& labels = data.labels;
-  const bool has_rows = !data.inputs.empty() && data.inputs.begin()->tensor.rank() > 0;
-  const int64_t rows = has_rows ? data.inputs.begin()->tensor.shape()[0] : 1;
+  const int64_t rows = count_rows(data);
   FunctionBuilder builder(std::move(forward));
   std::optional<Mean> total;
   // The losses, the accuracies and the errors.
@@ -275,8 +279,8 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   if (kind == StepKind::InferenceGradients) kind = StepKind::Gradients;
   Function function =
       with_losses(bind_data(common.forward[key], graph, data), options.losses, data, kind);
-  if (kind == StepKind::Count || kind == StepKind::Share)
-    function = draw_for_share(std::move(function), data.inputs.begin()->tensor.shape()[0]);
+  if (kind == StepKind::Count || kind == StepKind::Share || kind == StepKind::Evaluate)
+    function = draw_for_share(std::move(function), count_rows(data));
   if (kind == StepKind::Count) {
     std::erase_if(function.outputs, [](const Port& port) { return port.role != Role::Data; });
     return without_totals(std::move(function));

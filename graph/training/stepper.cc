@@ -4,6 +4,7 @@
 
 #include "weft/core/system/thread_scope.h"
 #include "weft/graph/compiler/compile.h"
+#include "weft/graph/distributed/share_ports.h"
 #include "weft/graph/runtime/inputs.h"
 #include "weft/graph/training/trainer.h"
 #include "weft/graph/training/update.h"
@@ -54,7 +55,7 @@ StepData Stepper::conform(const Batch& batch) const {
           match_names(label_names_, labels, "set of labels")};
 }
 
-std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
+PlanCache::Key Stepper::key_of(StepKind kind, const StepData& data) const {
   PlanCache::Key key = {static_cast<int64_t>(kind), static_cast<int64_t>(data.piece),
                         active_threads()};
   for (const NamedTensors* tensors :
@@ -62,10 +63,18 @@ std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
     PlanCache::extend(key, *tensors);
   PlanCache::extend(key, data.inputs, graph().data().deciding_inputs);
   PlanCache::extend(key, data.found.tensors, data.found.deciding);
+  return key;
+}
+
+Function Stepper::function(StepKind kind, const StepData& data) {
+  return make_step_function(graph().data(), options(), kind, data, common_);
+}
+
+std::shared_ptr<const Plan> Stepper::plan(StepKind kind, const StepData& data) {
+  PlanCache::Key key = key_of(kind, data);
   PlanCache& cache = kind == StepKind::Count ? count_plans_ : plans_;
   if (auto known = cache.find(key)) return known;
-  return cache.add(std::move(key),
-                   compile(make_step_function(graph().data(), options(), kind, data, common_)));
+  return cache.add(std::move(key), compile(function(kind, data)));
 }
 
 Plan Stepper::compile(Function function) {
@@ -90,33 +99,49 @@ PlanSummary Stepper::explain(StepKind kind, const StepData& data, const StepSett
   return summarize(*plan(kind, discover(kind, data, settings).value_or(data)));
 }
 
+const void* Stepper::address_of(Role role, const std::string& name, const StepData& data,
+                                const StepSettings& settings) const {
+  const auto among = [&](const NamedTensors& tensors) {
+    const Tensor* const found = tensors.find(name);
+    return found != nullptr ? found->data() : nullptr;
+  };
+  switch (role) {
+    case Role::Data:
+      return among(data.inputs);
+    case Role::Label:
+      return among(data.labels);
+    case Role::Carry:
+      return among(data.carried);
+    case Role::Found:
+      return among(data.found.tensors);
+    case Role::Random:
+      return &settings.random_key;
+    case Role::Setting:
+      if (name == kFirstRowSetting) return &settings.first_row;
+      return name == kRateSetting   ? &settings.rate_factor
+             : name == kStepSetting ? &settings.update_number
+                                    : nullptr;
+    case Role::Gradient:
+      return nullptr;
+    default:
+      for (const Tensors* tensors : {&weights_, &update_state_}) {
+        if (const auto found = tensors->find(name); found != tensors->end())
+          return found->second.data();
+      }
+      return nullptr;
+  }
+}
+
 StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepSettings& settings,
                              const StepPorts& ports) {
-  const auto address_of = [&](const Plan::External& input) -> const void* {
-    switch (input.role) {
-      case Role::Data:
-        return data.inputs.at(input.name).data();
-      case Role::Label:
-        return data.labels.at(input.name).data();
-      case Role::Carry:
-        return data.carried.at(input.name).data();
-      case Role::Found:
-        return data.found.tensors.at(input.name).data();
-      case Role::Random:
-        return &settings.random_key;
-      case Role::Setting:
-        if (input.name == kRateSetting) return &settings.rate_factor;
-        if (input.name == kStepSetting) return &settings.update_number;
-        [[fallthrough]];
-      case Role::Gradient:
-        return ports.inputs->at(input.name).data();
-      default:
-        return (weights_.contains(input.name) ? weights_ : update_state_).at(input.name).data();
-    }
-  };
   std::vector<const void*> externals;
   externals.reserve(plan.inputs.size() + plan.outputs.size());
-  std::ranges::transform(plan.inputs, std::back_inserter(externals), address_of);
+  for (const Plan::External& input : plan.inputs) {
+    const void* const own = address_of(input.role, input.name, data, settings);
+    const bool is_port =
+        own == nullptr && (input.role == Role::Setting || input.role == Role::Gradient);
+    externals.push_back(is_port ? ports.inputs->at(input.name).data() : own);
+  }
 
   // Once the plan has written the weights, nothing may fail, not even an allocation.
   StepResults results;
@@ -138,10 +163,7 @@ StepResults Stepper::execute(const Plan& plan, const StepData& data, const StepS
   }
   const FlushDenormalsScope flush;
   workspace_.run(plan, externals, settings.row_numbers, ports.after_step);
-  for (size_t i = 0; i < parts.size(); i += 2) {
-    results.loss.sums.push_back(double{parts[i]} * (parts[i + 1] > 0 ? parts[i + 1] : 1));
-    results.loss.counts.push_back(parts[i + 1]);
-  }
+  results.loss.append(parts);
   return results;
 }
 
@@ -164,8 +186,7 @@ void throw_not_finite(const GuardFailure& failure, const std::string& cause) {
 std::string Stepper::diagnose(const StepData& data, const StepSettings& settings) {
   // The step is replayed without fusion, so that every vertex's result exists. An input is blamed
   // only through a vertex that it spoils, since behind a mask it may hold anything.
-  const Function replay =
-      make_step_function(graph().data(), options(), StepKind::Diagnose, data, common_);
+  const Function replay = function(StepKind::Diagnose, data);
   std::string clause;
   const auto examine = [&](std::string_view noun, const std::string& name, const Tensor* tensor,
                            bool has_rows) {

@@ -21,6 +21,8 @@ struct StepSettings {
   uint64_t random_key = 0;
   /// What errors call the batch's rows.
   std::span<const int64_t> row_numbers;
+  /// Where this rank's share starts in the batch.
+  int64_t first_row = 0;
 };
 
 struct StepResults {
@@ -43,6 +45,8 @@ struct StepPorts {
 class Stepper {
  public:
   using Tensors = std::map<std::string, Tensor>;
+  static constexpr size_t kMostPlans = 1024;
+  static constexpr int64_t kMostPlanBytes = int64_t{256} << 20;
 
   /// It writes into the weights of the goal's graph, which must be f32 unless they are quantised.
   explicit Stepper(Goal goal);
@@ -55,6 +59,11 @@ class Stepper {
 
   // The parts of `run`, for use within a ThreadScope of `options().threads`.
 
+  PlanCache::Key key_of(StepKind kind, const StepData& data) const;
+  Function function(StepKind kind, const StepData& data);
+  /// Null for a plan's input that is none of these, or that is empty.
+  const void* address_of(Role role, const std::string& name, const StepData& data,
+                         const StepSettings& settings) const;
   std::shared_ptr<const Plan> plan(StepKind kind, const StepData& data);
   Plan compile(Function function);
   StepResults execute(const Plan& plan, const StepData& data, const StepSettings& settings,
@@ -66,6 +75,7 @@ class Stepper {
   /// Its weights are the live ones, so it must not be handed out.
   const ComputationGraph& graph() const { return goal_.graph; }
   const TrainerOptions& options() const { return goal_.options; }
+  bool has_sparse_tables() const { return !common_.sparse_tables.empty(); }
   /// Write into these tensors; do not replace them.
   Tensors& update_state() { return update_state_; }
 
@@ -80,8 +90,6 @@ class Stepper {
   Tensors update_state_;
   CommonParts common_;
   ConstantCache constants_;
-  static constexpr size_t kMostPlans = 1024;
-  static constexpr int64_t kMostPlanBytes = int64_t{256} << 20;
   PlanCache plans_{kMostPlans, kMostPlanBytes};
   /// Apart, so that they do not crowd out the plans that they go with.
   PlanCache count_plans_{kMostPlans, kMostPlanBytes / 4};

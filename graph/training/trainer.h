@@ -57,7 +57,8 @@ class Trainer {
   void cancel() noexcept;
 
   /// Trains on one batch, and returns the loss it had before. Objectives take their turns on it in
-  /// order, each as a step of its own, and the result is the sum of their losses.
+  /// order, each as a step of its own but with the same random numbers. The result is the sum of
+  /// their losses.
   double step(const Batch& batch);
   double step(const Tensor& input, const Tensor& labels) { return step(Batch(input, labels)); }
   /// The same for one objective. The batch may lack what only the others need.

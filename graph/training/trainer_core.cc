@@ -61,7 +61,7 @@ double TrainerCore::rate_factor(size_t goal) {
 
 StepSettings TrainerCore::settings(size_t goal, std::span<const int64_t> row_numbers) {
   return {.update_number = history.updates_of(goal) + 1.0,
-          .random_key = random("steps").fork(history.batches).key(),
+          .random_key = random_key(history.batches),
           .row_numbers = row_numbers};
 }
 
@@ -73,19 +73,43 @@ LossMean TrainerCore::train(const Batch& batch, const Share& share, bool flush,
     throw Unsupported("a graph whose sizes or branches depend on its data trains on one rank only");
   LossMean loss = {std::vector<double>(first_losses.back()),
                    std::vector<double>(first_losses.back())};
+  std::vector<size_t> goals;
   for (size_t each = 0; each < steppers.size(); ++each) {
-    const Goal& aim = steppers[each].goal();
-    if (goal ? each != *goal : (history.rounds + 1) % aim.every != 0) continue;
-    const auto run = [&] { train_goal(each, batch, share, flush, loss); };
-    aim.name.empty() ? run()
-                     : with_context([&] { return join_text("objective '", aim.name, '\''); }, run);
+    if (goal ? each == *goal : (history.rounds + 1) % steppers[each].goal().every == 0)
+      goals.push_back(each);
+  }
+  if (train_jointly(goals, batch, loss)) goals.clear();
+  for (const int64_t first_step = history.batches; const size_t each : goals) {
+    const std::string& name = steppers[each].goal().name;
+    const auto run = [&] { train_goal(each, batch, share, flush, first_step, loss); };
+    name.empty() ? run() : with_context([&] { return join_text("objective '", name, '\''); }, run);
   }
   history.rounds += goal ? 0 : 1;
   return loss;
 }
 
+bool TrainerCore::train_jointly(const std::vector<size_t>& goals, const Batch& batch,
+                                LossMean& loss) {
+  if (goals.size() < 2 || world().size() > 1 ||
+      !std::ranges::all_of(goals, [&](size_t goal) { return JointSteps::suits(steppers[goal]); }))
+    return false;
+  std::vector<Turn> turns;
+  for (const size_t goal : goals) {
+    turns.push_back({goal, &steppers[goal], steppers[goal].conform(batch), settings(goal)});
+    turns.back().settings.rate_factor = rate_factor(goal);
+  }
+  const std::optional<std::vector<LossMean>> losses = joint_steps_.run(turns);
+  if (!losses) return false;
+  for (size_t i = 0; const size_t goal : goals) {
+    loss.add((*losses)[i++], first_losses[goal]);
+    ++history.updates_of(goal);
+  }
+  ++history.batches;
+  return true;
+}
+
 void TrainerCore::train_goal(size_t goal, const Batch& batch, const Share& share, bool flush,
-                             LossMean& loss) {
+                             int64_t first_step, LossMean& loss) {
   Stepper& stepper = steppers[goal];
   Replica* const replica =
       world().size() > 1 ? &replicas.try_emplace(goal, stepper, world()).first->second : nullptr;
@@ -104,6 +128,8 @@ void TrainerCore::train_goal(size_t goal, const Batch& batch, const Share& share
     const StepKind kind = updates ? StepKind::Update : StepKind::Accumulate;
     StepSettings next = settings(goal, share.rows);
     next.rate_factor = rate_factor(goal);
+    next.first_row = share.first;
+    next.random_key = random_key(first_step + index);
     StepData* const piece = index < std::ssize(pieces) ? &pieces[index] : nullptr;
     if (piece != nullptr) piece->carried = std::move(carried);
     const auto run = [&] {
@@ -116,7 +142,7 @@ void TrainerCore::train_goal(size_t goal, const Batch& batch, const Share& share
     StepResults results = index > 0 ? with_context(place, run) : run();
     carried = std::move(results.carried);
     loss.add(results.loss, first_losses[goal]);
-    ++history.batches;
+    history.batches = std::max(history.batches, first_step + index + 1);
     history.updates_of(goal) += updates ? 1 : 0;
     accumulated = updates ? 0 : accumulated + 1;
   }
@@ -147,8 +173,9 @@ Validation TrainerCore::evaluate(const DataSource& data, int64_t batch_size) {
     const Share share = world().share_of(rows);
     const Random draws = random("evaluation").fork(first);
     const Batch batch = read_share(data, share, draws);
-    const StepSettings drawing = {.random_key = draws.fork("noise").fork(share.first).key(),
-                                  .row_numbers = share.rows};
+    const StepSettings drawing = {.random_key = draws.fork("noise").key(),
+                                  .row_numbers = share.rows,
+                                  .first_row = share.first};
     for (size_t goal = 0; Stepper& stepper : steppers) {
       const int64_t losses = std::ssize(stepper.options().losses);
       LossMean own;

@@ -6,6 +6,7 @@
 
 #include "weft/graph/distributed/replica.h"
 #include "weft/graph/training/history.h"
+#include "weft/graph/training/joint_steps.h"
 #include "weft/graph/training/live_predictor.h"
 #include "weft/graph/training/stepper.h"
 #include "weft/graph/training/trainer.h"
@@ -74,7 +75,14 @@ struct TrainerCore {
   Doubt doubt = Doubt::Everything;
 
  private:
-  void train_goal(size_t goal, const Batch& batch, const Share& share, bool flush, LossMean& loss);
+  /// Its pieces draw the random numbers from the step `first_step` on.
+  void train_goal(size_t goal, const Batch& batch, const Share& share, bool flush,
+                  int64_t first_step, LossMean& loss);
+  /// False if these goals must take their turns one by one.
+  bool train_jointly(const std::vector<size_t>& goals, const Batch& batch, LossMean& loss);
+  uint64_t random_key(int64_t step) const { return random("steps").fork(step).key(); }
+
+  JointSteps joint_steps_;
 };
 
 /// `Trainer::fit`.

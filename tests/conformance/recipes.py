@@ -37,16 +37,15 @@ class Gan(nn.Module):
 
     def step(self, inputs, _, draws):
         real = inputs["only"]
-        fake = self.generator(draws.normal("noise", len(real), 4)).detach()
+        drawn = self.generator(draws.normal("noise", len(real), 4))
+        fake = drawn.detach()
         mix = (real + (fake - real) * draws.uniform("mix.0", len(real), 1)).requires_grad_()
         (slopes,) = torch.autograd.grad(self.critic(mix).sum(), mix, create_graph=True)
         penalty = (slopes.norm(dim=1) - 1).square().mean()
         loss = descend(self.judge, (self.critic(fake) - self.critic(real)).mean() + 0.1 * penalty)
         self.batches += 1
         if self.batches % 3 == 0:
-            draws.advance()
-            fake = self.generator(draws.normal("noise", len(real), 4))
-            loss += descend(self.forger, -self.critic(fake).mean())
+            loss += descend(self.forger, -self.critic(drawn).mean())
         return loss
 
 

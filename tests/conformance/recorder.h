@@ -3,8 +3,7 @@
 //
 //   before/WEIGHT, after/WEIGHT, losses
 //   STEP/inputs/NAME, STEP/labels/NAME
-//   draws/K/VERTEX.N: the uniform numbers that the Nth draw of a lambda starts with, in the Kth run
-//   of a plan
+//   STEP/draws/VERTEX.N: the first uniform numbers of the Nth draw of a lambda
 #pragma once
 
 #include "weft/weft.h"
@@ -18,12 +17,12 @@ class RecordingTrainer : public Trainer {
     static int trainers = 0;
     path_ = join_text("trainer", trainers++, ".npz");
     keep("before/", graph.weights());
-    for (int run = 0; run < 2 * kSteps; ++run) {
+    for (int step = 0; step < kSteps; ++step) {
       for (const GraphNode& node : graph.nodes()) {
         if (node.vertex.type() != "Lambda") continue;
-        const Random random = Random(options.seed).fork("steps").fork(run);
+        const Random random = Random(options.seed).fork("steps").fork(step);
         for (const std::string& label : {node.name + ".0", node.name + ".1"})
-          arrays_.set(join_text("draws/", run, '/', label),
+          arrays_.set(join_text(step, "/draws/", label),
                       random_uniform({1024}, random.fork(label)));
       }
     }

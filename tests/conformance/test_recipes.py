@@ -23,17 +23,13 @@ RECIPES = {
 
 
 class Draws:
-    """The random numbers that weft drew, in one run of a plan after another."""
+    """The random numbers that weft drew in one step."""
 
     def __init__(self, arrays):
         self.arrays = arrays
-        self.run = 0
-
-    def advance(self):
-        self.run += 1
 
     def uniform(self, label, *sizes):
-        return self.arrays[f"{self.run}/{label}"][: math.prod(sizes)].reshape(sizes)
+        return self.arrays[label][: math.prod(sizes)].reshape(sizes)
 
     def normal(self, vertex, *sizes):
         first, second = (self.uniform(f"{vertex}.{draw}", *sizes) for draw in (0, 1))
@@ -55,9 +51,8 @@ def test_the_first_steps_are_those_of_the_twin(name, tmp_path):
 
     twin = make_twin()
     twin.load_state_dict(under("before/"))
-    draws = Draws(under("draws/"))
     for step, loss in enumerate(recorded["losses"]):
+        draws = Draws(under(f"{step}/draws/"))
         expected = twin.step(under(f"{step}/inputs/"), under(f"{step}/labels/"), draws)
         assert loss == pytest.approx(expected, rel=1e-4, abs=1e-5), f"step {step}"
-        draws.advance()
     torch.testing.assert_close(under("after/"), dict(twin.state_dict()), rtol=1e-4, atol=1e-4)

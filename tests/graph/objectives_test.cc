@@ -148,6 +148,23 @@ TEST(Objectives, EachNeedsOnlyItsOwnInputsAndChangesOnlyItsOwnParameters) {
               HasSubstr("objective 'first'"));
 }
 
+TEST(Objectives, OnOneBatchDoWhatTheyWouldOneByOneEvenIfOneFails) {
+  TrainerOptions options = taking_turns();
+  options.objectives[1].every = 1;
+  Trainer together(two_tasks(), options);
+  Trainer apart(two_tasks(), options);
+  Batch all = both_tasks(5);
+  for (int step = 0; step < 3; ++step) {
+    const double first = apart.step("first", all);
+    EXPECT_NEAR(together.step(all), first + apart.step("second", all), 1e-6);
+  }
+  all.labels.set("b", Tensor::full(DType::F32, {5}, NAN));
+  EXPECT_THAT(refusal<NotFinite>([&] { together.step(all); }), HasSubstr("objective 'second'"));
+  apart.step("first", all);
+  EXPECT_EQ(difference(together.state().tensors, apart.state().tensors), "");
+  EXPECT_EQ(difference(together.graph().weights(), apart.graph().weights()), "");
+}
+
 TEST(Objectives, ACheckpointResumesThemAllWithTheirRates) {
   const ScratchFolder folder;
   const Batch all = both_tasks(5);

@@ -5,6 +5,8 @@
 
 #include "tests/support/graphs.h"
 #include "weft/core/loops/strides.h"
+#include "weft/core/system/thread_scope.h"
+#include "weft/ops/cpu/window_gradients.h"
 #include "weft/ops/ir/evaluate.h"
 
 namespace weft::test {
@@ -25,7 +27,11 @@ Tensor run_unfolded(std::string_view name, internal::Kernel (*prepare)(internal:
   return internal::evaluate(op, inputs, attributes).value()[0];
 }
 
-void expect_the_definition(const UnfoldedCase& given) {
+using Prepare = internal::Kernel (*)(internal::KernelRequest&);
+
+void expect_the_definition(const UnfoldedCase& given,
+                           Prepare of_data = internal::prepare_unfolded_backward_data,
+                           Prepare of_weights = internal::prepare_unfolded_backward_weights) {
   const int64_t groups = given.x[1] / given.weight[1];
   const auto per_axis = [&](int64_t n) { return std::vector<int64_t>(given.x.rank() - 2, n); };
   const Attributes attributes = {
@@ -77,10 +83,10 @@ void expect_the_definition(const UnfoldedCase& given) {
     return Tensor::of({shape.rank()}, std::vector<int64_t>(shape.begin(), shape.end()));
   };
   expect(y, sums);
-  expect(run_unfolded("convolution_backward_data", internal::prepare_unfolded_backward_data,
-                      {upstream, weight, sizes(given.x)}, attributes),
+  expect(run_unfolded("convolution_backward_data", of_data, {upstream, weight, sizes(given.x)},
+                      attributes),
          of_x);
-  expect(run_unfolded("convolution_backward_weights", internal::prepare_unfolded_backward_weights,
+  expect(run_unfolded("convolution_backward_weights", of_weights,
                       {x, upstream, sizes(given.weight)}, attributes),
          of_weight);
 }
@@ -95,6 +101,21 @@ TEST(UnfoldedConvolution, AllThreePassesFollowTheDefinition) {
        }) {
     SCOPED_TRACE(join_text(given.x, given.weight));
     expect_the_definition(given);
+  }
+}
+
+TEST(WindowGradients, FollowTheDefinition) {
+  // The kernels decline a batch that is small for the number of threads.
+  const internal::ThreadScope threads(2);
+  for (const UnfoldedCase& given : std::vector<UnfoldedCase>{
+           {{9, 5, 13, 10}, {67, 5, 4, 4}, 2, 1, 1},
+           {{8, 17, 6, 7}, {64, 17, 2, 3}, 2, 2, 3},
+           {{11, 6, 17}, {70, 6, 2}, 3, 1, 4},
+           {{31, 8, 3, 3}, {65, 8, 3, 3}},
+       }) {
+    SCOPED_TRACE(join_text(given.x, given.weight));
+    expect_the_definition(given, internal::prepare_scattered_backward_data,
+                          internal::prepare_gathered_backward_weights);
   }
 }
 

@@ -98,6 +98,35 @@ void gather(const WindowShape shape, const float* x, int64_t first, int64_t coun
   }
 }
 
+HWY_INLINE void add_run(const float* from, int64_t count, float* to) {
+  for_each_vector(count, [&](auto lanes) HWY_ATTR {
+    lanes.store(hn::Add(lanes.load(from), lanes.load(to)), to);
+  });
+}
+
+void scatter(const WindowShape shape, const float* windows, int64_t first, int64_t count,
+             float* x) {
+  const int64_t channels = shape.channels;
+  const int64_t line_floats = shape.across.input * channels;
+  const int64_t row_floats = shape.across.kernel * channels;
+  for (int64_t line = first / shape.across.output, column = first % shape.across.output; count > 0;
+       ++line, column = 0) {
+    float* const image = x + line / shape.down.output * shape.down.input * line_floats;
+    const Reach down(shape.down, line % shape.down.output);
+    const int64_t end = std::min(shape.across.output, column + count);
+    for (count -= end - column; column < end; ++column, windows += shape.window_floats()) {
+      const Reach across(shape.across, column);
+      const int64_t run = shape.across.dilation == 1 ? across.end - across.begin : 1;
+      for (int64_t row = down.begin; row < down.end; ++row) {
+        float* const cells = image + (down.start + row * shape.down.dilation) * line_floats;
+        for (int64_t cell = across.begin; cell < across.end; cell += run)
+          add_run(windows + row * row_floats + cell * channels, run * channels,
+                  cells + (across.start + cell * shape.across.dilation) * channels);
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace weft::internal::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -106,10 +135,16 @@ HWY_AFTER_NAMESPACE();
 namespace weft::internal {
 
 HWY_EXPORT(gather);
+HWY_EXPORT(scatter);
 
 void gather_windows(const WindowShape& shape, const float* x, int64_t first, int64_t count,
                     float* windows) {
   WEFT_DISPATCH(gather)(shape, x, first, count, windows);
+}
+
+void scatter_windows(const WindowShape& shape, const float* windows, int64_t first, int64_t count,
+                     float* x) {
+  WEFT_DISPATCH(scatter)(shape, windows, first, count, x);
 }
 
 }  // namespace weft::internal

@@ -1,4 +1,4 @@
-// The windows of channels-last images, and the loop that copies them into rows.
+// The windows of channels-last images, and the loops between them and rows.
 #pragma once
 
 #include <algorithm>
@@ -59,5 +59,8 @@ struct WholeWindows {
 /// numbered through the whole batch.
 void gather_windows(const WindowShape& shape, const float* x, int64_t first, int64_t count,
                     float* windows);
+/// Its adjoint: adds such windows to the cells that they lie on.
+void scatter_windows(const WindowShape& shape, const float* windows, int64_t first, int64_t count,
+                     float* x);
 
 }  // namespace weft::internal
