@@ -22,6 +22,7 @@ dependencies:
   - xxhash=0.8.*
   - fast_float=8.1.*
   - libutf8proc=2.*
+  - pcre2=10.*
   - dlpack=1.3.*
   - openmpi=5.0.*
   - gtest=1.17.*

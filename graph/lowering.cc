@@ -263,6 +263,25 @@ void Lowering::require_whole_sequence() {
   }
 }
 
+Function with_small_weights(Function function, const GraphData& graph) {
+  const auto is_small = [&](const Port& port) {
+    return is_weight(port.role) && graph.weights.at(port.name).tensor.dtype() != DType::F32;
+  };
+  if (std::ranges::none_of(function.inputs, is_small)) return function;
+  FunctionBuilder builder;
+  Values arguments;
+  for (const Port& port : function.inputs) {
+    TensorType type = function.type(port.value);
+    if (is_small(port)) type.dtype = graph.weights.at(port.name).tensor.dtype();
+    const Value input = builder.input(port.role, port.name, type);
+    arguments.push_back(is_small(port) ? emit("widen", {input}) : input);
+  }
+  const Values outputs = splice(builder, function, arguments);
+  for (size_t i = 0; const Port& port : function.outputs)
+    builder.output(port.role, port.name, outputs[i++]);
+  return builder.finish();
+}
+
 Function lower(const GraphData& graph, LoweringMode mode) {
   Lowering lowering(graph, mode);
   for (const GraphNode& node : graph.nodes) lowering.add(node);

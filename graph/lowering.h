@@ -112,6 +112,9 @@ class Lowering final : public VertexContext {
 /// The whole graph. Its weights are Parameter and State inputs.
 Function lower(const GraphData& graph, LoweringMode mode);
 
+/// Gives the inputs for weights of 16-bit floats that type, and widens them.
+Function with_small_weights(Function function, const GraphData& graph);
+
 /// Such as "vertex 'fc2' (Dense)".
 std::string describe(const GraphNode& node);
 

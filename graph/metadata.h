@@ -131,6 +131,44 @@ struct TablePreprocessing {
   friend bool operator==(const TablePreprocessing&, const TablePreprocessing&) = default;
 };
 
+/// How text becomes the model's tokens, and how a language model's become text.
+struct TextPreprocessing {
+  /// The content of a tokenizer.json.
+  std::string tokenizer;
+  /// The most tokens that the model takes, or 0 if that is not known.
+  int64_t max_tokens = 0;
+  /// Each text is put behind the prefix, and then perhaps into lower case.
+  std::string prefix;
+  bool lower_case = false;
+  /// The column of a table that holds the text, or the two that hold a pair.
+  std::vector<std::string> columns;
+
+  /// For a model that gives a vector for each token, how those become one: "mean", "first", "last"
+  /// or "max". Empty if it is not known.
+  std::string pooling;
+  /// Whether that vector is then scaled to length 1.
+  bool normalizes = false;
+
+  /// In Jinja. It may use these four, whose names are transformers'.
+  std::string chat_template;
+  std::string bos_token;
+  std::string eos_token;
+  std::string pad_token;
+  std::string unk_token;
+
+  /// Whether the first output scores the token that follows each step.
+  bool generates = false;
+  /// The tokens that end a reply.
+  std::vector<int64_t> stop_tokens;
+  /// How its makers sample, as in GenerationOptions.
+  double temperature = 0;
+  int64_t top_k = 0;
+  double top_p = 1;
+  double repetition_penalty = 1;
+
+  friend bool operator==(const TextPreprocessing&, const TextPreprocessing&) = default;
+};
+
 /// Every part is optional.
 struct Metadata {
   /// What the positions on the class axis of the first output stand for.
@@ -139,6 +177,7 @@ struct Metadata {
   std::optional<TablePreprocessing> table;
   /// Anything else, such as a description or a licence.
   std::map<std::string, std::string> properties;
+  std::optional<TextPreprocessing> text;
 
   friend bool operator==(const Metadata&, const Metadata&) = default;
 };

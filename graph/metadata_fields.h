@@ -87,6 +87,27 @@ void metadata_fields(MaybeConst<TablePreprocessing> auto& settings, const auto& 
   WEFT_FIELD(further_targets);
 }
 
+void metadata_fields(MaybeConst<TextPreprocessing> auto& settings, const auto& visit) {
+  WEFT_FIELD(tokenizer);
+  WEFT_FIELD(max_tokens);
+  WEFT_FIELD(prefix);
+  WEFT_FIELD(lower_case);
+  WEFT_FIELD(columns);
+  WEFT_FIELD(pooling);
+  WEFT_FIELD(normalizes);
+  WEFT_FIELD(chat_template);
+  WEFT_FIELD(bos_token);
+  WEFT_FIELD(eos_token);
+  WEFT_FIELD(pad_token);
+  WEFT_FIELD(unk_token);
+  WEFT_FIELD(generates);
+  WEFT_FIELD(stop_tokens);
+  WEFT_FIELD(temperature);
+  WEFT_FIELD(top_k);
+  WEFT_FIELD(top_p);
+  WEFT_FIELD(repetition_penalty);
+}
+
 #undef WEFT_FIELD
 
 // Each list is in the order of the enumerators.

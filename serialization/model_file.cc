@@ -6,6 +6,7 @@
 
 #include "weft/graph/distributed/ranks.h"
 #include "weft/serialization/dl4j/import.h"
+#include "weft/serialization/huggingface/folder.h"
 #include "weft/serialization/native/description.h"
 #include "weft/serialization/onnx/onnx.h"
 
@@ -50,11 +51,13 @@ void save(const ComputationGraph& graph, const fs::path& path) {
 }
 
 ComputationGraph load(const fs::path& path) {
+  if (std::error_code ignored; fs::is_directory(path, ignored))
+    return internal::hub::load_folder(path);
   const FileKind kind = internal::file_kind(path);
   if (kind == FileKind::Zip) return internal::dl4j::load(path);
   // ONNX has no magic number, so an unusual file is given the benefit of its name.
   if (kind == FileKind::Onnx || (kind != FileKind::Weft && is_named_onnx(path)))
-    return load_onnx(path);
+    return internal::hub::with_tokenizer_beside(load_onnx(path), path);
   return read_file(path).graph;
 }
 

@@ -22,7 +22,8 @@ namespace weft {
 /// Saves the vertices, the weights and the metadata; as `save_onnx` does if the name ends in
 /// ".onnx".
 void save(const ComputationGraph& graph, const std::filesystem::path& path);
-/// Reads a .weft, ONNX or Deeplearning4j model, known by its content, or a checkpoint's model.
+/// Reads a .weft, ONNX or Deeplearning4j model, known by its content, a checkpoint's model, or a
+/// Hugging Face folder. An ONNX model also gets the tokenizer that lies beside it.
 ComputationGraph load(const std::filesystem::path& path);
 /// Reads a .weft or ONNX model from memory, which need not outlive the call.
 ComputationGraph load(std::span<const std::byte> bytes);

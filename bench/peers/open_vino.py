@@ -3,6 +3,7 @@
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from harness import Arrays, Contender
 
@@ -14,21 +15,26 @@ import openvino  # noqa: E402
 VERSION = f"OpenVINO {openvino.__version__.split('-')[0]}"
 
 
-def set_up(path: Path, threads: int, static: bool, arrays: Arrays) -> Contender:
+def compiled(path: Path, threads: int, precision: str, fixed: Arrays | None = None) -> Any:
+    """With `fixed`, for the shapes of those inputs alone."""
     core = openvino.Core()
     model = core.read_model(path)
-    if static:
-        model.reshape({name: list(array.shape) for name, array in arrays.items()})
+    if fixed:
+        model.reshape({name: list(array.shape) for name, array in fixed.items()})
     settings = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": precision,
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # Or two virtual cores may count as one.
     }
-    compiled = core.compile_model(model, "CPU", settings)
-    if (granted := compiled.get_property("INFERENCE_NUM_THREADS")) != threads:
+    result = core.compile_model(model, "CPU", settings)
+    if (granted := result.get_property("INFERENCE_NUM_THREADS")) != threads:
         sys.exit(f"OpenVINO would use {granted} threads, not {threads}")
-    request = compiled.create_infer_request()
+    return result
+
+
+def set_up(path: Path, threads: int, static: bool, arrays: Arrays) -> Contender:
+    request = compiled(path, threads, "f32", arrays if static else None).create_infer_request()
     results = {port.any_name: array for port, array in request.infer(dict(arrays)).items()}
     # The request keeps its inputs. Its compiled base class skips the Python that converts new ones.
     infer = super(openvino.InferRequest, request).infer

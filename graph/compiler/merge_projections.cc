@@ -5,6 +5,7 @@
 
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/compiler/quantized_patterns.h"
+#include "weft/graph/runtime/constants.h"
 #include "weft/ops/ir/shape_rules.h"
 #include "weft/ops/ir/steps.h"
 
@@ -13,7 +14,8 @@ namespace {
 
 class ProjectionMerger {
  public:
-  explicit ProjectionMerger(const Function& function) : function_(function) {
+  ProjectionMerger(const Function& function, ConstantCache& cache)
+      : function_(function), cache_(cache) {
     const std::vector<int> reads = count_reads(function);
     std::vector<bool> has_epilogue(function.values.size());
     for (const Node& node : function.nodes) {
@@ -78,7 +80,7 @@ class ProjectionMerger {
   void merge(const std::vector<const Node*>& group, Values inputs) {
     FunctionBuilder& builder = inputs[kInput].builder();
     const Node& first = *group.front();
-    inputs[kWeight] = defer(builder, [&](FunctionBuilder& body) {
+    const auto join = [&](FunctionBuilder& body) {
       Values parts;
       for (const Node* node : group) {
         const ValueId part = node->inputs[kWeight];
@@ -86,7 +88,10 @@ class ProjectionMerger {
                                        : body.call(*deferred_.at(part), {})[0]);
       }
       return concatenate(parts, is_set(first.attributes, "transpose_right") ? 0 : 1);
-    });
+    };
+    // The cache would keep f32 weights alive, which the model is to hold only in their packed form.
+    inputs[kWeight] =
+        first.op->name == "matmul" ? defer(builder, join) : cache_.defer_once(builder, join);
     const auto count = [](const Node* node) { return node->inputs.size(); };
     inputs.resize(count(std::ranges::max(group, {}, count)), inputs[kInput]);
     for (size_t i = kBias; i < inputs.size(); ++i) {
@@ -107,6 +112,7 @@ class ProjectionMerger {
   }
 
   const Function& function_;
+  ConstantCache& cache_;
   std::map<ValueId, FunctionPointer> deferred_;
   std::map<std::string, std::vector<const Node*>> groups_;
   std::map<const Node*, Value> slices_;
@@ -114,6 +120,8 @@ class ProjectionMerger {
 
 }  // namespace
 
-Function merge_projections(const Function& function) { return ProjectionMerger(function).run(); }
+Function merge_projections(const Function& function, ConstantCache& cache) {
+  return ProjectionMerger(function, cache).run();
+}
 
 }  // namespace weft::internal

@@ -92,7 +92,7 @@ Function expand_weights(Function function, const CompileOptions& options, Consta
 Function fuse_quantization(Function function, const CompileOptions& options);
 
 /// Joins the matrix products that have the same left operand and constant weights.
-Function merge_projections(const Function& function);
+Function merge_projections(const Function& function, ConstantCache& cache);
 
 /// Inference: turns loops and scans into "repeat", moves constants into the bodies that read them,
 /// and simplifies those.

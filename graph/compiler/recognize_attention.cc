@@ -42,6 +42,7 @@ struct Scores {
   std::optional<Value> reshaped;
   /// Whether the bias stands for a choice, which a later scale would spoil.
   bool replaces = false;
+  bool is_causal = false;
 };
 
 class Follower {
@@ -58,6 +59,11 @@ class Follower {
     if (op == "reshape" && end_alike(value, node->inputs[0], 2)) {
       std::optional<Scores> scores = follow(node->inputs[0], depth - 1);
       if (scores) scores->reshaped = value;
+      return scores;
+    }
+    if (op == "hide_future") {
+      std::optional<Scores> scores = follow(node->inputs[0], depth - 1);
+      if (scores) scores->is_causal = true;
       return scores;
     }
     return op == "add"     ? follow_sum(value, *node, depth)
@@ -133,7 +139,9 @@ class Follower {
       const std::optional<double> fill = number_of(choice.inputs[3 - side]);
       if (!fill || !(*fill <= kSwamps)) continue;
       std::optional<Scores> scores = follow(choice.inputs[side], depth - 1);
-      if (!scores || !meet(*scores, choice.inputs[side], choice.inputs[0], value)) continue;
+      if (!scores || scores->is_causal ||
+          !meet(*scores, choice.inputs[side], choice.inputs[0], value))
+        continue;
       Values operands = choice.inputs;
       operands[side] = scores->bias.value_or(scalar_like(value, 0));
       scores->bias = emit("where", operands);
@@ -186,6 +194,7 @@ std::optional<Value> recognize_attention(Value value, const Reads& reads, bool t
   if (scores->bias) inputs.push_back(*scores->bias);
   Attributes attributes = {{"scale", scores->scale},
                            {"zero_if_barred", int64_t{unguarded.has_value()}}};
+  if (scores->is_causal) attributes.set("causal", 1);
   if (scores->replaces) attributes.set("replaces_up_to", kSwamps / 2);
   const Value result = emit("attention", inputs, attributes);
   return scores->reshaped ? restack(result, result, weights) : result;

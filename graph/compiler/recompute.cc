@@ -15,7 +15,8 @@ constexpr int64_t kLeastElements = 1 << 17;
 constexpr int kMostOps = 5;
 
 bool is_norm(const Node& node) {
-  return node.op->name == "batch_norm" || node.op->name == "layer_norm";
+  return node.op->name == "batch_norm" || node.op->name == "layer_norm" ||
+         node.op->name == "rms_norm";
 }
 
 /// The inputs that are as large as the result, or none if the op costs more than a pass over them.
@@ -29,7 +30,14 @@ class Recomputation {
   Recomputation(Function function, ValueId first_backward)
       : function_(prune(std::move(function))),
         first_backward_(first_backward),
-        is_kept_(function_.values.size()) {
+        is_kept_(function_.values.size()),
+        is_weight_(function_.values.size()) {
+    for (const Port& port : function_.inputs) is_weight_[port.value] = port.role == Role::Parameter;
+    for (const Node& node : function_.nodes) {
+      if (node.op->expands)
+        is_weight_[node.results[0]] =
+            is_weight_[node.inputs[0]] || function_.values[node.inputs[0]].constant;
+    }
     for (const Node& node : function_.nodes) {
       if (!is_backward(node)) continue;
       for (const ValueId input : node.inputs) is_kept_[input] = true;
@@ -63,6 +71,7 @@ class Recomputation {
 
   /// How many ops it takes to compute the node from values that are kept anyway, or too many.
   int count_ops(const Node& node) const {
+    if (node.op->expands && is_weight_[node.results[0]]) return 0;
     const std::span<const ValueId> inputs = large_inputs(node);
     if (inputs.empty() || function_.type(node.results[0]).shape().num_elements() < kLeastElements)
       return kMostOps + 1;
@@ -106,6 +115,8 @@ class Recomputation {
   ValueId first_backward_;
   /// By value: whether the backward pass reads it.
   std::vector<bool> is_kept_;
+  /// And whether it is a weight. One that was made larger is always made anew.
+  std::vector<bool> is_weight_;
   std::unordered_map<ValueId, Recipe> recipes_;
   std::unordered_map<ValueId, ValueId> copies_;
 };

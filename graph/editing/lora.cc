@@ -64,7 +64,9 @@ ComputationGraph add_lora(const ComputationGraph& graph, const LoraOptions& opti
       if (!is_chosen(product, pattern)) continue;
       has_match = true;
       if (graph.data().adapters.contains(product.name))
-        throw InvalidArgument("'", product.name, "' has an adapter already; call merge_lora first");
+        throw InvalidArgument(
+            "'", product.name,
+            "' has an adapter already; train that one, or fold it in with `merge_lora()`");
       data.adapters[product.name] = alpha / static_cast<double>(options.rank) / product.unit;
       const Random random = Random(options.seed).fork(down_weight(product.name));
       data.weights[down_weight(product.name)] = {

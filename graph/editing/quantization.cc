@@ -19,7 +19,7 @@ constexpr int64_t kLeastIdleElements = 4096;
 
 /// Whether a product scores all the words of a table. A few features of such a model are hundreds
 /// of times the others, which one scale for a whole row would leave no steps for.
-bool is_language_model(const std::vector<QuantizableWeight>& weights) {
+bool scores_all_words(const std::vector<QuantizableWeight>& weights) {
   constexpr int64_t kLeastWords = 1000;
   return std::ranges::any_of(weights, [&](const QuantizableWeight& table) {
     const int64_t words = table.shape[table.axis];
@@ -66,7 +66,7 @@ Quantizer::Quantizer(ComputationGraph graph, const QuantizationOptions& options)
     : graph_(std::move(graph)), places_(graph_) {
   check_options(graph_, options);
   const bool takes_blocks =
-      options.bits == 4 || (!options.for_training && is_language_model(places_.weights()));
+      options.bits == 4 || (!options.for_training && scores_all_words(places_.weights()));
   for (const QuantizableWeight& place : places_.weights()) {
     if (std::ranges::any_of(
             options.keep, [&](const std::string& pattern) { return matches(pattern, place.name); }))

@@ -23,26 +23,6 @@ bool is_switch(const Port& port, const TensorType& type, const std::vector<std::
          type.is_concrete() && type.shape().num_elements() == 1;
 }
 
-/// Gives the inputs for weights of 16-bit floats that type, and widens them.
-Function with_small_weights(Function function, const GraphData& graph) {
-  const auto is_small = [&](const Port& port) {
-    return is_weight(port.role) && graph.weights.at(port.name).tensor.dtype() != DType::F32;
-  };
-  if (std::ranges::none_of(function.inputs, is_small)) return function;
-  FunctionBuilder builder;
-  Values arguments;
-  for (const Port& port : function.inputs) {
-    TensorType type = function.type(port.value);
-    if (is_small(port)) type.dtype = graph.weights.at(port.name).tensor.dtype();
-    const Value input = builder.input(port.role, port.name, type);
-    arguments.push_back(is_small(port) ? emit("widen", {input}) : input);
-  }
-  const Values outputs = splice(builder, function, arguments);
-  for (size_t i = 0; const Port& port : function.outputs)
-    builder.output(port.role, port.name, outputs[i++]);
-  return builder.finish();
-}
-
 }  // namespace
 
 Function fold_weights(const GraphData& graph, Piece piece, WeightUse use,
@@ -72,7 +52,7 @@ Function fold_weights(const GraphData& graph, Piece piece, WeightUse use,
     dump(options, "fold_scales", function);
   }
   if (options.merge_projections) {
-    function = simplify(merge_projections(function), options);
+    function = simplify(merge_projections(function, constants), options);
     dump(options, "merge_projections", function);
   }
   // A weight that is rounded cannot be unpacked.

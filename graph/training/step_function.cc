@@ -37,7 +37,7 @@ Function lower_guarded(const GraphData& graph, Piece piece) {
         require_finite({lowering.value(output.name)}, {node.name});
     }
   }
-  return close_gradients(lowering.builder().finish());
+  return with_small_weights(close_gradients(lowering.builder().finish()), graph);
 }
 
 Function without_totals(Function function) {
@@ -268,7 +268,7 @@ Function make_step_function(const GraphData& graph, const TrainerOptions& option
   const LoweringMode mode = mode_of(kind, data);
   const std::pair key(mode.training, mode.piece);
   if (!common.forward.contains(key)) {
-    common.forward[key] = pass_through_rounding(lower(graph, mode));
+    common.forward[key] = pass_through_rounding(with_small_weights(lower(graph, mode), graph));
     dump(options.compile, "lower", common.forward[key]);
     // Folded once, the weights that are quantised from constants are also packed once.
     CompileOptions folding = options.compile;

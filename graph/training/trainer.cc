@@ -218,6 +218,12 @@ void Trainer::restore(const TrainingState& state) {
   NamedTensors best_weights = under_prefix(state.tensors, kBestPrefix);
   require_same_structure(state.graph, core_->graph);
   require_same_updater(update_state, own);
+  for (const auto& [name, weight] : core_->graph.data().weights) {
+    if (!core_->weights.contains(name) &&
+        !identical(weight.tensor.get(), state.graph.data().weights.at(name).tensor.get()))
+      throw InvalidArgument("the state is of a model with another '", name,
+                            "', which training does not change");
+  }
   for (const auto& [name, tensor] : best_weights) check_weight(core_->graph.data(), name, tensor);
   core_->history = read_history(state.values, *core_);
 

@@ -11,12 +11,25 @@ namespace weft::internal {
 
 namespace {
 
+/// Those that a trainer never changes, and so need no copy in f32: the quantised ones, and the base
+/// that adapters are trained on.
+std::set<std::string> fixed_weights(const GraphData& graph) {
+  const std::vector<std::string> trained = trained_parameters(graph);
+  const bool is_adapted = !graph.adapters.empty() && !graph.waits_for_data;
+  std::set<std::string> fixed;
+  for (const auto& [name, weight] : graph.weights) {
+    if (weight.is_quantized() || (is_adapted && weight.is_parameter)) fixed.insert(name);
+  }
+  for (const std::string& name : trained) fixed.erase(name);
+  return fixed;
+}
+
 /// It lets go of the first weights, so that the updater's state can have their memory.
 ComputationGraph with_own_weights(ComputationGraph graph) {
   GraphData data = ComputationGraph(std::move(graph)).data();
-  for (auto& [name, weight] : data.weights) {
-    if (!weight.is_quantized()) weight.tensor = weight.floats().clone();
-  }
+  const std::set<std::string> fixed = fixed_weights(data);
+  for (auto& [name, weight] : data.weights)
+    weight.tensor = fixed.contains(name) ? weight.tensor.get() : weight.floats().clone();
   return ComputationGraph(std::move(data));
 }
 
@@ -24,8 +37,9 @@ ComputationGraph with_own_weights(ComputationGraph graph) {
 
 TrainerCore::TrainerCore(ComputationGraph given, TrainerOptions options)
     : graph(with_own_weights(std::move(given))), history{.seed = options.seed} {
+  const std::set<std::string> fixed = fixed_weights(graph.data());
   for (const auto& [name, weight] : graph.data().weights) {
-    if (!weight.is_quantized()) weights.emplace(name, weight.tensor.get());
+    if (!fixed.contains(name)) weights.emplace(name, weight.tensor.get());
   }
   for (Goal& goal : settle_goals(graph, std::move(options)))
     first_losses.push_back(first_losses.back() +
@@ -205,7 +219,8 @@ void TrainerCore::set_weights(const NamedTensors& values) {
   for (const auto& [name, value] : values) {
     check_weight(graph.data(), name, value);
     if (!weights.contains(name))
-      throw InvalidArgument("the weight '", name, "' is quantised, so a trainer cannot change it");
+      throw InvalidArgument("the weight '", name,
+                            "' is quantised or lies under adapters, so a trainer cannot change it");
   }
   for (const auto& [name, value] : values) weights.at(name).copy_from(value);
   if (!values.empty()) doubt = std::max(doubt, Doubt::Weights);

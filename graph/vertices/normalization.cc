@@ -94,6 +94,7 @@ Value LayerNorm::build(VertexContext& context, Value x) const {
 Value RmsNorm::build(VertexContext& context, Value x) const {
   const int axis = checked_channel_axis(x, epsilon);
   const Value weight = context.parameter("weight", {x.fixed_size(axis)}, Initializer::constant(1));
+  if (axis == x.rank() - 1) return emit("rms_norm", {x, weight}, {{"epsilon", epsilon}});
   return x * (1 / sqrt(mean(square(x), {axis}, true) + epsilon)) * along_axis(weight, x, axis);
 }
 

@@ -35,7 +35,7 @@ const std::map<std::string_view, BuiltIn>& built_ins() {
   // clang-format off
   static const auto table = table_of<
       ToFloat, Scale, Shift, Rounding, L2Distance, L2Normalize,
-      MultiHeadAttention, TransformerBlock,
+      Attention, Rotary, MultiHeadAttention, TransformerBlock,
       Conv1d, Conv2d, Conv3d, DepthwiseConv2d, SeparableConv2d,
       ConvTranspose1d, ConvTranspose2d, ConvTranspose3d,
       Dense, Embedding, CategoryEmbedding, ActivationVertex, PRelu, Dropout,
@@ -45,7 +45,8 @@ const std::map<std::string_view, BuiltIn>& built_ins() {
       AveragePool1d, AveragePool2d, AveragePool3d, GlobalAveragePool,
       Flatten, Merge, Subset, Stack, Unstack, Reshape, Permute,
       Lstm, Gru, SimpleRnn,
-      Masked, DropMask, LastTimeStep, DuplicateToTimeSeries, ReverseTimeSeries, PositionalEncoding,
+      Masked, DropMask, LastTimeStep, DuplicateToTimeSeries, ReverseTimeSeries,
+      Positions, ClassToken, PositionalEncoding,
       Upsample, Pad, Crop, PoolHelper, SpaceToDepth>();
   // clang-format on
   return table;

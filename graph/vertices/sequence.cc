@@ -74,6 +74,35 @@ Value ReverseTimeSeries::build(VertexContext& context, Value x) const {
   return fill_masked(take_steps(x, positions).with_mask(x.mask())).with_mask(x.mask());
 }
 
+Value Positions::build(VertexContext& context, Value x) const {
+  require_rank(x.type(), 2);
+  if (padding) {
+    require_rank(x.type(), 2, 2);
+    require_count("padding + 1", std::min<int64_t>(*padding, INT64_MAX - 1) + 1);
+    context.require_whole_sequence();
+    const Value is_token = cast(not_equal(x, *padding), DType::F32);
+    return cast(cumsum(is_token, 1) * is_token, DType::I64) + *padding;
+  }
+  const Value steps = iota(size_of(x, 1));
+  const Value earlier =
+      context.carried("count", broadcast_to(scalar_like(steps, 0), {size_of(x, 0), 1}));
+  if (x.mask()) {
+    const Value counts = earlier + cast(count_so_far(x), DType::I64);
+    context.carry_on("count", slice(counts, 1, -1));
+    return maximum(counts - 1, 0);
+  }
+  context.carry_on("count", earlier + size_of(x, 1));
+  return earlier + steps;
+}
+
+Value ClassToken::build(VertexContext& context, Value x) const {
+  require_sequence(x);
+  refuse_mask(x);
+  context.require_whole_sequence();
+  const Value token = context.parameter("weight", {x.fixed_size(2)}, Initializer::normal(0, 0.02));
+  return concatenate({broadcast_to(token, {size_of(x, 0), 1, 1}), x}, 1);
+}
+
 Value PositionalEncoding::build(VertexContext& context, Value x) const {
   require_sequence(x);
   std::optional<Value> weight;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "weft/graph/vertex.h"
@@ -37,6 +38,22 @@ struct DuplicateToTimeSeries {
 /// Reverses the steps that are present among their own positions. Masked steps become zero.
 struct ReverseTimeSeries {
   static constexpr std::string_view kType = "ReverseTimeSeries";
+  Value build(VertexContext& context, Value x) const;
+};
+
+/// Counts the steps of [batch, time, ...] from 0, through all its pieces: i64 [batch, time].
+struct Positions {
+  static constexpr std::string_view kType = "Positions";
+  /// As in RoBERTa: tokens of this id get it for a position, and the others count on from it.
+  std::optional<int64_t> padding;
+
+  void fields(auto& visit) { visit("padding", padding); }
+  Value build(VertexContext& context, Value x) const;
+};
+
+/// Puts the parameter weight [features] before the first step, as a vision transformer does.
+struct ClassToken {
+  static constexpr std::string_view kType = "ClassToken";
   Value build(VertexContext& context, Value x) const;
 };
 

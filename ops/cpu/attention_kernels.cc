@@ -4,6 +4,7 @@
 
 #include "weft/ops/cpu/loops/softmax.h"
 #include "weft/ops/cpu/product.h"
+#include "weft/ops/ir/shape_rules.h"
 
 namespace weft::internal {
 namespace {
@@ -28,6 +29,8 @@ class Stack {
 /// heads.
 Stack arrange_result(Layout& result, const Shape& heads) {
   if (result.shape.rank() == 4) result = Layout::ordered(result.dtype, result.shape, {0, 2, 1, 3});
+  if (result.shape.rank() == 5)
+    result = Layout::ordered(result.dtype, result.shape, {0, 3, 1, 2, 4});
   return {result, heads};
 }
 
@@ -43,7 +46,8 @@ class Attention {
         scores_{.columns = keys_,
                 .step = score_step_,
                 .scale = static_cast<float>(request.attributes->real("scale")),
-                .zero_if_barred = request.attributes->integer("zero_if_barred") != 0},
+                .zero_if_barred = request.attributes->integer("zero_if_barred") != 0,
+                .is_causal = is_set(*request.attributes, "causal")},
         has_bias_(request.inputs.size() > (is_backward ? 4 : 3)) {
     if (request.attributes->contains("replaces_up_to")) {
       scores_.replaces_up_to = static_cast<float>(request.attributes->real("replaces_up_to"));
@@ -59,8 +63,10 @@ class Attention {
     threads_ =
         threads_for(1.0 * heads_ * std::max<int64_t>(queries_, 4) * keys_ * (depth_ + width_));
     if (!is_backward && heads_ < 4 * threads_) cuts_ = threads_ / std::gcd(threads_, heads_);
+    // Short blocks leave out more of what no query may see.
     const int64_t most_rows =
-        std::max<int64_t>((is_backward ? 24 : 6) * 1024 / score_step_, 4 * kStripRows);
+        std::clamp<int64_t>((is_backward ? 24 : 6) * 1024 / score_step_, 4 * kStripRows,
+                            scores_.is_causal ? 8 * kStripRows : INT64_MAX);
     const int64_t blocks = (queries_ - 1) / most_rows + 1;
     block_rows_ = ((queries_ - 1) / blocks / kStripRows + 1) * kStripRows;
     const auto set_aside = [this](int64_t floats) {
@@ -88,9 +94,8 @@ class Attention {
           for (int64_t row = queries_ * (task % cuts_) / cuts_; row < end; row += block_rows_) {
             const int64_t rows = std::min(block_rows_, end - row);
             const Matrix weights = weigh(arguments, head, row, rows, scratch);
-            into(result(arguments, 0, head).from(row, 0),
-                 {rows, keys_, width_, weights, {}, scratch + value_panels_})
-                .run(scratch);
+            mix(result(arguments, 0, head).from(row, 0),
+                {rows, visible(row + rows), width_, weights, {}, scratch + value_panels_}, scratch);
           }
         });
   }
@@ -103,23 +108,26 @@ class Attention {
           pack_panels(input(arguments, 2, head).transposed(), width_, keys_,
                       scratch + value_panels_);
           const Matrix of_scores{scratch + score_gradients_, score_step_};
-          for (int64_t row = 0; row < queries_; row += block_rows_) {
-            const int64_t rows = std::min(block_rows_, queries_ - row);
+          // The last block sees all keys, so it writes what the others add to.
+          for (int64_t end = queries_; end > 0; end -= block_rows_) {
+            const int64_t rows = std::min(block_rows_, end);
+            const int64_t row = end - rows;
+            const int64_t keys = visible(end);
             const Matrix weights = weigh(arguments, head, row, rows, scratch);
             const Matrix of_result = input(arguments, inputs_.size() - 1, head).from(row, 0);
-            into(of_scores, {rows, width_, keys_, of_result, {}, scratch + value_panels_})
+            into(of_scores, {rows, width_, keys, of_result, {}, scratch + value_panels_})
                 .run(scratch);
-            attention_weights_backward(scores_, rows, weights.data, scratch + score_gradients_);
-            into(result(arguments, 0, head).from(row, 0),
-                 {rows, keys_, depth_, of_scores, {}, scratch + key_row_panels_})
-                .run(scratch);
+            attention_weights_backward(scores_of(keys), rows, weights.data,
+                                       scratch + score_gradients_);
+            mix(result(arguments, 0, head).from(row, 0),
+                {rows, keys, depth_, of_scores, {}, scratch + key_row_panels_}, scratch);
             into(result(arguments, 1, head),
-                 {keys_, rows, depth_, of_scores.transposed(),
+                 {keys, rows, depth_, of_scores.transposed(),
                   input(arguments, 0, head).from(row, 0)},
-                 row > 0)
+                 end < queries_)
                 .run(scratch);
-            into(result(arguments, 2, head), {keys_, rows, width_, weights.transposed(), of_result},
-                 row > 0)
+            into(result(arguments, 2, head), {keys, rows, width_, weights.transposed(), of_result},
+                 end < queries_)
                 .run(scratch);
           }
         });
@@ -147,15 +155,39 @@ class Attention {
     return product;
   }
 
+  /// The keys that some query before `end` sees.
+  int64_t visible(int64_t end) const { return scores_.is_causal ? keys_ - queries_ + end : keys_; }
+  ScoreRows scores_of(int64_t keys) const {
+    ScoreRows shape = scores_;
+    shape.columns = keys;
+    return shape;
+  }
+
+  /// A product with the first rows of panels that have one for each key.
+  void mix(const Matrix& result, const Gemm& product, float* scratch) const {
+    const int64_t step = product.depth == keys_ ? product.columns : panel_width();
+    for (int64_t column = 0; column < product.columns; column += step) {
+      Gemm part = into(result.from(0, column), product);
+      part.columns = std::min(step, product.columns - column);
+      part.panels += column * keys_;
+      part.run(scratch);
+    }
+  }
+
   /// What each of these queries gives to each key.
   Matrix weigh(const KernelArguments& arguments, int64_t head, int64_t row, int64_t rows,
                float* scratch) const {
     const Matrix weights{scratch + weights_, score_step_};
-    into(weights,
-         {rows, depth_, keys_, input(arguments, 0, head).from(row, 0), {}, scratch + key_panels_})
+    into(weights, {rows,
+                   depth_,
+                   visible(row + rows),
+                   input(arguments, 0, head).from(row, 0),
+                   {},
+                   scratch + key_panels_})
         .run(scratch);
     const Matrix bias = has_bias_ ? input(arguments, 3, head).from(row, 0) : Matrix();
-    attention_weights(scores_, rows, bias.data, bias.row_step, scratch + weights_);
+    attention_weights(scores_of(visible(row + rows)), rows, bias.data, bias.row_step,
+                      scratch + weights_);
     return weights;
   }
 
@@ -185,7 +217,9 @@ class Attention {
 bool suits_attention(const KernelRequest& request, bool is_backward) {
   const bool has_bias = request.inputs.size() > (is_backward ? 4 : 3);
   const auto is_empty = [](const Layout& layout) { return layout.bytes() == 0; };
-  return std::ranges::none_of(request.inputs, is_empty) &&
+  const bool has_blind_queries = is_set(*request.attributes, "causal") &&
+                                 request.inputs[0].shape[-2] > request.inputs[1].shape[-2];
+  return std::ranges::none_of(request.inputs, is_empty) && !has_blind_queries &&
          (!has_bias || (request.inputs[3].shape.rank() > 0 &&
                         request.inputs[3].shape[-1] == request.inputs[1].shape[-2]));
 }

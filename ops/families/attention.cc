@@ -2,7 +2,9 @@
 // v [..., keys, width]. The leading axes of all inputs broadcast, and the bias, which is optional,
 // broadcasts to [..., queries, keys]. With "zero_if_barred", a query whose scores are all minus
 // infinity gives zeros instead of NaN. With "replaces_up_to", a bias of at most that takes the
-// place of its score, whatever the score is.
+// place of its score, whatever the score is. With "causal", the scores pass through hide_future,
+// which makes minus infinity of those whose key comes after their query. The last query goes with
+// the last key.
 #include <algorithm>
 #include <limits>
 
@@ -41,6 +43,13 @@ Types infer_attention(const Types& inputs, const Attributes& attributes) {
   return {{DType::F32, sizes}};
 }
 
+Values decompose_hiding(const Values& inputs, const Attributes&) {
+  const Value keys = size_of(inputs[0], -1);
+  const Value queries = size_of(inputs[0], -2);
+  const Value is_visible = iota(keys) <= unsqueeze(iota(queries) + (keys - queries), 1);
+  return {where(is_visible, inputs[0], -std::numeric_limits<double>::infinity())};
+}
+
 /// What each query gives to each key.
 Value weights_of(const Values& inputs, const Attributes& attributes) {
   const double scale = attributes.real("scale");
@@ -52,6 +61,7 @@ Value weights_of(const Values& inputs, const Attributes& attributes) {
     if (attributes.contains("replaces_up_to"))
       scores = where(bias <= attributes.real("replaces_up_to"), bias, scores);
   }
+  if (is_set(attributes, "causal")) scores = decompose_hiding({scores}, {})[0];
   if (!is_set(attributes, "zero_if_barred") || scores.fixed_size(-1) == 0) return softmax(scores);
   const Value barred = equal(max(scores, {-1}, true), -std::numeric_limits<double>::infinity());
   return where(barred, 0, softmax(scores));
@@ -93,6 +103,14 @@ Values decompose_backward(const Values& inputs, const Attributes& attributes) {
 
 std::vector<Op> attention_ops() {
   return {
+      {.name = "hide_future",
+       .infer =
+           [](const Types& inputs, const Attributes&) {
+             require_f32(inputs);
+             require_rank(inputs[0], 2);
+             return Types{like(inputs[0])};
+           },
+       .decompose = decompose_hiding},
       {.name = "attention",
        .inputs = {3, 4},
        .infer = infer_attention,

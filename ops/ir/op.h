@@ -114,6 +114,7 @@ std::vector<Op> convolution_ops();
 std::vector<Op> pooling_ops();
 std::vector<Op> batch_norm_ops();
 std::vector<Op> layer_norm_ops();
+std::vector<Op> feature_ops();
 std::vector<Op> recurrence_ops();
 std::vector<Op> lstm_ops();
 std::vector<Op> gru_ops();

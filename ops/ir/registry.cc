@@ -9,14 +9,14 @@ namespace {
 std::map<std::string_view, Op> register_ops() {
   std::map<std::string_view, Op> ops;
   for (const auto family : {
-           unary_ops,        binary_ops,       activation_ops, softmax_ops,     reduction_ops,
-           shape_ops,        slicing_ops,      gather_ops,     scatter_ops,     ordering_ops,
-           binding_ops,      matmul_ops,       attention_ops,  convolution_ops, pooling_ops,
-           batch_norm_ops,   layer_norm_ops,   recurrence_ops, lstm_ops,        gru_ops,
-           scan_ops,         random_ops,       guard_ops,      adam_ops,        fused_ops,
-           image_fusion_ops, bf16_ops,         control_ops,    selection_ops,   tree_ops,
-           cache_ops,        quantization_ops, integer_ops,    derivative_ops,  ctc_ops,
-           custom_ops,       row_ops,
+           unary_ops,      binary_ops,       activation_ops,   softmax_ops,     reduction_ops,
+           shape_ops,      slicing_ops,      gather_ops,       scatter_ops,     ordering_ops,
+           binding_ops,    matmul_ops,       attention_ops,    convolution_ops, pooling_ops,
+           batch_norm_ops, layer_norm_ops,   feature_ops,      recurrence_ops,  lstm_ops,
+           gru_ops,        scan_ops,         random_ops,       guard_ops,       adam_ops,
+           fused_ops,      image_fusion_ops, bf16_ops,         control_ops,     selection_ops,
+           tree_ops,       cache_ops,        quantization_ops, integer_ops,     derivative_ops,
+           ctc_ops,        custom_ops,       row_ops,
        }) {
     for (const Op& op : family()) ops.emplace(op.name, op);
   }

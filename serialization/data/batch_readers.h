@@ -31,6 +31,7 @@ struct ReadRequest {
 
 std::unique_ptr<BatchReader> read_pictures(ReadRequest request);
 std::unique_ptr<BatchReader> read_tables(ReadRequest request);
+std::unique_ptr<BatchReader> read_texts(ReadRequest request);
 std::unique_ptr<BatchReader> read_arrays(ReadRequest request);
 
 /// Whether the file is IDX, gzipped or not.

@@ -17,6 +17,8 @@ struct Feed {
   std::vector<int64_t> examples;
   std::function<Batch(ExampleList, const Random&)> read;
   bool is_in_memory = false;
+  /// For texts, the tokens of an example.
+  std::function<int64_t(int64_t)> length;
 };
 
 /// What is to be predicted of each example.
@@ -56,6 +58,7 @@ class ExampleStore : public LabelSet {
   std::string name;
   DataKind kind = DataKind::Arrays;
   std::vector<std::string> column_names;
+  bool has_own_labels = true;
 };
 
 /// Classes as positions in one output of a graph, by default the first.
@@ -88,6 +91,9 @@ std::shared_ptr<ExampleStore> open_idx_pictures(const std::filesystem::path& pat
 std::shared_ptr<ExampleStore> open_table(const std::filesystem::path& path,
                                          const ExampleOptions& options,
                                          const ComputationGraph* graph);
+std::shared_ptr<ExampleStore> open_language_examples(const std::filesystem::path& path,
+                                                     const ExampleOptions& options,
+                                                     const ComputationGraph& graph);
 std::shared_ptr<ExampleStore> open_array_examples(const std::filesystem::path& path,
                                                   const ExampleOptions& options,
                                                   const ComputationGraph* graph);

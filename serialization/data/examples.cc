@@ -4,11 +4,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "weft/graph/editing/text_models.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/example_store.h"
 #include "weft/serialization/data/name_index.h"
 #include "weft/serialization/data/pictures/picture_files.h"
 #include "weft/serialization/data/tables/wiring.h"
+#include "weft/serialization/data/text/text_files.h"
 
 namespace weft {
 namespace {
@@ -25,6 +27,18 @@ std::shared_ptr<internal::ExampleStore> open_pictures(const std::filesystem::pat
   throw FormatError(path, ": one picture has no label; give a folder with a subfolder per class");
 }
 
+std::shared_ptr<internal::ExampleStore> open_text(const std::filesystem::path& path,
+                                                  const ExampleOptions& options,
+                                                  const ComputationGraph* graph) {
+  if (graph != nullptr && internal::is_language_model(*graph) && options.target.empty())
+    return internal::open_language_examples(path, options, *graph);
+  if (internal::text_layout(path, options.text) == internal::TextLayout::JsonLines)
+    throw InvalidArgument(
+        path,
+        ": JSON lines train only a language model, with no `.target`; give a classifier a table");
+  return internal::open_table(path, options, graph);
+}
+
 Store open_store(const std::filesystem::path& path, const ExampleOptions& options,
                  const ComputationGraph* graph) {
   if (graph != nullptr && !options.is_prepared) internal::require_whole_preprocessing(*graph);
@@ -37,7 +51,9 @@ Store open_store(const std::filesystem::path& path, const ExampleOptions& option
   if (!options.labels.empty() && (kind == DataKind::Table || internal::is_folder(path))) {
     throw InvalidArgument(path, ": it holds its own labels, so `.labels` does not apply");
   }
-  const auto store = kind == DataKind::Pictures ? open_pictures(path, options)
+  const auto store = internal::is_read_as_text(path, kind, graph, options.text, options.is_prepared)
+                         ? open_text(path, options, graph)
+                     : kind == DataKind::Pictures ? open_pictures(path, options)
                      : kind == DataKind::Table
                          ? internal::open_table(path, options, graph)
                          : internal::open_array_examples(path, options, graph);
@@ -79,6 +95,9 @@ class Source final : public ExampleSource {
 
   int64_t size() const override { return std::ssize(feed_.examples); }
   bool is_in_memory() const override { return feed_.is_in_memory; }
+  int64_t length(int64_t row) const override {
+    return feed_.length ? feed_.length(example(row)) : 0;
+  }
   std::string id(int64_t row) const override { return store_->id(example(row)); }
 
   Batch read(std::span<const int64_t> rows, const Random& random) const override {
@@ -111,6 +130,8 @@ Examples::Examples(Store store, std::vector<int64_t> rows)
     : store_(std::move(store)), rows_(std::make_shared<std::vector<int64_t>>(std::move(rows))) {}
 
 DataKind Examples::kind() const { return store_->kind; }
+
+bool Examples::has_own_labels() const { return store_->has_own_labels; }
 
 Task Examples::task() const { return store_->task; }
 
@@ -147,7 +168,7 @@ Examples::Split Examples::split(double held_out, uint64_t seed) const {
 }
 
 Metadata Examples::fit_metadata(const ColumnOptions& options) const {
-  if (task() == Task::Classification && class_names().size() < 2) {
+  if (has_own_labels() && task() == Task::Classification && class_names().size() < 2) {
     throw InvalidArgument(store_->name, ": there is nothing to learn from the one class ",
                           internal::listed(class_names()));
   }

@@ -47,6 +47,7 @@ struct ExampleOptions {
   /// More columns of a table to predict, each with an output of its own. A row may then lack all
   /// labels but one. Such labels are -100 or NaN, which a loss leaves out with `skips_missing`.
   std::vector<TargetOptions> further_targets;
+  TextOptions text;
 };
 
 /// Which columns of a table become features, and how. By default all but the target and the id do:
@@ -86,7 +87,8 @@ class ExampleSource : public DataSource {
 };
 
 /// A folder with one subfolder of pictures per class, a table with a target column, an .npz file of
-/// inputs and labels, or an .npy or IDX file with another of labels.
+/// inputs and labels, or an .npy or IDX file with another of labels. For a language model without a
+/// target, it is plain text, a column of text, or JSON lines with "text" or "messages".
 ///
 /// Memory holds a few numbers for each example. Pictures are read when they are needed, and tables
 /// and arrays past 64 MiB are kept in a temporary file. Copies are cheap.
@@ -100,6 +102,8 @@ class Examples {
            const ExampleOptions& options = {});
 
   DataKind kind() const;
+  /// False for a language model's texts, whose labels are their next tokens.
+  bool has_own_labels() const;
   /// Like `class_names` and `output_shape`, it is about the first target.
   Task task() const;
   int64_t size() const { return std::ssize(*rows_); }

@@ -6,6 +6,7 @@
 #include "weft/graph/targets.h"
 #include "weft/serialization/data/batch_readers.h"
 #include "weft/serialization/data/pictures/picture_files.h"
+#include "weft/serialization/data/text/text_files.h"
 #include "weft/serialization/data/workbooks/workbook.h"
 #include "weft/serialization/io/gzip_file.h"
 #include "weft/serialization/io/signatures.h"
@@ -99,7 +100,9 @@ DataKind data_kind(const fs::path& path) {
     const bool has_pictures = array.dtype() == DType::U8 && shape.rank() == 3;
     return has_pictures && shape.num_elements() > 0 ? DataKind::Pictures : DataKind::Arrays;
   }
-  if (kind == FileKind::Unknown) return DataKind::Table;
+  // Text may start as ONNX or safetensors do.
+  if (kind == FileKind::Unknown || path.extension() == ".txt" || path.extension() == ".jsonl")
+    return DataKind::Table;
   throw FormatError(path, ": expected pictures, a table or arrays, but the file is ", kind);
 }
 
@@ -112,11 +115,14 @@ InputReader::InputReader(const ComputationGraph& graph, std::vector<fs::path> pa
                          InputOptions options) {
   if (options.batch_size < 0) throw InvalidArgument("the batch size is ", options.batch_size);
   if (!options.is_prepared) internal::require_whole_preprocessing(graph);
-  const DataKind kind = common_kind(paths, options.on_skip);
+  DataKind kind = common_kind(paths, options.on_skip);
   if (kind != DataKind::Table && !options.id_column.empty()) {
     throw InvalidArgument(paths[0], ": `.id_column` names a column, but this is ", describe(kind));
   }
+  if (internal::is_read_as_text(paths[0], kind, &graph, options.text, options.is_prepared))
+    kind = DataKind::Text;
   const auto read = kind == DataKind::Pictures ? internal::read_pictures
+                    : kind == DataKind::Text   ? internal::read_texts
                     : kind == DataKind::Table  ? internal::read_tables
                                                : internal::read_arrays;
   state_ =

@@ -14,6 +14,7 @@
 #include "weft/core/named_tensors.h"
 #include "weft/graph/computation_graph.h"
 #include "weft/serialization/data/table.h"
+#include "weft/serialization/data/text_input.h"
 
 namespace weft {
 
@@ -24,6 +25,9 @@ enum class DataKind : uint8_t {
   Table,
   /// .npy and .npz files, and other IDX files. They reach the graph unchanged.
   Arrays,
+  /// For a model with a tokenizer, what would otherwise be a table: its columns of text, or its
+  /// lines.
+  Text,
 };
 
 /// What the path holds, by its content. Throws IoError, or FormatError if it is none of these.
@@ -33,8 +37,8 @@ DataKind data_kind(const std::filesystem::path& path);
 using SkipHandler = std::function<void(const Error&)>;
 
 struct InputOptions {
-  /// The most rows in a batch. 0 means 32 pictures (one, if they keep their own size), 1024 rows of
-  /// a table, or a whole array.
+  /// The most rows in a batch. 0 means 32 texts or pictures (one, if they keep their own size),
+  /// 1024 rows of a table, or a whole array.
   int64_t batch_size = 0;
   TableFormat table;
   /// The column whose text becomes each row's id.
@@ -50,6 +54,7 @@ struct InputOptions {
   /// The arrays of an .npz file to pass over. Any other must be an input, or be named as labels
   /// are.
   std::vector<std::string> spare_arrays;
+  TextOptions text;
 };
 
 /// What `InputReader::next` gives.
@@ -62,6 +67,8 @@ struct InputBatch {
   std::vector<std::string> ids;
   /// By position in the batch, why the result of a row must not be used.
   std::map<int64_t, std::string> reasons;
+  /// For texts, the tokens in each row before its padding.
+  std::vector<int64_t> lengths;
 };
 
 /// Reads one batch at a time, in order and in bounded memory. Folders are searched to any depth,

@@ -41,6 +41,7 @@ void write_metadata(const Metadata& metadata, proto::Metadata* out) {
   out->mutable_class_names()->Add(metadata.class_names.begin(), metadata.class_names.end());
   if (metadata.image) write_settings(*metadata.image, *out->mutable_image());
   if (metadata.table) write_settings(*metadata.table, *out->mutable_table());
+  if (metadata.text) write_settings(*metadata.text, *out->mutable_text());
   for (const auto& [name, value] : metadata.properties) {
     auto* property = out->add_properties();
     property->set_name(name);
@@ -52,6 +53,7 @@ Metadata read_metadata(const proto::Metadata& stored) {
   Metadata metadata = {.class_names = {stored.class_names().begin(), stored.class_names().end()}};
   if (stored.has_image()) read_settings(stored.image(), metadata.image.emplace());
   if (stored.has_table()) read_settings(stored.table(), metadata.table.emplace());
+  if (stored.has_text()) read_settings(stored.text(), metadata.text.emplace());
   for (const auto& property : stored.properties()) {
     if (!metadata.properties.emplace(property.name(), property.value()).second) {
       throw FormatError("the property '", property.name(), "' appears twice");

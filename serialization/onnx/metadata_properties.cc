@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "weft/graph/metadata_fields.h"
+#include "weft/serialization/io/json_fields.h"
 #include "weft/serialization/io/json_survey.h"
 
 namespace weft::internal {
@@ -17,7 +18,8 @@ using Json = nlohmann::ordered_json;
 constexpr const char* kClassNames = "weft.class_names";
 constexpr const char* kImage = "weft.image";
 constexpr const char* kTable = "weft.table";
-/// Far more than the three values need, and far less than would exhaust the stack.
+constexpr const char* kText = "weft.text";
+/// Far more than these values need, and far less than would exhaust the stack.
 constexpr size_t kMaxDepth = 16;
 
 void require_utf8(const std::string& text, std::string_view name) {
@@ -55,29 +57,15 @@ Json write(const T& value, std::string_view name) {
 
 template <typename T>
 void read(const nlohmann::json& json, std::string_view name, T& value) {
-  const auto require = [&](bool holds, std::string_view expected) {
-    if (!holds) throw FormatError("'", name, "' must be ", expected);
-  };
-  if constexpr (std::same_as<T, std::string>) {
-    require(json.is_string(), "text");
-    json.get_to(value);
-  } else if constexpr (std::is_enum_v<T>) {
-    require(json.is_string(), "text");
-    read_name(json.get<std::string>(), name, value);
-  } else if constexpr (std::same_as<T, bool>) {
-    require(json.is_boolean(), "true or false");
-    json.get_to(value);
-  } else if constexpr (std::same_as<T, int64_t>) {
-    require(json.is_number_integer(), "a whole number");
-    json.get_to(value);
-  } else if constexpr (std::same_as<T, double>) {
-    require(json.is_number(), "a number");
-    json.get_to(value);
+  if constexpr (std::is_enum_v<T>) {
+    read_name(json_as<std::string>(json, name), name, value);
+  } else if constexpr (std::is_arithmetic_v<T> || std::same_as<T, std::string>) {
+    value = json_as<T>(json, name);
   } else if constexpr (std::ranges::range<T>) {
-    require(json.is_array(), "a list");
+    if (!json.is_array()) throw FormatError("'", name, "' must be a list");
     for (const auto& element : json) read(element, name, value.emplace_back());
   } else {
-    require(json.is_object(), "an object");
+    if (!json.is_object()) throw FormatError("'", name, "' must be an object");
     // To pass over a setting that a later version added would be to preprocess wrongly.
     for (const auto& item : json.items()) {
       bool is_known = false;
@@ -105,7 +93,7 @@ void parse(const std::string& key, const std::string& text, T& value) {
 std::map<std::string, std::string> to_properties(const Metadata& metadata) {
   std::map<std::string, std::string> properties = metadata.properties;
   for (const auto& [key, value] : properties) {
-    if (key == kClassNames || key == kImage || key == kTable) {
+    if (key == kClassNames || key == kImage || key == kTable || key == kText) {
       throw Unsupported("the property '", key, "' has a name that weft keeps for its own use");
     }
     require_utf8(key, "properties");
@@ -116,6 +104,7 @@ std::map<std::string, std::string> to_properties(const Metadata& metadata) {
   }
   if (metadata.image) properties[kImage] = write(*metadata.image, "image").dump();
   if (metadata.table) properties[kTable] = write(*metadata.table, "table").dump();
+  if (metadata.text) properties[kText] = write(*metadata.text, "text").dump();
   return properties;
 }
 
@@ -128,6 +117,8 @@ Metadata from_properties(const std::map<std::string, std::string>& properties) {
       parse(key, text, metadata.image.emplace());
     } else if (key == kTable) {
       parse(key, text, metadata.table.emplace());
+    } else if (key == kText) {
+      parse(key, text, metadata.text.emplace());
     } else {
       metadata.properties.emplace(key, text);
     }

@@ -6,6 +6,7 @@
 #include "tests/serialization/graphs.h"
 #include "tests/serialization/onnx_text.h"
 #include "tests/support/op_cases.h"
+#include "tests/support/text_models.h"
 #include "tests/support/vertex_cases.h"
 #include "weft/ops/families/quantization.h"
 #include "weft/weft.h"
@@ -181,6 +182,7 @@ void store_adapted(const fs::path& folder) {
   for (const char* name : {"plain.weight.lora_B", "int4.weight.lora_B"})
     graph.set_weight(name, random_floats(graph.weight(name).shape()));
   store(folder / "adapted", graph, {{"x", random_floats({3, 64})}});
+  store(folder / "decoder", random_decoder(), {{"input_ids", random_classes({2, 5}, 256)}});
 }
 
 /// Its outputs are the weights that the run ends with.

@@ -65,6 +65,12 @@ def attention(w, q, k, v, mask=None):
     return call(module, attention_weights(w, packed=q is k), q, k, v, attn_mask=mask)[0]
 
 
+def in_heads(heads, *inputs, **options):
+    parts = (x.unflatten(2, (count, -1)).transpose(1, 2) for x, count in zip(inputs, heads, strict=True))
+    mixed = f.scaled_dot_product_attention(*parts, enable_gqa=True, **options)
+    return mixed.transpose(1, 2).flatten(2)
+
+
 def transformer(w, x, hidden, mask=None, **options):
     module = nn.TransformerEncoderLayer(4, 2, hidden, 0, batch_first=True, **options)
     weights = {name: value for name, value in w.items() if not name.startswith("attention.")}
@@ -140,6 +146,8 @@ WITHOUT_WEIGHTS = {
     "global_max_masked": lambda x: x.amax(1),
     "dropout": nn.Identity(),
     "response_norm": nn.LocalResponseNorm(4, 0.5),
+    "attention_grouped": lambda q, k, v: in_heads((4, 2, 2), q, k, v, is_causal=True),
+    "attention_window": lambda q, k, v: in_heads((2, 2, 2), q, k, v, attn_mask=torch.ones(7, 7).tril().triu(-2) > 0, scale=0.4),
     "positions": lambda x: x + sinusoids(x),
     "Identity": nn.Identity(),
     "Relu": f.relu,
@@ -211,6 +219,7 @@ WITH_WEIGHTS = {
     "attention_causal": lambda w, x: attention(w, x, x, x, future(x)),
     "attention_masked": lambda w, x: attention(w, x, x, x),
     "attention_cross": attention,
+    "class_token": lambda w, x: torch.cat([w.weight.expand(len(x), 1, -1), x], 1),
     "positions_learned": lambda w, x: x + w.weight[: x.shape[1]],
     "transformer": lambda w, x: transformer(w, x, 16),
     "transformer_norm_first": lambda w, x: transformer(

@@ -23,6 +23,8 @@ void sort_seed(const fs::path& file, const fs::path& corpus) {
     fs::create_directories(corpus / target);
     std::ofstream(corpus / target / join_text("seed-", std::hash<std::string>()(seed))) << seed;
   };
+  if (file.filename() == "tokenizer.json") return add("tokenizer", bytes);
+  if (file.extension() == ".jinja") return add("chat", bytes);
   switch (internal::file_kind(file)) {
     case FileKind::Weft:
       return add("weft", bytes);

@@ -102,7 +102,8 @@ TEST(MaskedVertices, GiveEachExampleWhatItWouldGetUnpadded) {
 
 TEST(VertexTable, HoldsEveryBuiltInVertex) {
   // Its gradient is not a derivative, so quantization_test.cc checks it.
-  std::set<std::string> covered = {"Rounding"};
+  // Positions are no floats, so the next two are checked within language models.
+  std::set<std::string> covered = {"Rounding", "Positions", "Rotary"};
   for (const VertexCase& each : vertex_cases()) {
     const ComputationGraph graph = each.graph();
     for (const GraphNode& node : graph.nodes()) covered.insert(node.vertex.type());

@@ -6,6 +6,7 @@
 #include "tests/support/vertex_cases.h"
 #include "weft/graph/graph_data.h"
 #include "weft/weft.h"
+#include "weft/core/ndarray.h"
 
 namespace weft::test {
 namespace {
@@ -52,8 +53,14 @@ TEST_F(OnnxRoundTrip, EveryVertexKeepsItsResultsItsWeightsAndTheirGradients) {
       return Trainer(of, {.loss = Upstream{}, .updater = NoUpdate{}}).gradients(batch).parameters;
     };
     const NamedTensors found = gradients(again);
-    for (const auto& [name, expected] : gradients(graph))
-      EXPECT_EQ(difference(found.at(name), expected, 1e-4), "") << name;
+    for (const auto& [name, expected] : gradients(graph)) {
+      // A softmax ignores what is added to all its scores, so both hold only the rounding of 0.
+      if (name.ends_with("key.bias")) {
+        EXPECT_LT(max(abs(NdArray<float>(found.at(name)))), 1e-6) << name;
+      } else {
+        EXPECT_EQ(difference(found.at(name), expected, 1e-4), "") << name;
+      }
+    }
   }
 }
 

@@ -122,6 +122,18 @@ std::vector<OpCase> neural_cases() {
        [=](Inputs x) { return average_pool(x[0], 3, window, true, false); }},
       {"softmax", {image}, [](Inputs x) { return softmax(x[0], 1); }},
       {"log_softmax", {{3, 21}}, [](Inputs x) { return log_softmax(x[0]); }},
+      {"rms_norm",
+       {{2, 3, 19}, {19}},
+       [](Inputs x) { return internal::emit("rms_norm", {x[0], x[1]}, {{"epsilon", 1e-5}}); }},
+      {"rotate",
+       {{2, 3, 12}},
+       [](Inputs x) {
+         return internal::emit("rotate", {x[0], constant(x[0], random_floats({2, 3, 6}))},
+                               {{"inverse", 0}});
+       }},
+      {"hide_future",
+       {{2, 3, 5}},
+       [](Inputs x) { return softmax(internal::emit("hide_future", {x[0]})); }},
       {"layer_norm",
        {{2, 3, 9}, {9}, {9}},
        [](Inputs x) { return layer_norm(x[0], x[1], x[2], 1e-5); }},

@@ -148,7 +148,7 @@ TEST_F(Tasks, RefusalsNameTheSetting) {
   write_picture("photos/left/a.png", true);
   write_picture("photos/up/a.png", true);
   EXPECT_THAT(refusal_of({}), HasSubstr("`.new_head`"));
-  EXPECT_THAT(refusal_of({.batch_size = 0}), HasSubstr("`.batch_size`"));
+  EXPECT_THAT(refusal_of({.batch_size = -1}), HasSubstr("`.batch_size`"));
   EXPECT_THAT(refusal_of({.loss = "hinge"}), HasSubstr("`.loss`"));
   EXPECT_THAT(refusal_of({.validation_share = 20}), HasSubstr("`.validation_share`"));
   EXPECT_THAT(refusal_of({.overrides = {.height = 2}}), HasSubstr("`.width`"));

@@ -36,7 +36,7 @@ TEST_F(Usage, AFullDiskIsAFailure) {
 }
 
 TEST_F(Usage, WrongUsageEndsWithStatusTwo) {
-  expect_failure(2, {}, {"run, train, eval, new, inspect, convert, bench"});
+  expect_failure(2, {}, {"run, generate, train, eval, new, inspect, convert, bench"});
   expect_failure(2, {"walk"}, {"walk"});
   expect_failure(2, {"run", "sides.weft"}, {"INPUT"});
   expect_failure(2, {"train", "sides.weft", "-o", "out.weft"}, {"--data"});

@@ -49,6 +49,7 @@ struct Command {
 
 // One per file. A new one is added to the list in main.cc.
 Command run_command();
+Command generate_command();
 Command train_command();
 Command eval_command();
 Command new_command();

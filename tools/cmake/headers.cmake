@@ -35,12 +35,14 @@ weft_list_headers(weft_public_headers graph/vertices
   normalization.h pooling.h rearrange.h recurrent.h sequence.h spatial.h)
 weft_list_headers(weft_public_headers serialization model_file.h tensorboard.h)
 weft_list_headers(weft_public_headers serialization/data
-  examples.h idx.h image.h image_input.h input_reader.h npy.h safetensors.h table.h)
+  chat_template.h examples.h idx.h image.h image_input.h input_reader.h npy.h safetensors.h table.h
+  text_input.h tokenizer.h)
+weft_list_headers(weft_public_headers serialization/huggingface adapters.h)
 weft_list_headers(weft_public_headers serialization/io whole_file.h)
 weft_list_headers(weft_public_headers serialization/onnx onnx.h)
 weft_list_headers(weft_public_headers tools/tasks
-  adaptation.h benchmark.h comparison.h evaluation.h files.h inspection.h launch.h loading.h messages.h
-  network.h overrides.h prediction.h quantization.h report.h training.h)
+  adaptation.h benchmark.h comparison.h evaluation.h files.h generator.h inspection.h launch.h loading.h messages.h
+  network.h overrides.h prediction.h quantization.h report.h text_model.h training.h)
 
 # Public too, but included by name, since many programs have a `text` of their own.
 set(weft_text_headers "")

@@ -24,7 +24,7 @@ target_precompile_headers(weft PRIVATE
   <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
   <optional> <ranges> <set> <span> <sstream> <string> <unordered_map> <variant> <vector>)
 # These folders only decide and describe, and leave the work to others.
-foreach(folder IN ITEMS serialization/dl4j/families tools/tasks tools/tasks/output)
+foreach(folder IN ITEMS serialization/dl4j/families serialization/huggingface tools/tasks tools/tasks/output)
   set_property(SOURCE ${PROJECT_BINARY_DIR}/units/${folder}.cc PROPERTY COMPILE_OPTIONS -Og)
 endforeach()
 target_compile_features(weft PUBLIC cxx_std_20)

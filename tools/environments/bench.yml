@@ -9,9 +9,14 @@ dependencies:
   - pip
   # conda-forge builds these against another protobuf than PyTorch's.
   - pip:
+      - gguf
       - huggingface_hub
+      - llama-cpp-python  # is compiled for this CPU, which takes some minutes
       - onnx==1.21.0
       - onnxruntime>=1.30
+      - onnxruntime-genai
       - onnxscript
       - openvino
-      - transformers==5.*  # exports the decoders
+      - peft
+      - sentence-transformers>=6
+      - transformers==5.*

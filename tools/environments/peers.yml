@@ -12,12 +12,15 @@ dependencies:
   - pip
   # conda-forge builds these against another protobuf than PyTorch's.
   - pip:
-      - huggingface_hub  # fetches one pretrained model
+      - huggingface_hub  # fetches small pretrained models
       - onnx==1.21.0  # holds the node tests
       - onnxruntime==1.30.*
       - onnxscript
+      - peft
       - safetensors
       - scikit-learn==1.8.*  # the newest that skl2onnx imports
+      - sentence-transformers
       - skl2onnx
       - tensorboard  # reads the logs of training
-      - tokenizers==0.22.*
+      - tokenizers==0.23.*
+      - transformers==5.*

@@ -7,7 +7,7 @@ debian_packages=(
   libdnnl-dev libprotobuf-dev protobuf-compiler libspdlog-dev libhwy-dev libcli11-dev
   nlohmann-json3-dev libpng-dev zlib1g-dev libzip-dev zipcmp zipmerge ziptool libxxhash-dev
   libfast-float-dev libutf8proc-dev libdlpack-dev libopenmpi-dev openmpi-bin
-  libtiff-dev libwebp-dev libgif-dev libleptonica-dev libexpat1-dev libuchardet-dev
+  libtiff-dev libwebp-dev libgif-dev libleptonica-dev libexpat1-dev libuchardet-dev libpcre2-dev
   libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 

@@ -12,6 +12,7 @@
 #include "weft/tools/tasks/sampling.h"
 #include "weft/tools/tasks/skill.h"
 #include "weft/tools/tasks/stored_table.h"
+#include "weft/tools/tasks/text/text_training.h"
 #include "weft/tools/tasks/untrained.h"
 
 namespace weft::tasks {
@@ -117,7 +118,14 @@ ComputationGraph choose_scaling(const ComputationGraph& scaled, const Examples& 
 
 }  // namespace
 
-Adapted adapt(ComputationGraph model, const Examples& examples, const AdaptationOptions& options) {
+Adapted adapt(ComputationGraph model, const Examples& examples, AdaptationOptions options) {
+  if (!examples.has_own_labels()) {
+    if (options.new_head || !options.features.empty())
+      throw UsageError("`.new_head` needs a `.target`");
+    return {std::move(model)};
+  }
+  if (examples.kind() == DataKind::Text)
+    model = adapted_to_text(std::move(model), examples, options);
   Notes notes;
   Metadata metadata = model.metadata();
   metadata.properties.erase(kUntrainedKey);

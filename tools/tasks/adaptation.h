@@ -31,7 +31,6 @@ struct Adapted {
 /// Gives the model what it lacks: preprocessing, class names, and a new head if one is asked for or
 /// if it names no classes and has another number of them. `train` does this by itself; call it to
 /// go on with a Trainer of your own.
-Adapted adapt(ComputationGraph model, const Examples& examples,
-              const AdaptationOptions& options = {});
+Adapted adapt(ComputationGraph model, const Examples& examples, AdaptationOptions options = {});
 
 }  // namespace weft::tasks

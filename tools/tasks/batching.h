@@ -38,6 +38,7 @@ class WholeBatches final : public DataSource {
 
   int64_t size() const override { return ((data_.size() - 1) / batch_ + 1) * batch_; }
   bool is_in_memory() const override { return data_.is_in_memory(); }
+  int64_t length(int64_t row) const override { return data_.length(row % data_.size()); }
   Batch read(std::span<const int64_t> rows, const Random& random) const override {
     std::vector<int64_t> wrapped(rows.begin(), rows.end());
     for (int64_t& row : wrapped) row %= data_.size();

@@ -13,6 +13,8 @@
 #include "weft/tools/tasks/measuring.h"
 #include "weft/tools/tasks/row_progress.h"
 #include "weft/tools/tasks/sampling.h"
+#include "weft/tools/tasks/text/language_judge.h"
+#include "weft/tools/tasks/text/text_training.h"
 
 namespace weft::tasks {
 
@@ -53,22 +55,27 @@ Examples open_for(const ComputationGraph& graph, const std::filesystem::path& pa
 }
 
 std::string id_title(DataKind kind, const std::string& id_column) {
-  if (kind == DataKind::Table) return id_column.empty() ? "line" : id_column;
+  if (kind == DataKind::Table || kind == DataKind::Text)
+    return id_column.empty() ? "line" : id_column;
   return kind == DataKind::Pictures ? "file" : "row";
 }
 
 Evaluation measure(const ComputationGraph& graph, const Examples& examples,
                    const ExampleSource& source, const MeasuringOptions& options) {
   const std::string title = id_title(examples.kind(), options.data.id_column);
-  const int64_t usual_size = examples.kind() == DataKind::Table ? 1024 : 32;
+  const int64_t usual_size = !examples.has_own_labels()           ? language_batch_size(source)
+                             : examples.kind() == DataKind::Table ? 1024
+                                                                  : 32;
   const int64_t batch_size = options.batch_size > 0 ? options.batch_size : usual_size;
   std::vector<Findings> findings;
   std::vector<std::unique_ptr<Judge>> judges;
   for (const Batch sample = read_sample(source, kSampledLabels);
        const NamedTensors::Entry& labels : sample.labels) {
     findings.push_back({.output = labels.name, .id_title = title});
-    judges.push_back(judge_for(graph, labels, are_classes(sample, labels, examples.task()), source,
-                               options.mistakes));
+    judges.push_back(!examples.has_own_labels()
+                         ? language_judge()
+                         : judge_for(graph, labels, are_classes(sample, labels, examples.task()),
+                                     source, options.mistakes));
   }
 
   AnyBatchModel model(graph, options.compile);

@@ -19,7 +19,8 @@ struct Measure {
   std::string text() const;
 
   /// For a classifier "accuracy", "top_5_accuracy", "precision", "recall", "f1" or "roc_area". For
-  /// a regression "root_mean_squared_error", "mean_absolute_error" or "r_squared".
+  /// a regression "root_mean_squared_error", "mean_absolute_error" or "r_squared". For a language
+  /// model "perplexity", "loss" or "accuracy".
   std::string key;
   std::string title;
   double value = 0;

@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "weft/serialization/data/arrays/array_stream.h"
+#include "weft/serialization/huggingface/adapters.h"
+#include "weft/serialization/huggingface/folder.h"
 #include "weft/serialization/io/file_kind.h"
 #include "weft/serialization/model_file.h"
 #include "weft/serialization/onnx/onnx.h"
@@ -28,15 +30,7 @@ Shapes known_shapes(const std::vector<NamedType>& inputs, const LoadingOptions& 
   return shapes;
 }
 
-}  // namespace
-
-bool is_onnx_file(const std::filesystem::path& path) {
-  const FileKind kind = internal::file_kind(path);
-  return kind == FileKind::Onnx || (kind == FileKind::Unknown && path.extension() == ".onnx");
-}
-
-ComputationGraph load_model(const std::filesystem::path& path, const LoadingOptions& options) {
-  if (!is_onnx_file(path)) return load(path);
+ComputationGraph import_onnx(const std::filesystem::path& path, const LoadingOptions& options) {
   OnnxLoadOptions settings = {.ignore_training_mode = options.ignore_training_mode};
   Shapes shapes;
   try {
@@ -58,6 +52,21 @@ ComputationGraph load_model(const std::filesystem::path& path, const LoadingOpti
       settings.input_sizes[name] = Sizes(shape.begin(), shape.end());
     return load_onnx(path, settings);
   }
+}
+
+}  // namespace
+
+bool is_onnx_file(const std::filesystem::path& path) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return false;
+  const FileKind kind = internal::file_kind(path);
+  return kind == FileKind::Onnx || (kind == FileKind::Unknown && path.extension() == ".onnx");
+}
+
+ComputationGraph load_model(const std::filesystem::path& path, const LoadingOptions& options) {
+  const ComputationGraph model =
+      is_onnx_file(path) ? internal::hub::with_tokenizer_beside(import_onnx(path, options), path)
+                         : load(path);
+  return options.adapter.empty() ? model : load_adapter(model, options.adapter);
 }
 
 }  // namespace weft::tasks

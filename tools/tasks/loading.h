@@ -17,6 +17,8 @@ struct LoadingOptions {
   Paths data;
   /// As in OnnxLoadOptions.
   bool ignore_training_mode = false;
+  /// A folder for `load_adapter`.
+  std::filesystem::path adapter;
 };
 
 /// Takes what `load` takes.

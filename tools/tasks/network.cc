@@ -139,6 +139,8 @@ Design choose_design(const NetworkOptions& options, const Examples& examples) {
 }  // namespace
 
 NewNetwork make_network(const std::filesystem::path& data, const NetworkOptions& options) {
+  if (!options.data.text.columns.empty())
+    throw UsageError("`.text` needs a pretrained model; train one from a Hugging Face folder");
   const Examples examples(data, options.data);
   Design design = choose_design(options, examples);
   const std::unique_ptr<ExampleSource> source = examples.source(build_design(design));

@@ -1,4 +1,4 @@
-// A model's results for files of pictures, tables and arrays.
+// A model's results for files of pictures, tables, texts and arrays.
 #pragma once
 
 #include <cstdint>

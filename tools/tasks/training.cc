@@ -19,6 +19,7 @@
 #include "weft/tools/tasks/losses.h"
 #include "weft/tools/tasks/measuring.h"
 #include "weft/tools/tasks/stored_table.h"
+#include "weft/tools/tasks/text/text_training.h"
 #include "weft/tools/tasks/untrained.h"
 
 namespace weft::tasks {
@@ -29,6 +30,7 @@ using internal::world;
 
 constexpr double kFreshRate = 3e-3;
 constexpr double kFineTuningRate = 1e-4;
+constexpr double kAdapterRate = 1e-3;
 constexpr double kUsualValidation = 0.1;
 
 void check_options(const TrainingOptions& options, const fs::path& data) {
@@ -41,7 +43,14 @@ void check_options(const TrainingOptions& options, const fs::path& data) {
   for (const auto& [target, loss] : options.target_losses) require_known(loss);
   if (!options.watch.empty() && options.patience <= 0)
     throw UsageError("`.watch` goes with `.patience`");
-  if (options.batch_size < 1)
+  if (options.lora_rank < 0 ||
+      (options.lora_rank == 0 && (options.lora_alpha || !options.lora_patterns.empty())))
+    throw UsageError("`.lora_patterns` and `.lora_alpha` go with a positive `.lora_rank`");
+  if (options.lora_rank > 0 && (options.quantize || options.head_only))
+    throw UsageError(
+        "`.lora_rank` goes with neither `.head_only` nor `.quantize`; to train on small weights, "
+        "quantise the model first");
+  if (options.batch_size < 0)
     throw UsageError("`.batch_size` is ", options.batch_size, ", but must be positive");
   if (const double share = options.validation_share.value_or(0); !(share >= 0 && share < 1)) {
     throw UsageError("`.validation_share` is ", share,
@@ -98,6 +107,11 @@ TrainingData open_data(const ComputationGraph& graph, const fs::path& data,
     if (!options.new_head && options.features.empty()) return open_for(graph, path, reading, notes);
     // What the old head was trained for says nothing about the task of a new one.
     if (data_kind(path) == DataKind::Arrays) return Examples(path, graph, reading);
+    if (const auto& text = graph.metadata().text;
+        text && data_kind(path) == DataKind::Table && reading.text.columns.empty()) {
+      if (text->columns.empty()) return open_for(graph, path, reading, notes);
+      reading.text.columns = text->columns;
+    }
     if (reading.target.empty() && graph.metadata().table)
       reading.target = graph.metadata().table->target;
     return Examples(path, reading);
@@ -125,7 +139,7 @@ Adapted prepare_model(ComputationGraph graph, const TrainingData& data,
   // `make_network` saw the examples that are now held out.
   if (is_untrained(graph) && options.validation.empty() && held_out_share(options) > 0)
     graph = with_scales_of(graph, examples, data.all);
-  if (options.batch_size > 1) try_lift(graph, notes);
+  if (options.batch_size != 1) try_lift(graph, notes);
   Adapted adapted = adapt(std::move(graph), examples,
                           {options.new_head, options.features, options.columns, options.seed});
   notes.insert(notes.end(), adapted.notes.begin(), adapted.notes.end());
@@ -133,6 +147,7 @@ Adapted prepare_model(ComputationGraph graph, const TrainingData& data,
   adapted.graph =
       with_overrides(adapted.graph, {.missing = options.overrides.missing,
                                      .unknown_category = options.overrides.unknown_category});
+  if (options.lora_rank > 0) adapted.graph = with_adapters(adapted, options);
   if (options.quantize) {
     const std::vector<NamedTensors> rows = sample_rows(*examples.source(adapted.graph));
     adapted.graph = weft::quantize(
@@ -163,7 +178,8 @@ bool is_quantized(const ComputationGraph& graph) {
 TrainerOptions trainer_options(const TrainingOptions& options, const ComputationGraph& graph,
                                const std::string& head, std::vector<WeightedLoss> losses) {
   // Large models are usually pretrained, quantised ones always, and a high rate would undo that.
-  const double usual_rate = graph.num_trained_parameters() > 1'000'000 || is_quantized(graph)
+  const double usual_rate = !graph.data().adapters.empty() ? kAdapterRate
+                            : graph.num_trained_parameters() > 1'000'000 || is_quantized(graph)
                                 ? kFineTuningRate
                                 : kFreshRate;
   TrainerOptions chosen = {
@@ -173,6 +189,7 @@ TrainerOptions trainer_options(const TrainingOptions& options, const Computation
       .schedule = OneCycle{.rise = 0.1, .final_factor = 0.01},
       .seed = options.seed,
       .compile = options.compile};
+  if (graph.metadata().text) chosen.clip_norm = 1;
   if (!head.empty() && !options.learning_rate) {
     chosen.groups = {{.patterns = graph.node(head).weights, .learning_rate = kFreshRate}};
   }
@@ -204,6 +221,11 @@ struct Training::State {
     const ComputationGraph graph = freeze(model, options);
     training = data.training.source(graph, options.augmentation);
     if (data.validation) validation = data.validation->source(graph);
+    if (options.batch_size == 0 && data.training.has_own_labels()) options.batch_size = 32;
+    // A handful of chats would otherwise make too few steps to be learned.
+    if (options.batch_size == 0)
+      options.batch_size =
+          std::clamp<int64_t>(training->size() / 8, 1, language_batch_size(*training));
     const ChosenLosses chosen = choose_losses(graph, *training, data.training.task(), options);
     note_losses(model.graph, chosen);
     const TrainerOptions method = trainer_options(options, graph, model.head, chosen.losses);

@@ -20,10 +20,11 @@ namespace weft::tasks {
 struct TrainingOptions {
   ExampleOptions data;
   int64_t epochs = 10;
-  /// Over all ranks. A model that fixes its batch size keeps it.
-  int64_t batch_size = 32;
+  /// Over all ranks. 0 means 32, or for a language model about a thousand tokens. A model that
+  /// fixes its batch size keeps it.
+  int64_t batch_size = 0;
   /// The peak. By default 0.003, or 0.0001 if over a million parameters are trained; a new head
-  /// then still gets 0.003.
+  /// then still gets 0.003. Adapters get 0.001.
   std::optional<double> learning_rate;
   double weight_decay = 0.01;
   /// "cross-entropy", "binary", "mse", "mae" or "huber". By default the labels decide.
@@ -67,6 +68,14 @@ struct TrainingOptions {
   std::string watch;
   /// A folder for TensorBoard.
   std::filesystem::path log_folder;
+
+  /// If positive, freezes the model and trains LoRA adapters of this rank, and any new head. They
+  /// stay apart in the result, until `merge_lora`.
+  int64_t lora_rank = 0;
+  /// As in LoraOptions. By default all products but the last layer get one, and alpha is twice the
+  /// rank.
+  std::vector<std::string> lora_patterns;
+  std::optional<double> lora_alpha;
 };
 
 struct Trained {

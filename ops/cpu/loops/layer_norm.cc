@@ -16,23 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::internal::HWY_NAMESPACE {
 namespace {
 
-/// The mean of `term(lanes)` along a row. Four partial sums hide the latency of adding.
-template <typename Term>
-HWY_INLINE float mean_of(int64_t columns, const Term& term) {
-  const auto at = [&](int64_t offset) HWY_ATTR { return term(WholeLanes{offset}); };
-  Vector sum = splat(0);
-  int64_t offset = 0;
-  for (; offset + 4 * kLanes <= columns; offset += 4 * kLanes) {
-    sum = hn::Add(sum, hn::Add(hn::Add(at(offset), at(offset + kLanes)),
-                               hn::Add(at(offset + 2 * kLanes), at(offset + 3 * kLanes))));
-  }
-  for_each_vector(columns - offset, [&](auto lanes) HWY_ATTR {
-    lanes.offset += offset;
-    sum = hn::Add(sum, lanes.within(term(lanes), splat(0)));
-  });
-  return hn::ReduceSum(FloatTag(), sum) / static_cast<float>(columns);
-}
-
 HWY_FLATTEN void layer_norm_loop(const NormRows rows, const float* shift, float* y, float* means,
                                  float* variances) {
   const float* x = rows.x;

@@ -1,5 +1,6 @@
 #include "weft/ops/cpu/loops/softmax.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -91,10 +92,11 @@ HWY_INLINE float scale_scores(const ScoreRows& shape, const float* bias, float* 
   return hn::ReduceMax(FloatTag(), peak);
 }
 
-void weigh(const ScoreRows shape, int64_t rows, const float* bias, int64_t bias_step,
-           float* scores) {
+void weigh(ScoreRows shape, int64_t rows, const float* bias, int64_t bias_step, float* scores) {
   const auto width = static_cast<int64_t>(hn::Lanes(FloatTag()));
+  const int64_t columns = shape.columns;
   for (int64_t row = 0; row < rows; ++row, scores += shape.step) {
+    if (shape.is_causal) shape.columns = columns - (rows - 1 - row);
     const float peak =
         scale_scores(shape, bias != nullptr ? bias + row * bias_step : nullptr, scores);
     const bool is_barred = shape.zero_if_barred && peak == -kInfinity;
@@ -108,6 +110,7 @@ void weigh(const ScoreRows shape, int64_t rows, const float* bias, int64_t bias_
     const Vector scale = splat(is_barred ? 1 : 1 / total(sums));
     for (WholeLanes lanes{0}; lanes.offset < shape.columns; lanes.offset += width)
       lanes.store(hn::Mul(lanes.load(scores), scale), scores);
+    std::fill(scores + shape.columns, scores + columns, 0.0F);
   }
 }
 

@@ -28,9 +28,11 @@ struct ScoreRows {
   bool zero_if_barred = false;
   /// A bias of at most this takes the place of its score. None is at most NaN.
   float replaces_up_to = std::numeric_limits<float>::quiet_NaN();
+  bool is_causal = false;
 };
 
-/// Replaces the scores by softmax(scale * scores + bias). The bias may be null.
+/// Replaces the scores by softmax(scale * scores + bias). The bias may be null. With `is_causal`
+/// the last row sees all columns, and each row before it one less.
 void attention_weights(const ScoreRows& shape, int64_t rows, const float* bias, int64_t bias_step,
                        float* scores);
 /// Replaces the gradient of those weights by that of the scores.

@@ -13,6 +13,8 @@
 #include "weft/serialization/data/tables/table_input.h"
 #include "weft/serialization/data/tables/target_column.h"
 #include "weft/serialization/data/tables/whole_table.h"
+#include "weft/serialization/data/text/text_files.h"
+#include "weft/serialization/data/text/token_rows.h"
 
 namespace weft::internal {
 namespace {
@@ -28,7 +30,7 @@ const TableTarget* find_target(const std::vector<TableTarget>& targets, const st
 class TableExamples final : public ExampleStore {
  public:
   TableExamples(TableInput input, const ExampleOptions& options, const ComputationGraph* graph)
-      : schema_(input.schema()) {
+      : schema_(input.schema()), text_(options.text) {
     kind = DataKind::Table;
     column_names = schema_.columns();
     on_skip = options.on_skip;
@@ -36,6 +38,12 @@ class TableExamples final : public ExampleStore {
         graph != nullptr ? targets_of(*graph) : std::vector<TableTarget>(1);
     const std::vector<TargetOptions> wanted = add_targets(options, trained);
     if (!options.id_column.empty()) id_ = schema_.require(options.id_column, "`.id_column`");
+    if (is_read_as_text(schema_.name(), kind, graph, text_, options.is_prepared)) {
+      kind = DataKind::Text;
+      text_columns_ = find_text_columns(schema_, graph, text_, reserved());
+      if (std::ranges::count(text_columns_, targets_[0].column()) > 0)
+        throw InvalidArgument(schema_.name(), ": `.text` and `.target` name the same column");
+    }
     if (graph != nullptr && graph->metadata().table)
       schema_.add_markers(graph->metadata().table->missing_markers);
     read_rows(input);
@@ -75,7 +83,8 @@ class TableExamples final : public ExampleStore {
 
   Metadata fit(ExampleList examples, const ColumnOptions& options) const override {
     TableSchema schema = schema_;
-    std::vector<ColumnSurvey> surveys = plan_surveys(schema, options);
+    std::vector<ColumnSurvey> surveys =
+        kind == DataKind::Text ? std::vector<ColumnSurvey>() : plan_surveys(schema, options);
     StoredRows::Cursor cursor(rows_);
     for (const int64_t example : examples) {
       const Row& row = cursor.at(usable_[example]);
@@ -93,6 +102,12 @@ class TableExamples final : public ExampleStore {
     set_first_target(metadata, targets_[0].fit(examples));
     for (size_t i = 1; i < targets_.size(); ++i)
       table.further_targets.push_back(targets_[i].fit(examples));
+    if (kind == DataKind::Text) {
+      metadata.text.emplace();
+      for (const size_t column : text_columns_)
+        metadata.text->columns.push_back(schema_.columns()[column]);
+      return metadata;
+    }
     const std::vector<std::string> inputs = assign_inputs(options);
     std::optional<std::string> counter;
     for (const ColumnSurvey& survey : surveys) {
@@ -123,7 +138,6 @@ class TableExamples final : public ExampleStore {
 
   Feed feed(const ComputationGraph& graph, ExampleList examples,
             const Augmentation&) const override {
-    const auto schema = std::make_shared<TableSchema>(schema_);
     Feed feed = {.examples = {examples.begin(), examples.end()},
                  .is_in_memory = rows_.is_in_memory()};
     std::vector<std::function<NamedTensors(ExampleList)>> labellers;
@@ -139,14 +153,10 @@ class TableExamples final : public ExampleStore {
       feed.examples = labels.known(feed.examples);
       labellers.emplace_back(std::bind_front(&ClassLabels::of, labels));
     }
-    const auto encoder =
-        std::make_shared<RowEncoder>(graph, *schema, reserved(), RowEncoder::Use::Examples);
-    remove_bad_rows(feed.examples, *encoder);
-    feed.read = [this, schema, encoder, labellers](ExampleList rows, const Random&) {
-      StoredRows::Cursor cursor(rows_);
-      std::vector<double> features;
-      for (const int64_t example : rows) encoder->append(cursor.at(usable_[example]), features);
-      Batch batch(encoder->to_inputs(features));
+    const InputsOf inputs_of =
+        kind == DataKind::Text ? text_inputs(graph, feed) : feature_inputs(graph, feed);
+    feed.read = [inputs_of, labellers](ExampleList rows, const Random&) {
+      Batch batch(inputs_of(rows));
       for (const auto& labeller : labellers) {
         for (const auto& [output, labels] : labeller(rows)) batch.labels.set(output, labels);
       }
@@ -156,6 +166,37 @@ class TableExamples final : public ExampleStore {
   }
 
  private:
+  using InputsOf = std::function<NamedTensors(ExampleList)>;
+
+  // These two also take the bad rows out of the feed.
+
+  InputsOf feature_inputs(const ComputationGraph& graph, Feed& feed) const {
+    const auto schema = std::make_shared<TableSchema>(schema_);
+    const auto encoder =
+        std::make_shared<RowEncoder>(graph, *schema, reserved(), RowEncoder::Use::Examples);
+    remove_bad_rows(feed.examples, *encoder);
+    return [this, schema, encoder](ExampleList rows) {
+      StoredRows::Cursor cursor(rows_);
+      std::vector<double> features;
+      for (const int64_t example : rows) encoder->append(cursor.at(usable_[example]), features);
+      return encoder->to_inputs(features);
+    };
+  }
+
+  InputsOf text_inputs(const ComputationGraph& graph, Feed& feed) const {
+    const auto texts = std::make_shared<EncodedExamples>(graph, text_, size());
+    StoredRows::Cursor cursor(rows_);
+    std::erase_if(feed.examples, [&](int64_t example) {
+      const Row& row = cursor.at(usable_[example]);
+      TextRecord record = {.place = schema_.place(row.line)};
+      for (const size_t column : text_columns_) record.texts.emplace_back(row.cells[column]);
+      return !run_or_skip<BadRow>(on_skip, [&] { texts->add(example, record); });
+    });
+    texts->finish();
+    feed.length = std::bind_front(&EncodedExamples::length, texts);
+    return std::bind_front(&EncodedExamples::inputs, texts);
+  }
+
   /// Those of the options, or else of the model. Returns what was asked for.
   std::vector<TargetOptions> add_targets(const ExampleOptions& options,
                                          const std::vector<TableTarget>& trained) {
@@ -313,6 +354,8 @@ class TableExamples final : public ExampleStore {
   }
 
   TableSchema schema_;
+  TextOptions text_;
+  std::vector<size_t> text_columns_;
   std::optional<size_t> id_;
   StoredRows rows_;
   /// By column, as `find_counters` gives them.

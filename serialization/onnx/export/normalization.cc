@@ -77,9 +77,9 @@ Wires write_batch_norm_training(const Call& call) {
 
 Rules normalization_rules() {
   return {
-      {"softmax", write_softmax},
-      {"layer_norm", write_layer_norm},
-      {"batch_norm_training", write_batch_norm_training},
+      {"softmax", write_softmax},       {"hide_future", by_decomposition},
+      {"rms_norm", by_decomposition},   {"rotate", by_decomposition},
+      {"layer_norm", write_layer_norm}, {"batch_norm_training", write_batch_norm_training},
   };
 }
 

@@ -7,6 +7,8 @@
 #include "tools/cli/messages.h"
 #include "tools/cli/options/data_options.h"
 #include "tools/cli/options/model_options.h"
+#include "weft/graph/editing/lora.h"
+#include "weft/serialization/huggingface/adapters.h"
 #include "weft/serialization/model_file.h"
 #include "weft/serialization/onnx/onnx.h"
 #include "weft/tools/tasks/files.h"
@@ -20,6 +22,8 @@ struct ConvertFlags {
   std::string file;
   int64_t opset = 0;
   bool lift = false;
+  bool merges = false;
+  std::string adapter_folder;
   std::vector<std::string> outputs;
   MetadataFlags metadata;
   std::string bits;
@@ -63,6 +67,8 @@ void convert(ConvertFlags& flags) {
 
   ComputationGraph graph =
       flags.model.load(flags.data.empty() ? tasks::Paths() : tasks::Paths{flags.data});
+  if (!flags.adapter_folder.empty()) save_adapter(graph, flags.adapter_folder);
+  if (flags.merges) graph = merge_lora(graph);
   if (!flags.outputs.empty()) graph = graph.with_outputs(flags.outputs);
   if (flags.lift) graph = lift_batch(graph);
   graph = tasks::with_overrides(graph, flags.reading.added_to(flags.metadata.overrides()));
@@ -82,6 +88,9 @@ Command convert_command() {
                   {"--opset", "N", &flags->opset,
                    "ONNX's opset (default: that of an imported model, else 17)"},
                   {"--lift-batch", "", &flags->lift, "Open a batch size that is fixed at 1"},
+                  {"--merge-lora", "", &flags->merges, "Add the adapters into the weights"},
+                  {"--save-adapter", "FOLDER", &flags->adapter_folder,
+                   "Also write the adapters as peft does"},
                   {"--output", "NAME", &flags->outputs,
                    "Cut the model at this tensor; may be repeated"}},
       .run = [flags] { convert(*flags); }};

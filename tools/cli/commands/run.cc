@@ -89,8 +89,8 @@ void run(RunFlags& flags) {
   }
   if (predictions.unanswered > 0) {
     throw InvalidArgument(
-        text::counted(predictions.unanswered, "row has", "rows have"),
-        " no prediction; with --unknown fill or --missing fill, weft would guess");
+        text::counted(predictions.unanswered, "row has", "rows have"), " no prediction",
+        graph.metadata().text ? "" : "; with --unknown fill or --missing fill, weft would guess");
   }
   flags.reading.finish();
 }
@@ -101,11 +101,12 @@ Command run_command() {
   const auto flags = std::make_shared<RunFlags>();
   Command command = {
       .name = "run",
-      .summary = "Run a model on pictures, tables or arrays",
+      .summary = "Run a model on pictures, tables, texts or arrays",
       .example = "weft run pets.onnx photos -o predictions.csv",
       .options = {flags->model.argument(),
                   {"INPUT", "", &flags->inputs,
-                   "Pictures or folders of them; tables, or - for stdin; .npy, or .npz files of "
+                   "Pictures or folders of them; tables or lines of text, or - for stdin; .npy, or "
+                   ".npz files of "
                    "arrays by input name"},
                   {"-o", "FILE", &flags->file,
                    "Write a .csv, .tsv, .jsonl, .npy or .npz file instead of printing"},

@@ -9,6 +9,7 @@
 #include "tools/cli/options/model_options.h"
 #include "tools/cli/signals.h"
 #include "weft/graph/distributed/cluster.h"
+#include "weft/serialization/huggingface/adapters.h"
 #include "weft/serialization/model_file.h"
 #include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/launch.h"
@@ -34,6 +35,7 @@ struct TrainFlags {
   std::string resume;
   std::string report;
   std::string bits;
+  std::string adapter_folder;
   bool quiet = false;
   MetadataFlags metadata;
   ComputeSettings compute;
@@ -139,11 +141,13 @@ void train(TrainFlags& flags) {
   std::optional<SignalScope> unread(std::in_place, std::initializer_list<int>{SIGPIPE}, SIG_IGN);
   tasks::Training training(flags.model.load({flags.data.path}), flags.data.path, options);
   note_all(training.take_notes());
+  if (!flags.adapter_folder.empty()) require_savable_adapter(training.graph());
   if (!flags.quiet) std::cerr << to_string(report_of(training, flags).facts);
   run_until_signal(training, flags);
   note_all(training.take_notes());
   save_or_rescue(training, flags);
   if (!is_first) return;
+  if (!flags.adapter_folder.empty()) save_adapter(training.graph(), flags.adapter_folder);
 
   tasks::Report report = report_of(training, flags);
   if (training.has_validation() || !flags.report.empty()) report.evaluation = training.evaluate();
@@ -172,7 +176,7 @@ Command train_command() {
       "Training",
       {{"--epochs", "N", &flags->options.epochs, "Passes over the data (default: 10)"},
        {"--batch", "N", &flags->options.batch_size,
-        "Examples per step, over all ranks (default: 32)"},
+        "Examples per step, over all ranks (default: 32, or about 1,000 tokens)"},
        {"--rate,--lr", "X", &flags->rate,
         "The highest learning rate (default: 0.003, or 0.0001 for large models)"},
        {"--weight-decay", "X", &flags->weight_decay, "AdamW's (default: 0.01)"},
@@ -204,8 +208,15 @@ Command train_command() {
         "Keep these vertices' weights; * stands for any text; may be repeated"},
        {"--unfreeze", "PATTERN", &flags->options.unfreeze,
         "Train these after all; may be repeated"},
-       {"--quantize", "int8", &flags->bits,
-        "Train with its rounding, and write a quantised model"}});
+       {"--quantize", "int8", &flags->bits, "Train with its rounding, and write a quantised model"},
+       {"--lora", "RANK", &flags->options.lora_rank,
+        "Freeze the model, and train adapters of this rank"},
+       {"--lora-on", "PATTERN", &flags->options.lora_patterns,
+        "The layers that get one (default: all but the last); may be repeated"},
+       {"--lora-alpha", "X", &flags->options.lora_alpha,
+        "Their scale times the rank (default: twice the rank)"},
+       {"--save-adapter", "FOLDER", &flags->adapter_folder,
+        "Also write the adapters as peft does"}});
   flags->columns.attach(command);
   flags->compute.attach(command);
   flags->metadata.attach(command);

@@ -39,6 +39,13 @@ void ReadingFlags::attach(Command& command) {
        {"--prepared", "", &is_prepared_, "The data is scaled already, where weft cannot do it"},
        {"--missing", "fill|refuse", &missing_, "For a missing cell (default: as the model says)"},
        {"--unknown", "fill|refuse", &unknown_, "For a category that the model has not seen"}});
+  command.add_group(
+      "Texts",
+      {{"--text", "COLUMN", &text_.columns, "The column that holds the text; twice for pairs"},
+       {"--max-tokens", "N", &text_.max_tokens,
+        "The most in a text (default: what the model takes)"},
+       {"--truncate", "", &text_.truncates, "Cut longer texts instead of refusing them"},
+       {"--raw", "", &text_.raw, "Obey special tokens that the texts spell"}});
 }
 
 InputOptions ReadingFlags::options() {
@@ -51,7 +58,8 @@ InputOptions ReadingFlags::options() {
                 .sheet = sheet_,
                 .keeps_case = choose<bool>("--case", case_, {{"keep", true}, {"ignore", false}})},
       .id_column = id_,
-      .is_prepared = is_prepared_};
+      .is_prepared = is_prepared_,
+      .text = text_};
   if (!missing_spellings_.empty()) options.table.missing = missing_spellings_;
   if (keep_going_) {
     options.on_skip = [this, seen = std::make_shared<std::set<std::string>>()](const Error& error) {
@@ -81,7 +89,9 @@ void ExampleFlags::attach(Command& command) {
   command.options.insert(
       command.options.end(),
       {{"--data", "DATA", &path,
-        "A folder with one subfolder per class, a table, an .npz, .npy or IDX file", kRequired},
+        "A folder with one subfolder per class, a table, an .npz, .npy or IDX file; for a language "
+        "model, text or JSON lines",
+        kRequired},
        {"--target", "NAME", &targets,
         "The column, or the array, that holds the labels; repeat it for more columns"},
        {"--labels", "FILE", &labels, "The labels of an .npy or IDX file"},
@@ -107,7 +117,8 @@ ExampleOptions ExampleFlags::options() {
                             .table = input.table,
                             .id_column = input.id_column,
                             .on_skip = input.on_skip,
-                            .is_prepared = input.is_prepared};
+                            .is_prepared = input.is_prepared,
+                            .text = input.text};
   options.task = task_of(options.target);
   for (size_t i = 1; i < targets.size(); ++i)
     options.further_targets.push_back({targets[i], task_of(targets[i])});

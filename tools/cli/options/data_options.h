@@ -37,6 +37,7 @@ class ReadingFlags {
   std::string missing_;
   std::string unknown_;
   std::string id_;
+  TextOptions text_;
   bool keep_going_ = false;
   int64_t skipped_ = 0;
 };

@@ -38,19 +38,22 @@ std::vector<std::string> parse_classes(const std::string& source) {
 }  // namespace
 
 Option ModelFlags::argument() {
-  return {"MODEL", "", &path, "A .weft, ONNX or Deeplearning4j file", kRequired};
+  return {"MODEL", "", &path, "A .weft, ONNX or Deeplearning4j file, or a Hugging Face folder",
+          kRequired};
 }
 
 void ModelFlags::attach(Command& command) {
-  command.options.insert(command.options.end(),
-                         {{"--shape", "NAME=1,3,224,224", &shapes,
-                           "An input's sizes, where the model leaves them open"},
-                          {"--ignore-training-mode", "", &ignore_training_mode,
-                           "For ONNX that was exported in training mode"}});
+  command.options.insert(
+      command.options.end(),
+      {{"--shape", "NAME=1,3,224,224", &shapes,
+        "An input's sizes, where the model leaves them open"},
+       {"--ignore-training-mode", "", &ignore_training_mode,
+        "For ONNX that was exported in training mode"},
+       {"--adapter", "FOLDER", &adapter, "Add these LoRA adapters, as peft saves them"}});
 }
 
 ComputationGraph ModelFlags::load(const tasks::Paths& data) const {
-  return tasks::load_model(path, {parse_shapes(shapes), data, ignore_training_mode});
+  return tasks::load_model(path, {parse_shapes(shapes), data, ignore_training_mode, adapter});
 }
 
 void MetadataFlags::attach(Command& command) {

@@ -22,6 +22,7 @@ struct ModelFlags {
   std::string path;
   std::vector<std::string> shapes;
   bool ignore_training_mode = false;
+  std::string adapter;
 };
 
 class MetadataFlags {

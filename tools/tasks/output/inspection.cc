@@ -106,6 +106,8 @@ Json model_json(const ComputationGraph& graph, const std::optional<Work>& work) 
          {"frozen", node.frozen}});
   }
   const Metadata& metadata = graph.metadata();
+  Json text = metadata.text ? setting_json(*metadata.text) : Json();
+  if (metadata.text) text["tokenizer"] = !metadata.text->tokenizer.empty();
   return {{"inputs", ports_json(graph.inputs())},
           {"outputs", ports_json(graph.outputs())},
           {"parameters", graph.num_parameters()},
@@ -116,6 +118,7 @@ Json model_json(const ComputationGraph& graph, const std::optional<Work>& work) 
           {"class_names", metadata.class_names},
           {"image", metadata.image ? setting_json(*metadata.image) : Json()},
           {"table", metadata.table ? setting_json(*metadata.table) : Json()},
+          {"text", text},
           {"properties", metadata.properties},
           {"vertices", vertices}};
 }
@@ -131,6 +134,7 @@ std::string interface_text(const ComputationGraph& graph) {
   }
   const Metadata& metadata = graph.metadata();
   if (metadata.image) rows.push_back({"pictures", in_words(*metadata.image)});
+  if (metadata.text) rows.push_back({"text", in_words(*metadata.text)});
   if (metadata.table) {
     for (const TableColumn& column : metadata.table->columns) {
       rows.push_back({"column", in_words(column)});

@@ -52,6 +52,14 @@ std::string in_words(const TableColumn& column) {
   return join_text(column.name, ": ", text, column.marks_missing ? "; or missing" : "");
 }
 
+std::string in_words(const TextPreprocessing& text) {
+  std::string words = text.tokenizer.empty() ? "no tokenizer" : "a tokenizer";
+  if (text.max_tokens > 0) words += "; up to " + text::counted(text.max_tokens, "token");
+  if (!text.columns.empty()) words += "; from " + text::quoted_list(text.columns);
+  if (!text.pooling.empty()) words += "; pooling: " + text.pooling;
+  return words + (text.chat_template.empty() ? "" : "; a chat template");
+}
+
 Notes describe_columns(const Metadata& metadata) {
   constexpr size_t kMostColumns = 30;
   Notes notes;

@@ -12,6 +12,7 @@ namespace weft::tasks {
 std::string in_words(const ImagePreprocessing& image);
 
 /// Such as "area: (number - 80) / 12.5" or "roof: flat, tiled".
+std::string in_words(const TextPreprocessing& text);
 std::string in_words(const TableColumn& column);
 
 /// A note for each of the first columns of the table, if there is one.

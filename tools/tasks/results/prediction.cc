@@ -11,18 +11,46 @@
 #include "weft/graph/targets.h"
 #include "weft/graph/wiring.h"
 #include "weft/serialization/data/npy.h"
+#include "weft/serialization/data/text/text_files.h"
 #include "weft/serialization/io/whole_file.h"
 #include "weft/tools/tasks/batching.h"
 #include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/measuring.h"
 #include "weft/tools/tasks/results/presentation.h"
 #include "weft/tools/tasks/row_progress.h"
+#include "weft/tools/tasks/text/by_length.h"
+#include "weft/tools/tasks/text_model.h"
 
 namespace weft::tasks {
 namespace {
 
 constexpr int64_t kReadableTop = 3;
 constexpr int64_t kMostNotedReasons = 10;
+/// So many texts are sorted by length together.
+constexpr int64_t kTextsAtOnce = 4096;
+
+bool are_texts(const ComputationGraph& graph, const Paths& inputs, const InputOptions& options) {
+  return !inputs.empty() && graph.metadata().text &&
+         internal::is_read_as_text(inputs[0], data_kind(inputs[0]), &graph, options.text,
+                                   options.is_prepared);
+}
+
+/// With the outputs that are asked for, and for texts with one row for each.
+ComputationGraph cut_for(const ComputationGraph& graph, const Paths& inputs,
+                         const PredictionOptions& options) {
+  const ComputationGraph cut =
+      options.outputs.empty() || options.outputs == internal::names_of(graph.outputs())
+          ? graph
+          : graph.with_outputs(options.outputs);
+  if (!are_texts(graph, inputs, options.input)) return cut;
+  ComputationGraph whole = for_whole_texts(cut);
+  for (const auto& [name, type] : whole.outputs()) {
+    if (type.rank() > 1 && !type[1].is_number())
+      throw Unsupported("the output '", name,
+                        "' has a result for each token; pick another with `.outputs`");
+  }
+  return whole;
+}
 
 /// One pass over the inputs.
 class Pass {
@@ -31,15 +59,19 @@ class Pass {
       : graph_(graph),
         inputs_(inputs),
         options_(options),
-        cut_(options.outputs.empty() || options.outputs == internal::names_of(graph.outputs())
-                 ? graph
-                 : graph.with_outputs(options.outputs)),
+        cut_(cut_for(graph, inputs, options)),
         model_(cut_, options.compile) {
     if (options.top < 0) throw UsageError("`.top` is ", options.top, ", but must not be negative");
     if (options.top > 0 && options.values_only)
       throw UsageError("give `.top` or `.values_only`, not both");
     InputOptions reading = options.input;
     reading.gives_reasons = true;
+    if (are_texts(graph, inputs, reading)) {
+      reading.batch_size = kTextsAtOnce;
+      if (graph.metadata().text->pooling.empty() && cut_.metadata().text->pooling == "mean")
+        predictions_.notes.emplace_back(
+            "the model names no pooling, so each vector is the mean over the text's tokens");
+    }
     // A file may hold the inputs that a cut model no longer needs, and references to compare with.
     for (const auto& [name, tensor] : internal::tensors_of(graph)) {
       if (std::ranges::count(cut_.inputs(), name, &NamedType::name) == 0 &&
@@ -79,7 +111,7 @@ class Pass {
 
  private:
   Presentation presentation(int64_t default_top, bool is_array) const {
-    return present(graph_, cut_.outputs(),
+    return present(kind() == DataKind::Text ? cut_ : graph_, cut_.outputs(),
                    {.kind = kind(),
                     .has_several_inputs = inputs_.size() > 1,
                     .id_column = options_.input.id_column,
@@ -146,7 +178,12 @@ class Pass {
                        batch.ids[0]);
     };
     return with_context(place, [&] {
-      Results results = {model_.run(batch.inputs, !is_one_call).outputs};
+      const auto run_rows = [&](std::span<const int64_t> rows, int64_t length) {
+        return model_.run(cut_to_length(batch.inputs, rows, length), true).outputs;
+      };
+      Results results = {batch.lengths.empty()
+                             ? model_.run(batch.inputs, !is_one_call).outputs
+                             : run_by_length(batch.lengths, options_.input.batch_size, run_rows)};
       const int64_t rows = std::ssize(batch.ids);
       const bool follows_rows =
           common_rows(batch.inputs) == rows && common_rows(results.outputs) == rows;
@@ -227,7 +264,7 @@ Predictions save_predictions(const ComputationGraph& model, const Paths& inputs,
     throw UsageError(
         "the name of the results must end in .csv, .tsv, .jsonl, .npy or .npz, unlike '", file,
         "'");
-  const size_t count = options.outputs.empty() ? model.outputs().size() : options.outputs.size();
+  const size_t count = cut_for(model, inputs, options).outputs().size();
   if (format == ResultFormat::Npy && count != 1) {
     throw UsageError("an .npy file holds one array, but there are ", count,
                      " outputs; write an .npz file, or pick one with `.outputs`");
