@@ -1,6 +1,7 @@
 # Each .cc file here is a program. The tests run it without arguments, in a folder of the build,
-# and expect it to succeed. One that needs files has a test in tests/project/examples_test.cc.
-set(needs_files fashion_mnist onnx_fine_tuning pictures)
+# and expect it to succeed. One that needs files has a test in tests/project/examples_test.cc,
+# or if those are published models, in tests/conformance.
+set(needs_files fashion_mnist onnx_fine_tuning pictures text)
 
 add_custom_target(examples)
 weft_sources(sources .)

@@ -1,7 +1,7 @@
-// Fine-tunes an ONNX classifier on a folder of pictures, and classifies others with it.
+// Fine-tunes a pretrained classifier on a folder of pictures, and classifies others with it.
 //
-// It works in the current folder, which holds resnet18.onnx, photos/ with one subfolder per class,
-// and new-photos/. docs/onnx.md shows how to get the model.
+// It works in the current folder, which holds resnet-18/, photos/ with one subfolder per class,
+// and new-photos/. docs/text.md shows how to get the model.
 #include <iostream>
 
 #include <weft/weft.h>
@@ -10,7 +10,7 @@ using namespace weft;
 
 int main() {
   const tasks::Trained pets =
-      tasks::fine_tune(load("resnet18.onnx"), "photos", {.epochs = 3, .validation_share = 0.2});
+      tasks::fine_tune(load("resnet-18"), "photos", {.epochs = 3, .validation_share = 0.2});
   save(pets.graph, "pets.onnx");
   std::cout << headline(pets.report.evaluation);
 

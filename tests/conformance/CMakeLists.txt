@@ -1,6 +1,6 @@
 # Each NAME.cc or subfolder NAME here becomes the program conformance_NAME. See driver.h.
 add_custom_target(conformance)
-add_dependencies(conformance weft_cli)
+add_dependencies(conformance weft_cli text)
 file(GLOB entries CONFIGURE_DEPENDS *)
 foreach(entry IN LISTS entries)
   if(IS_DIRECTORY ${entry})

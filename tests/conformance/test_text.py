@@ -117,6 +117,14 @@ def test_greedy_tokens_after_a_prompt_of_several_pieces(tmp_path):
     assert made["token_ids"] == greedy(language_model(folder), ids, 20)
 
 
+def test_the_example_of_the_manual(tmp_path):
+    for repository in (MINILM, SMOLLM):
+        (tmp_path / repository.split("/")[1]).symlink_to(folder_of(repository))
+    printed = subprocess.check_output([PROGRAMS / "text"], cwd=tmp_path, text=True)
+    assert printed.startswith("f32[2,384]\n")
+    assert "Paris" in printed
+
+
 @pytest.fixture
 def talks(tmp_path):
     chats = [

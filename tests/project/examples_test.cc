@@ -72,12 +72,32 @@ TEST(Examples, OnnxFineTuningExportsAModelThatHasLearnedTheNewClasses) {
                          load_onnx(folder / "pretrained.onnx").weight("conv.weight")));
 }
 
-TEST(Examples, PicturesFineTunesAnOnnxClassifierAndPredictsWithIt) {
+/// The least ResNet that transformers could have saved.
+void write_resnet(const ScratchFolder& folder) {
+  std::filesystem::create_directory(folder / "resnet-18");
+  folder.write("resnet-18/config.json", R"({"model_type": "resnet", "layer_type": "basic",
+    "architectures": ["ResNetForImageClassification"], "embedding_size": 16, "depths": [1],
+    "hidden_sizes": [16], "id2label": {"0": "a", "1": "b", "2": "c"}})");
+  folder.write("resnet-18/preprocessor_config.json", R"({"size": 16, "do_resize": true,
+    "image_processor_type": "ViTImageProcessor"})");
+  NamedTensors weights = {{"classifier.1.weight", Tensor::zeros(DType::F32, {3, 16})},
+                          {"classifier.1.bias", Tensor::zeros(DType::F32, {3})}};
+  const auto add_layer = [&](const std::string& name, int64_t channels, int64_t kernel) {
+    GraphBuilder g;
+    const auto x = g.add("convolution", Conv2d{.channels = 16, .kernel = kernel, .bias = false},
+                         g.input("x", {1, channels, 8, 8}));
+    for (const auto& [part, tensor] : g.build({g.add("normalization", BatchNorm{}, x)}).weights())
+      weights.set(join_text("resnet.", name, '.', part), tensor);
+  };
+  add_layer("embedder.embedder", 3, 7);
+  add_layer("encoder.stages.0.layers.0.layer.0", 16, 3);
+  add_layer("encoder.stages.0.layers.0.layer.1", 16, 3);
+  save_safetensors(weights, folder / "resnet-18/model.safetensors");
+}
+
+TEST(Examples, PicturesFineTunesAHuggingFaceClassifierAndPredictsWithIt) {
   const ScratchFolder folder;
-  GraphBuilder g;
-  auto x = g.add("conv", Conv2d{.channels = 16, .kernel = 1}, g.input("image", {1, 3, 4, 4}));
-  save(g.build({g.add("logits", Dense{1000}, g.add("flat", Flatten{}, x))}),
-       folder / "resnet18.onnx");
+  write_resnet(folder);
   const auto write = [&](const std::string& place, int count, int brightness) {
     std::filesystem::create_directories(folder / place);
     for (int i = 0; i < count; ++i) {
