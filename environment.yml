@@ -24,6 +24,7 @@ dependencies:
   - libutf8proc=2.*
   - pcre2=10.*
   - dlpack=1.3.*
+  - cpp-httplib=0.43.*
   - openmpi=5.0.*
   - gtest=1.17.*
   - gmock=1.17.*
@@ -32,3 +33,4 @@ dependencies:
   - cmake=4.4.*
   - ninja=1.13.*
   - ccache=4.*
+  - patchelf=0.19.*

@@ -22,6 +22,8 @@ RIVALS = {
     "lora": "PyTorch with peft",
     "embedding": "sentence-transformers",
     "tokenizing": "tokenizers",
+    "serving": "FastAPI around ONNX Runtime",
+    "python_calls": "ONNX Runtime",
     "shapes": "ONNX Runtime",
     "bf16": "weft in f32",
     "start": "ONNX Runtime",

@@ -56,6 +56,10 @@ weft_test_program(tasks nlohmann_json::nlohmann_json)
 weft_test_program(tools nlohmann_json::nlohmann_json)
 add_dependencies(tools_tests weft_cli)
 
+weft_test_program(c weft::c)
+target_include_directories(c_tests SYSTEM PRIVATE ${WEFT_DLPACK_INCLUDE_DIR})
+weft_test_program(server weft_server nlohmann_json::nlohmann_json)
+
 add_subdirectory(compatibility)
 add_subdirectory(distributed)
 

@@ -14,3 +14,10 @@ foreach(source IN LISTS sources)
     add_test(NAME Examples.${name} COMMAND ${name})
   endif()
 endforeach()
+
+enable_language(C)
+add_executable(from_c from_c.c)
+target_link_libraries(from_c PRIVATE weft::c)
+# Linked as C++ is, so that it gets the library's sanitizers.
+set_target_properties(from_c PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+add_dependencies(examples from_c)

@@ -19,7 +19,8 @@ NamedTensors Model::run(const NamedTensors& inputs) const { return run_with_mask
 
 NamedTensors Model::run(const NamedTensors& inputs,
                         const std::function<bool()>& is_cancelled) const {
-  return core_->run(inputs, {.is_cancelled = is_cancelled}).outputs;
+  const CancelScope scope(is_cancelled);
+  return run(inputs);
 }
 
 void Model::run_into(const NamedTensors& inputs, NamedTensors& outputs) const {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "weft/core/error.h"
 #include "weft/core/named_tensors.h"
+#include "weft/core/system/cancellation.h"
 #include "weft/graph/compiler/compile_options.h"
 #include "weft/graph/computation_graph.h"
 
@@ -17,12 +17,6 @@ namespace weft {
 namespace internal {
 class ModelCore;
 }
-
-/// What a call throws when its caller has cancelled it.
-class Cancelled : public Error {
- public:
-  using Error::Error;
-};
 
 struct ModelOptions {
   /// 0 means `num_threads()`.
@@ -52,7 +46,7 @@ class Model {
   Tensor run(const Tensor& input) const;
   /// Takes every input, and gives every output, by name.
   NamedTensors run(const NamedTensors& inputs) const;
-  /// Throws Cancelled if `is_cancelled` says so, which is asked before each round of a loop.
+  /// The same within a CancelScope.
   NamedTensors run(const NamedTensors& inputs, const std::function<bool()>& is_cancelled) const;
 
   /// `run`, which writes each output straight into the tensor of its name, and so allocates none.

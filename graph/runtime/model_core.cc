@@ -210,6 +210,7 @@ PlanSummary ModelCore::explain(const NamedTensors& given) {
 
 Model::MaskedOutputs ModelCore::run_plan(const Plan& plan, const NamedTensors& inputs,
                                          const CallSettings& settings) {
+  CancelScope::check();
   if (settings.carried != nullptr) *settings.carried = made_contiguous(*settings.carried);
   std::vector<const void*> externals;
   externals.reserve(plan.inputs.size() + plan.outputs.size());
@@ -251,7 +252,7 @@ Model::MaskedOutputs ModelCore::run_program(const Specialized& prepared, const N
     ++i;
   }
   Workspace workspace = planner_.borrow_workspace();
-  Execution execution{planner_, workspace, settings.is_cancelled, settings.keeps_room};
+  Execution execution{planner_, workspace, settings.keeps_room};
   std::vector<Tensor> outputs = prepared.program->run(std::move(arguments), execution);
   planner_.give_back(std::move(workspace));
   Results results;

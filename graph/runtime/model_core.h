@@ -18,7 +18,6 @@ struct CallSettings {
   NamedTensors* carried = nullptr;
   /// Where the outputs go, if not into new tensors.
   const NamedTensors* buffers = nullptr;
-  std::function<bool()> is_cancelled;
   /// As in Execution.
   bool keeps_room = false;
   /// In place of the next one from the seed.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/core/system/cancellation.h"
 #include "weft/core/system/thread_scope.h"
 #include "weft/graph/compiler/passes.h"
 #include "weft/graph/runtime/growing.h"
@@ -98,7 +99,7 @@ Tensors Program::run(Tensors inputs, Execution& execution) const {
   slots.reserve(cut_.slots.size());
   for (const auto& start : std::span(cut_.slots).subspan(slots.size()))
     slots.push_back(start ? *start : Tensor());
-  if (execution.is_cancelled && execution.is_cancelled()) throw Cancelled("the call was cancelled");
+  CancelScope::check();
   for (size_t index = 0; index < cut_.stages.size(); ++index) {
     const Stage& stage = cut_.stages[index];
     if (stage.control) {

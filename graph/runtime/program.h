@@ -13,8 +13,6 @@ namespace weft::internal {
 struct Execution {
   Planner& planner;
   Workspace& workspace;
-  /// If there is one, it is asked before each round of a loop.
-  std::function<bool()> is_cancelled;
   /// Whether a cache may have room to grow, and so not be contiguous.
   bool keeps_room = false;
   int64_t rounds = 0;

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "weft/core/system/cancellation.h"
 #include "weft/core/text/wording.h"
 #include "weft/graph/distributed/agreement.h"
 #include "weft/graph/names.h"
@@ -81,6 +82,7 @@ StepSettings TrainerCore::settings(size_t goal, std::span<const int64_t> row_num
 
 LossMean TrainerCore::train(const Batch& batch, const Share& share, bool flush,
                             std::optional<size_t> goal) {
+  CancelScope::check();
   require_joined();
   align_trainers(*this);
   if (world().size() > 1 && graph.data().waits_for_data)
@@ -182,6 +184,7 @@ Validation TrainerCore::evaluate(const DataSource& data, int64_t batch_size) {
   align_trainers(*this);
   Validation found;
   for (int64_t first = 0; first < data.size(); first += batch_size) {
+    CancelScope::check();
     std::vector<int64_t> rows(std::min(batch_size, data.size() - first));
     std::iota(rows.begin(), rows.end(), first);
     const Share share = world().share_of(rows);

@@ -32,7 +32,7 @@ std::shared_ptr<internal::ExampleStore> open_text(const std::filesystem::path& p
                                                   const ComputationGraph* graph) {
   if (graph != nullptr && internal::is_language_model(*graph) && options.target.empty())
     return internal::open_language_examples(path, options, *graph);
-  if (internal::text_layout(path, options.text) == internal::TextLayout::JsonLines)
+  if (internal::text_layout(path, options.text) == TextLayout::JsonLines)
     throw InvalidArgument(
         path,
         ": JSON lines train only a language model, with no `.target`; give a classifier a table");

@@ -13,6 +13,9 @@
 
 namespace weft {
 
+/// How a file holds its texts.
+enum class TextLayout : uint8_t { Lines, JsonLines, Table };
+
 struct TextOptions {
   /// The column of a table that holds the text, or the two that hold a pair. By default those that
   /// the model was trained on.
@@ -24,6 +27,8 @@ struct TextOptions {
   bool truncates = false;
   /// As in EncodingOptions.
   bool raw = false;
+  /// By default the extension tells, since any content could be lines of text.
+  std::optional<TextLayout> layout;
 };
 
 /// A text has more tokens than the model takes.

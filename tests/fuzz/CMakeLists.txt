@@ -1,8 +1,9 @@
 # Each targets/NAME.cc becomes fuzz_NAME where libFuzzer is linked in: see `tools/dev fuzz`. Other
 # builds only compile the targets, so that they keep up with the library.
-add_library(fuzz_support STATIC support/frames.cc support/mutation.cc support/target.cc)
+add_library(fuzz_support STATIC support/frames.cc support/mutation.cc support/target.cc
+                                ../support/text_models.cc)
 target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(fuzz_support PUBLIC weft
+target_link_libraries(fuzz_support PUBLIC weft weft_server
   PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json libzip::zip weft_plain_libraries)
 
 add_executable(fuzz_sort_seeds sort_seeds.cc)

@@ -25,6 +25,7 @@ void sort_seed(const fs::path& file, const fs::path& corpus) {
   };
   if (file.filename() == "tokenizer.json") return add("tokenizer", bytes);
   if (file.extension() == ".jinja") return add("chat", bytes);
+  if (file.extension() == ".request") return add("request", bytes);
   switch (internal::file_kind(file)) {
     case FileKind::Weft:
       return add("weft", bytes);

@@ -16,11 +16,16 @@ endif()
 
 add_executable(quick_start quick_start.cc)
 target_link_libraries(quick_start PRIVATE weft::weft)
+if(TARGET weft::c)
+  enable_language(C)
+  add_executable(from_c from_c.c)
+  target_link_libraries(from_c PRIVATE weft::c)
+endif()
 
 # The names of a project's targets and options are its own, but for those that start with weft's.
 function(require_prefixed_targets folder)
   get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
-  list(FILTER targets EXCLUDE REGEX "^(weft|weft_.+|quick_start)$")
+  list(FILTER targets EXCLUDE REGEX "^(weft|weft_.+|quick_start|from_c)$")
   if(targets)
     message(FATAL_ERROR "weft has taken the target names ${targets}")
   endif()

@@ -1,7 +1,8 @@
 // Keeps the C++ in README.md, CONTRIBUTING.md and docs/ compiled and run.
 //
-// Every block fenced as `cpp` must be an excerpt of one file that the tests run: a program in
-// docs/examples, a test, or a source of the library. Write the code there first, then copy it.
+// Every block fenced as `cpp` or `c`, or in docs/python.md as `python`, must be an excerpt of one
+// file that the tests run: a program in docs/examples, a test, or a source of the library. Write
+// the code there first, then copy it.
 //  - The block's lines must follow each other in that file. Indentation and blank lines are
 //  ignored.
 //  - A line holding only `// ...` stands for any number of lines left out.
@@ -48,7 +49,9 @@ std::vector<std::string> unchecked_blocks(const SourceFile& page,
     const auto holds_block = [&](const auto& file) { return is_excerpt({fence + 1, end}, file); };
     if (language.empty() || language == "c++" || language == "C++" || language == "cc") {
       found.push_back(place + ": name the block's language, which is cpp for C++");
-    } else if (language == "cpp" && std::ranges::none_of(sources, holds_block)) {
+    } else if ((language == "cpp" || language == "c" ||
+                (language == "python" && page.path == "docs/python.md")) &&
+               std::ranges::none_of(sources, holds_block)) {
       found.push_back(place + ": the block is not an excerpt of an example or a test");
     }
     if (end == lines.end()) break;
@@ -58,8 +61,9 @@ std::vector<std::string> unchecked_blocks(const SourceFile& page,
 }
 
 TEST(Docs, EveryCppBlockIsAnExcerptOfCodeThatRuns) {
-  const auto sources = source_files(
-      {"docs/examples", "tests", "core", "ops", "graph", "serialization", "tools"}, {".h", ".cc"});
+  const auto sources =
+      source_files({"docs/examples", "tests", "core", "ops", "graph", "serialization", "tools"},
+                   {".h", ".cc", ".c", ".py"});
   for (const SourceFile& page :
        source_files({"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "bench", "docs"}, {".md"})) {
     EXPECT_THAT(unchecked_blocks(page, sources), IsEmpty());

@@ -72,6 +72,16 @@ TEST(Examples, OnnxFineTuningExportsAModelThatHasLearnedTheNewClasses) {
                          load_onnx(folder / "pretrained.onnx").weight("conv.weight")));
 }
 
+TEST(Examples, FromCRunsAndFineTunesTheModelOfTheQuickStart) {
+  const ScratchFolder folder;
+  EXPECT_THAT(run_program({program_folder() / "from_c"}, folder.path()).err,
+              HasSubstr("halves.weft"));
+  ASSERT_EQ(run_program({program_folder() / "quick_start"}, folder.path()).status, 0);
+  EXPECT_EQ(run_program({program_folder() / "from_c"}, folder.path()).out,
+            "the top is brighter\nthe loss is now 0.00\n");
+  EXPECT_EQ(load(folder / "contrary.weft").outputs()[0].name, "logits");
+}
+
 /// The least ResNet that transformers could have saved.
 void write_resnet(const ScratchFolder& folder) {
   std::filesystem::create_directory(folder / "resnet-18");

@@ -56,6 +56,7 @@ Command new_command();
 Command inspect_command();
 Command convert_command();
 Command bench_command();
+Command serve_command();
 
 /// Throws UsageError unless `value` is one of `choices`, or empty.
 void require_choice(std::string_view option, std::string_view value,

@@ -80,8 +80,8 @@ void add_subcommand(CLI::App& app, const Command& command) {
 void dispatch(int count, char** words) {
   const Command commands[] = {run_command(),     generate_command(), train_command(),
                               eval_command(),    new_command(),      inspect_command(),
-                              convert_command(), bench_command()};
-  CLI::App app("Runs, trains, converts and times neural networks on the CPU.", "weft");
+                              convert_command(), bench_command(),    serve_command()};
+  CLI::App app("Runs, trains, converts, times and serves neural networks on the CPU.", "weft");
   app.set_version_flag("--version", version,
                        "Print the versions of weft and oneDNN, and the instruction set");
   app.require_subcommand(0, 1);

@@ -15,7 +15,7 @@ weft_list_headers(weft_public_headers core/algebra
 weft_list_headers(weft_public_headers core/array
   arithmetic.h array.h data_buffer.h dimension.h dimensions.h factories.h functions.h index.h
   joining.h printing.h reductions.h scalars.h tensor_math.h)
-weft_list_headers(weft_public_headers core/system executor.h logging.h threads.h)
+weft_list_headers(weft_public_headers core/system cancellation.h executor.h logging.h threads.h)
 weft_list_headers(weft_public_headers ops
   activation.h array_matmul.h attributes.h control.h custom_op.h machine.h math.h neural.h
   selection.h structure.h tensor_type.h value.h value_algebra.h window.h)
@@ -31,7 +31,7 @@ weft_list_headers(weft_public_headers graph/training
   data.h fit_options.h gradient_check.h loss.h schedule.h sequence_dataset.h trainer.h
   training_options.h updater.h)
 weft_list_headers(weft_public_headers graph/vertices
-  arithmetic.h attention.h cell.h convolution.h dense.h element_wise.h expression.h
+  arithmetic.h attention.h catalog.h cell.h convolution.h dense.h element_wise.h expression.h
   normalization.h pooling.h rearrange.h recurrent.h sequence.h spatial.h)
 weft_list_headers(weft_public_headers serialization model_file.h tensorboard.h)
 weft_list_headers(weft_public_headers serialization/data
@@ -42,11 +42,11 @@ weft_list_headers(weft_public_headers serialization/io whole_file.h)
 weft_list_headers(weft_public_headers serialization/onnx onnx.h)
 weft_list_headers(weft_public_headers tools/tasks
   adaptation.h benchmark.h comparison.h evaluation.h files.h generator.h inspection.h launch.h loading.h messages.h
-  network.h overrides.h prediction.h quantization.h report.h text_model.h training.h)
+  network.h overrides.h prediction.h quantization.h report.h service.h text_model.h training.h)
 
 # Public too, but included by name, since many programs have a `text` of their own.
 set(weft_text_headers "")
-weft_list_headers(weft_text_headers core/text escaping.h progress.h table.h wording.h)
+weft_list_headers(weft_text_headers core/text base64.h escaping.h progress.h table.h wording.h)
 
 # What public templates and classes need. Programs do not use these themselves.
 set(weft_template_headers "")

@@ -4,6 +4,7 @@
 #   weft_development       the headers and the CMake package
 #   weft_libraries         copies of the libraries that weft loads, but for the system's
 #   weft_system_libraries  those too, but for the C library; installed only when named
+#   weft_c                 the C library with its own copies of all those, and its header
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -36,6 +37,15 @@ if(TARGET weft_mpi)
   set_target_properties(weft_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(weft_installed weft_mpi)
   install(TARGETS weft_mpi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT weft_runtime)
+endif()
+
+if(TARGET weft_c)
+  include(${CMAKE_CURRENT_LIST_DIR}/seal.cmake)
+  add_dependencies(weft_installed weft_c)
+  weft_install_sealed(weft_c ${CMAKE_INSTALL_LIBDIR}/weft_c
+                      weft_c ${CMAKE_INSTALL_LIBDIR}/$<TARGET_SONAME_FILE_NAME:weft_c>)
+  install(TARGETS weft_c LIBRARY COMPONENT weft_c NAMELINK_ONLY)
+  install(FILES tools/c/weft_c.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weft COMPONENT weft_c)
 endif()
 
 # For a host whose CMake is older than file sets.

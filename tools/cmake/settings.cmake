@@ -28,15 +28,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-array-bounds
                       -Wno-stringop-overflow -Wno-stringop-overread)
   # It takes the files of a unit for headers.
-  add_compile_options(-Wno-subobject-linkage)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
 else()
   # GCC 12's own std::stable_sort uses a deprecated function. The build with GCC catches ours.
   add_compile_options(-Wno-deprecated-declarations)
   # Under a sanitizer, Clang cannot unroll or vectorise loops as they ask.
-  add_compile_options(-Wno-pass-failed)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-pass-failed>)
 endif()
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  add_compile_options(-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/uncovered.txt)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize-coverage-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/uncovered.txt>)
 endif()
 if(WEFT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

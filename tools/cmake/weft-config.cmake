@@ -1,4 +1,4 @@
-# What find_package(weft) reads. It defines weft::weft, which needs no other package.
+# What find_package(weft) reads. It defines weft::weft and weft::c, which need no other package.
 
 if(TARGET weft::weft)
   return()
@@ -22,3 +22,11 @@ function(_weft_use_installed_libraries library_folder)
   endif()
 endfunction()
 _weft_use_installed_libraries("${CMAKE_CURRENT_LIST_DIR}/../..")
+
+if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/../../libweft_c.so")
+  add_library(weft::c SHARED IMPORTED)
+  get_target_property(_weft_include weft::weft INTERFACE_INCLUDE_DIRECTORIES)
+  cmake_path(SET _weft_library NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../../libweft_c.so")
+  set_target_properties(weft::c PROPERTIES IMPORTED_LOCATION "${_weft_library}"
+                                           INTERFACE_INCLUDE_DIRECTORIES "${_weft_include}")
+endif()

@@ -9,6 +9,7 @@ dependencies:
   - pip
   # conda-forge builds these against another protobuf than PyTorch's.
   - pip:
+      - fastapi
       - gguf
       - huggingface_hub
       - llama-cpp-python  # is compiled for this CPU, which takes some minutes
@@ -20,3 +21,4 @@ dependencies:
       - peft
       - sentence-transformers>=6
       - transformers==5.*
+      - uvicorn[standard]

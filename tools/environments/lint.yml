@@ -9,4 +9,5 @@ dependencies:
   - ruff=0.16.*
   - mypy=1.20.*
   - numpy=2  # for its annotations
+  - nanobind=2.12.*  # for its headers
   - shellcheck=0.11.*

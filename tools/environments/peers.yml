@@ -6,6 +6,7 @@ dependencies:
   - numpy=2
   - pytorch=2.14.*=cpu_mkl*
   - pytest
+  - mypy
   - openpyxl
   - pandas
   - pillow
@@ -16,7 +17,9 @@ dependencies:
       - onnx==1.21.0  # holds the node tests
       - onnxruntime==1.30.*
       - onnxscript
+      - openai  # a client of `weft serve`, as is tritonclient
       - peft
+      - prometheus_client
       - safetensors
       - scikit-learn==1.8.*  # the newest that skl2onnx imports
       - sentence-transformers
@@ -24,3 +27,4 @@ dependencies:
       - tensorboard  # reads the logs of training
       - tokenizers==0.23.*
       - transformers==5.*
+      - tritonclient[http]

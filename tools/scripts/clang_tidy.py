@@ -13,11 +13,14 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import nanobind
 
 from folders import LINTERS, RELEASE, ROOT
 
@@ -45,7 +48,7 @@ def build(*targets: str) -> None:
 
 def clang_arguments(command: str) -> list[str]:
     """The build's command line without its precompiled header, which only that compiler reads."""
-    arguments = [str(LINTERS / "clang++-22")]
+    arguments = [str(LINTERS / ("clang-22" if command.endswith(".c") else "clang++-22"))]
     for argument in shlex.split(command)[1:]:
         if "cmake_pch.hxx" in argument:
             while arguments[-1] in {"-include", "-include-pch", "-Xclang"}:
@@ -69,6 +72,15 @@ def members(file: Path) -> list[Path]:
     if not file.is_relative_to(RELEASE / "units"):
         return [file]
     return [Path(name) for name in re.findall(r'#include "(/.+)"', file.read_text())]
+
+
+def outside_units() -> list[Unit]:
+    """The sources that other projects build: the Python module, and a host of the C library."""
+    folders = [nanobind.include_dir(), sysconfig.get_path("include"), ROOT / "build/deps/include"]
+    flags = ["-std=c++20", "-DONNX_ML", "-DONNX_NAMESPACE=onnx", '-DWEFT_VERSION=""']
+    flags += [f"-I{ROOT}", f"-I{RELEASE}/include", *(f"-isystem{folder}" for folder in folders)]
+    files = [*ROOT.glob("tools/python/native/*.cc"), *ROOT.glob("tests/install/*.cc")]
+    return [Unit(file, [str(LINTERS / "clang++-22"), *flags, "-c", str(file)]) for file in files]
 
 
 def configured_units() -> list[Unit]:
@@ -109,7 +121,7 @@ def find_inputs(units: Sequence[Unit], jobs: int) -> None:
 
 def units_covering(files: set[Path], jobs: int) -> list[Unit]:
     """The units among `files`, and for each header that they miss, one that includes it."""
-    units = configured_units()
+    units = configured_units() + outside_units()
     write_database(units, DATABASE)
     chosen = [unit for unit in units if unit.file in files]
     find_inputs(chosen, jobs)

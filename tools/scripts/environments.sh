@@ -8,7 +8,7 @@ debian_packages=(
   nlohmann-json3-dev libpng-dev zlib1g-dev libzip-dev zipcmp zipmerge ziptool libxxhash-dev
   libfast-float-dev libutf8proc-dev libdlpack-dev libopenmpi-dev openmpi-bin
   libtiff-dev libwebp-dev libgif-dev libleptonica-dev libexpat1-dev libuchardet-dev libpcre2-dev
-  libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+  libcpp-httplib-dev patchelf libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
 )
 
 # Prints the first tool of the conda family that is installed, or fails.
@@ -62,6 +62,21 @@ install_debian_packages() {
   "${as_root[@]}" apt-get -q update >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get -qy install --no-install-recommends "${missing[@]}" >&2
+}
+
+# Unpacks Debian's packages into FOLDER, by way of the working directory. That needs no root.
+unpack_debian_packages() {
+  local file
+  have apt-get && have dpkg-deb || return 1
+  say "fetching Debian's ${*:2}"
+  if ! apt-get -qq download "${@:2}" 2>/dev/null; then
+    # The system's package lists are empty or stale and belong to root, so fetch a private set.
+    local private=(-o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache")
+    mkdir -p lists/partial cache
+    apt-get -qq "${private[@]}" update 2>/dev/null
+    apt-get -qq "${private[@]}" download "${@:2}" || return 1
+  fi
+  for file in ./*.deb; do dpkg-deb --extract "$file" "$1" || return 1; done
 }
 
 # Installs what weft builds with, and points PATH and CMake at it.

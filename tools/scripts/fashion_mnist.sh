@@ -22,18 +22,8 @@ missing_fashion_files() {
 
 holds_fashion_mnist() { [[ -z $(missing_fashion_files "$1") ]]; }
 
-# Unpacks Debian's package in the working directory, which needs no root.
 unpack_fashion_package() {
-  have apt-get && have dpkg-deb || return 1
-  say "fetching Debian's $fashion_package"
-  if ! apt-get -qq download "$fashion_package" 2>/dev/null; then
-    # The system's package lists are empty or stale and belong to root, so fetch a private set.
-    local private=(-o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache")
-    mkdir -p lists/partial cache
-    apt-get -qq "${private[@]}" update 2>/dev/null
-    apt-get -qq "${private[@]}" download "$fashion_package" || return 1
-  fi
-  dpkg-deb --extract "$fashion_package"_*.deb package &&
+  unpack_debian_packages package "$fashion_package" &&
     holds_fashion_mnist "package$fashion_package_folder" &&
     mv "package$fashion_package_folder" data
 }

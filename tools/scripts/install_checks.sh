@@ -28,7 +28,7 @@ require_standalone() {
 # Copies the consumer here, and configures it into out/ with these options.
 configure_consumer() {
   mkdir -p consumer
-  cp "$root/tests/install/CMakeLists.txt" "$root/docs/examples/quick_start.cc" consumer
+  cp "$root/tests/install/CMakeLists.txt" "$root"/docs/examples/{quick_start.cc,from_c.c} consumer
   cmake -S consumer -B out --log-level=WARNING "$@"
 }
 
@@ -51,6 +51,25 @@ run_consumer() {
 require_classes() {
   cat results.csv
   [[ $(sed 1d results.csv | cut -d, -f2 | xargs) == "$*" ]] || fail "the classes should be: $*"
+}
+
+# Links the C library with Debian's protobuf and ONNX, in both orders.
+check_beside_protobuf() {
+  local prefix=$1 packages order theirs
+  if ! have apt-get; then
+    [[ -z ${WEFT_FORBID_SKIPS:-} ]] || fail "the check beside another protobuf needs apt-get"
+    return
+  fi
+  packages=(libprotobuf-dev '^libprotobuf[0-9]+(t64)?$' libonnx-dev '^libonnx[0-9]+(t64)?$')
+  unpack_debian_packages debian "${packages[@]}" || fail "cannot fetch ${packages[*]}"
+  theirs=$(echo "$PWD"/debian/usr/lib/*-linux-*)
+  c++ -c "$root/tests/install/protobuf_host.cc" -DONNX_ML -DONNX_NAMESPACE=onnx \
+    -isystem debian/usr/include -I "$prefix/include"
+  for order in '-lweft_c -lonnx -lonnx_proto -lprotobuf' '-lonnx -lonnx_proto -lprotobuf -lweft_c'; do
+    # shellcheck disable=SC2086 # It holds several options.
+    c++ protobuf_host.o -o protobuf_host -L "$theirs" -L "$prefix/lib" $order
+    out_of_reach LD_LIBRARY_PATH="$theirs:$prefix/lib" ./protobuf_host
+  done
 }
 
 check_way_archive() {
@@ -89,6 +108,8 @@ check_way_find-package() {
   local TIMEFORMAT='tools/dev: compiling and linking the first example took %U s + %S s of CPU'
   time cmake --build out
   run_consumer "$scratch/second place/bin/weft" out_of_reach
+  [[ $(out_of_reach out/from_c) == 'the top is brighter'* ]] || fail "the example in C has failed"
+  check_beside_protobuf "$scratch/second place"
 }
 
 # This one only configures, and reads the commands that would run.

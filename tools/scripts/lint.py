@@ -49,7 +49,7 @@ def main() -> int:
     files = project_files()
     if arguments.paths:
         files = sorted({file for path in arguments.paths for file in files_under(path, files)})
-    cpp = [file for file in files if file.suffix in {".cc", ".h"}]
+    cpp = [file for file in files if file.suffix in {".c", ".cc", ".h"}]
     python = [file for file in files if file.suffix == ".py"]
     typed = [file for file in python if not file.is_relative_to("tests")]
     shell = [file for file in files if is_shell_script(file)]

@@ -2,7 +2,7 @@
 # Makes the archive: an installed weft, every library that it loads, and their licence notices.
 
 # Header-only libraries are compiled in, so their notices go along too.
-compiled_in_headers=(CLI/CLI.hpp nlohmann/json.hpp fast_float/fast_float.h dlpack/dlpack.h)
+compiled_in_headers=(CLI/CLI.hpp nlohmann/json.hpp fast_float/fast_float.h dlpack/dlpack.h httplib.h)
 
 # Prints a field of the record that conda keeps for an installed package.
 conda_field() { sed -nE "s/^ {2,4}\"$2\": \"(.*)\",?$/\1/p" "$1" | sed -n 1p; }
@@ -80,20 +80,25 @@ compiled_in_files() {
   done
 }
 
+# Fills a folder with the notices for the files that are named on standard input.
+gather_notices() {
+  local file
+  mkdir -p "$1"
+  {
+    echo "weft loads these libraries or holds their code. Each one's notices are in its folder here."
+    echo
+    while read -r file; do copy_notices "$file" "$1" </dev/null; done | sort
+  } >"$1/README"
+}
+
 pack() {
-  local folder=$scratch/$1 component file
-  for component in weft_runtime weft_development weft_system_libraries; do
+  local folder=$scratch/$1 component
+  for component in weft_runtime weft_development weft_system_libraries weft_c; do
     cmake --install "$release" --prefix "$folder" --strip --component "$component"
   done | sed -n 's/^-- Copying: //p' >files
   compiled_in_files >>files
 
-  local notices=$folder/share/licenses/weft
-  mkdir -p "$notices"
-  {
-    echo "weft loads these libraries or holds their code. Each one's notices are in its folder here."
-    echo
-    while read -r file; do copy_notices "$file" "$notices" </dev/null; done <files | sort
-  } >"$notices/README"
+  gather_notices "$folder/share/licenses/weft" <files
 
   tar --create --sort=name --owner=0 --group=0 --numeric-owner --mode=go-w,a+rX "$1" |
     gzip -n >"$archive.partial"

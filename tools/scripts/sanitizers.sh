@@ -27,7 +27,7 @@ command_sanitize() {
 # The seeds are the files that the tests leave in their folders, and ONNX's own test models.
 gather_seeds() {
   provide_tools peers
-  local program programs=({ops,graph,serialization,tools}_tests)
+  local program programs=({ops,graph,serialization,server,tools}_tests)
   build "${programs[@]}" conformance
   mkdir kept
   for program in "${programs[@]}"; do

@@ -72,6 +72,12 @@ Tensor join_rows(const std::vector<Tensor>& parts) {
   return joined;
 }
 
+NamedTensors rows_of(const NamedTensors& tensors, int64_t begin, int64_t end) {
+  NamedTensors rows;
+  for (const auto& [name, tensor] : tensors) rows.set(name, tensor.rows(begin, end));
+  return rows;
+}
+
 void require_rows(const NamedTensors& outputs, int64_t rows) {
   for (const auto& [name, tensor] : outputs) {
     if (tensor.rank() > 0 && tensor.shape()[0] == rows) continue;
@@ -84,11 +90,15 @@ Model::MaskedOutputs AnyBatchModel::run(const NamedTensors& inputs, bool may_cut
   const int64_t rows = common_rows(inputs);
   if (rows > 1 && !std::exchange(has_tried_lifting_, true) && try_lift(graph_, notes_))
     model_.reset();
-  if (!model_) model_.emplace(graph_, options_);
+  if (!model_ && !call_) model_.emplace(graph_, options_);
   const int64_t size = fixed_batch(graph_);
   const bool needs_cutting = size > 0 && rows > 0 && rows != size;
   return needs_cutting && (may_cut || size == 1) ? run_in_pieces(inputs, rows, size)
-                                                 : model_->run_with_masks(inputs);
+                                                 : run_once(inputs);
+}
+
+Model::MaskedOutputs AnyBatchModel::run_once(const NamedTensors& inputs) const {
+  return call_ ? Model::MaskedOutputs{call_(inputs)} : model_->run_with_masks(inputs);
 }
 
 Model::MaskedOutputs AnyBatchModel::run_in_pieces(const NamedTensors& inputs, int64_t rows,
@@ -100,7 +110,7 @@ Model::MaskedOutputs AnyBatchModel::run_in_pieces(const NamedTensors& inputs, in
     for (int64_t i = 0; i < size; ++i) positions[i] = std::min(first + i, rows - 1);
     NamedTensors piece;
     for (const auto& [name, tensor] : inputs) piece.set(name, tensor.take_rows(positions));
-    require_rows(calls.emplace_back(model_->run_with_masks(piece)).outputs, size);
+    require_rows(calls.emplace_back(run_once(piece)).outputs, size);
   }
   return {join_calls(calls, &Model::MaskedOutputs::outputs, rows),
           join_calls(calls, &Model::MaskedOutputs::masks, rows)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -27,6 +28,9 @@ void require_joinable(const Tensor& first, const Tensor& second);
 /// The parts one after another along their first axis.
 Tensor join_rows(const std::vector<Tensor>& parts);
 
+/// Views of those rows of each.
+NamedTensors rows_of(const NamedTensors& tensors, int64_t begin, int64_t end);
+
 /// Throws InvalidArgument unless each output has one row for each of the input's.
 void require_rows(const NamedTensors& outputs, int64_t rows);
 
@@ -50,10 +54,16 @@ class WholeBatches final : public DataSource {
   int64_t batch_;
 };
 
+using RunBatch = std::function<NamedTensors(const NamedTensors&)>;
+
 class AnyBatchModel {
  public:
-  AnyBatchModel(ComputationGraph graph, CompileOptions options)
-      : graph_(std::move(graph)), options_{.compile = std::move(options)} {}
+  /// With `call`, it has that run the graph as it is, and compiles nothing.
+  AnyBatchModel(ComputationGraph graph, CompileOptions options, RunBatch call = {})
+      : graph_(std::move(graph)),
+        options_{.compile = std::move(options)},
+        call_(std::move(call)),
+        has_tried_lifting_(call_) {}
 
   /// One call. It lifts a batch size of 1 when more rows first come. If that fails, or the size is
   /// another and `may_cut` is set, it makes several calls and fills up the last.
@@ -61,13 +71,15 @@ class AnyBatchModel {
   const Notes& notes() const { return notes_; }
 
  private:
+  Model::MaskedOutputs run_once(const NamedTensors& inputs) const;
   Model::MaskedOutputs run_in_pieces(const NamedTensors& inputs, int64_t rows, int64_t size) const;
 
   ComputationGraph graph_;
   ModelOptions options_;
+  RunBatch call_;
   std::optional<Model> model_;
   Notes notes_;
-  bool has_tried_lifting_ = false;
+  bool has_tried_lifting_;
 };
 
 }  // namespace weft::tasks

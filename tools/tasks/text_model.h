@@ -27,6 +27,7 @@ class TextModel {
   Tensor run(std::span<const EncodedText> texts) const;
 
   const TextEncoder& encoder() const { return encoder_; }
+  const Model& model() const { return model_; }
   const ComputationGraph& graph() const { return model_.graph(); }
 
  private:

@@ -132,6 +132,7 @@ bool is_read_as_text(const fs::path& path, DataKind kind, const ComputationGraph
 }
 
 TextLayout text_layout(const fs::path& path, const TextOptions& options) {
+  if (options.layout) return *options.layout;
   std::string extension =
       folded((path.extension() == ".gz" ? path.stem() : path).extension().string());
   if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json")

@@ -16,8 +16,6 @@ namespace weft::internal {
 bool is_read_as_text(const std::filesystem::path& path, DataKind kind,
                      const ComputationGraph* graph, const TextOptions& options, bool is_prepared);
 
-/// Told by the extension, since any content could be lines of text.
-enum class TextLayout : uint8_t { Lines, JsonLines, Table };
 TextLayout text_layout(const std::filesystem::path& path, const TextOptions& options);
 
 class TableSchema;

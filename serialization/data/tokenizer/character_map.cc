@@ -72,7 +72,7 @@ class CharacterMap {
 
 Normalizer make_character_map(std::string_view base64) {
   if (base64.empty()) return [](std::string_view text) { return std::string(text); };
-  return CharacterMap(from_base64(base64));
+  return CharacterMap(text::from_base64(base64));
 }
 
 }  // namespace weft::internal

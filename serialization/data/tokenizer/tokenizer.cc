@@ -1,6 +1,10 @@
 #include "weft/serialization/data/tokenizer.h"
 
 #include <algorithm>
+#include <map>
+#include <mutex>
+
+#include <xxhash.h>
 
 #include "weft/core/text/unicode.h"
 #include "weft/graph/editing/text_models.h"
@@ -95,8 +99,20 @@ struct Tokenizer::State {
 
 Tokenizer::Tokenizer(const ComputationGraph& model) {
   require_tokenizer(model);
-  *this = with_context([] { return "the model's tokenizer"; },
-                       [&] { return from_json(model.metadata().text->tokenizer); });
+  // Parsing takes far longer than a short text does, so those of one model that live at one time
+  // share their tables.
+  static std::mutex mutex;
+  static std::map<std::pair<uint64_t, uint64_t>, std::weak_ptr<const State>> living;
+  const std::string& json = model.metadata().text->tokenizer;
+  const XXH128_hash_t hash = XXH3_128bits(json.data(), json.size());
+  const std::pair key(hash.low64, hash.high64);
+  std::unique_lock lock(mutex);
+  if ((state_ = living[key].lock())) return;
+  lock.unlock();
+  *this = with_context([] { return "the model's tokenizer"; }, [&] { return from_json(json); });
+  lock.lock();
+  std::erase_if(living, [](const auto& entry) { return entry.second.expired(); });
+  living[key] = state_;
 }
 
 Tokenizer Tokenizer::from_json(std::string_view json) {

@@ -16,6 +16,7 @@
 #include "weft/tools/tasks/batching.h"
 #include "weft/tools/tasks/files.h"
 #include "weft/tools/tasks/measuring.h"
+#include "weft/tools/tasks/results/json_lines.h"
 #include "weft/tools/tasks/results/presentation.h"
 #include "weft/tools/tasks/row_progress.h"
 #include "weft/tools/tasks/text/by_length.h"
@@ -55,12 +56,13 @@ ComputationGraph cut_for(const ComputationGraph& graph, const Paths& inputs,
 /// One pass over the inputs.
 class Pass {
  public:
-  Pass(const ComputationGraph& graph, const Paths& inputs, const PredictionOptions& options)
+  Pass(const ComputationGraph& graph, const Paths& inputs, const PredictionOptions& options,
+       RunBatch call = {})
       : graph_(graph),
         inputs_(inputs),
         options_(options),
         cut_(cut_for(graph, inputs, options)),
-        model_(cut_, options.compile) {
+        model_(cut_, options.compile, std::move(call)) {
     if (options.top < 0) throw UsageError("`.top` is ", options.top, ", but must not be negative");
     if (options.top > 0 && options.values_only)
       throw UsageError("give `.top` or `.values_only`, not both");
@@ -254,6 +256,12 @@ Predictions write_predictions(const ComputationGraph& model, const Paths& inputs
     throw UsageError("arrays need a file, which `save_predictions()` writes");
   }
   return Pass(model, inputs, options).write(out, format);
+}
+
+Predictions write_json_lines(const ComputationGraph& model, const std::filesystem::path& input,
+                             std::ostream& out, const PredictionOptions& options, RunBatch call) {
+  const Paths inputs = {input};
+  return Pass(model, inputs, options, std::move(call)).write(out, ResultFormat::JsonLines);
 }
 
 Predictions save_predictions(const ComputationGraph& model, const Paths& inputs,
