@@ -38,7 +38,14 @@ def vectors(precision: str, options: Options) -> Workload:
         setups["PyTorch: 32 at once"] = partial(sentences.set_up, None, threads, 32)
     inputs = partial(make_inputs, precision == "bf16")
     tolerance = 1e-4 if precision == "f32" else 0.05
-    return Workload(f"vectors in {precision}", inputs, setups, tolerance, "embed", {"model": hub.model(hub.MINILM)})
+    return Workload(
+        f"vectors in {precision}",
+        inputs,
+        setups,
+        tolerance,
+        "embed",
+        {"model": hub.model(hub.MINILM)},
+    )
 
 
 def set_up_tokenizer(path: Path, arrays: Arrays) -> Contender:
@@ -62,7 +69,9 @@ def token_rows(options: Options) -> Iterator[Row]:
         if options.selects(name := f"tokens by {kind}"):
             path = hub.folder(repository) / "tokenizer.json"
             setups = {"tokenizers: in a batch": partial(set_up_tokenizer, path)}
-            yield compare("text", Workload(name, make_inputs, setups, 0, "tokenize", {"model": path}), options)
+            yield compare(
+                "text", Workload(name, make_inputs, setups, 0, "tokenize", {"model": path}), options
+            )
 
 
 def main() -> None:

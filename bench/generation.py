@@ -38,12 +38,16 @@ def rows(options: Options) -> Iterator[Row]:
             if options.selects(name := f"{bits} bits, {work}"):
                 inputs = partial(make_inputs, *sizes)
                 files = {"model": hub.for_weft(bits)}
-                yield compare("text", Workload(name, inputs, setups, tolerance, "generate", files), options)
+                yield compare(
+                    "text", Workload(name, inputs, setups, tolerance, "generate", files), options
+                )
 
 
 def main() -> None:
     options = parse_options("generation", seconds=1.5)
-    legend = f"The ratio is the time of the faster of {llama.VERSION} and {genai.VERSION} over weft's."
+    legend = (
+        f"The ratio is the time of the faster of {llama.VERSION} and {genai.VERSION} over weft's."
+    )
     report(options, Table("Generation", legend, shows_mean=False), rows(options))
 
 

@@ -39,7 +39,9 @@ def rows(options: Options) -> Iterator[Row]:
     growth = memory.measure("text", workload, options)
     pytorch.keep_freed_memory()
     row = compare("text", workload, options, {"weft on 4 bits": small})
-    row.notes = {f"{side}'s memory": quantity(size, "bytes") for side, size in growth.figures.items()}
+    row.notes = {
+        f"{side}'s memory": quantity(size, "bytes") for side, size in growth.figures.items()
+    }
     yield row
 
 

@@ -43,8 +43,13 @@ class Server:
 def started(command: Sequence[str | Path], settings: object = None) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    environment = os.environ | {"PEER_SETTINGS": json.dumps(settings), "TOKENIZERS_PARALLELISM": "false"}
-    with subprocess.Popen([*command, "--port", str(port)], cwd=Path(__file__).parent / "peers", env=environment) as process:
+    environment = os.environ | {
+        "PEER_SETTINGS": json.dumps(settings),
+        "TOKENIZERS_PARALLELISM": "false",
+    }
+    with subprocess.Popen(
+        [*command, "--port", str(port)], cwd=Path(__file__).parent / "peers", env=environment
+    ) as process:
         try:
             while True:
                 with socket.socket() as probe:
@@ -63,7 +68,10 @@ def weft_command(options: Options) -> list[str | Path]:
 
 
 def start_peers(options: Options, stack: ExitStack) -> dict[str, Server]:
-    files = {"model": str(onnx_files.minilm()), "tokenizer": str(hub.folder(hub.MINILM) / "tokenizer.json")}
+    files = {
+        "model": str(onnx_files.minilm()),
+        "tokenizer": str(hub.folder(hub.MINILM) / "tokenizer.json"),
+    }
     setups = {
         "one at a time": (1, options.threads, False),
         "a pool of threads": (1, 1, True),
@@ -71,7 +79,9 @@ def start_peers(options: Options, stack: ExitStack) -> dict[str, Server]:
     }
     uvicorn = [sys.executable, "-m", "uvicorn", "fast_api:app", "--log-level", "error", "--workers"]
     return {
-        name: stack.enter_context(started([*uvicorn, str(workers)], files | {"threads": threads, "has_pool": has_pool}))
+        name: stack.enter_context(
+            started([*uvicorn, str(workers)], files | {"threads": threads, "has_pool": has_pool})
+        )
         for name, (workers, threads, has_pool) in setups.items()
     }
 
@@ -94,7 +104,9 @@ def take_turn(server: Server, requests: Iterator[bytes], seconds: float) -> Load
 
 def compare(name: str, requests: list[bytes], servers: dict[str, Server], options: Options) -> Row:
     for server in servers.values():
-        np.testing.assert_allclose(vector_from(servers["weft"], requests[0]), vector_from(server, requests[0]), atol=1e-5)
+        np.testing.assert_allclose(
+            vector_from(servers["weft"], requests[0]), vector_from(server, requests[0]), atol=1e-5
+        )
         take_turn(server, cycle(requests), options.seconds)
     loads: dict[str, list[Load]] = {side: [] for side in servers}
     for number in range(options.rounds):
@@ -109,16 +121,26 @@ def compare(name: str, requests: list[bytes], servers: dict[str, Server], option
         name,
         {"weft's p99": tails["weft"], "peer's least p99": min(tails[side] for side in peers)},
         [ours.rate / theirs.rate for ours, theirs in zip(loads["weft"], loads[best], strict=True)],
-        {"weft, a second": f"{rates['weft']:.0f}", "peer, a second": f"{rates[best]:.0f}", "best set-up": best},
+        {
+            "weft, a second": f"{rates['weft']:.0f}",
+            "peer, a second": f"{rates[best]:.0f}",
+            "best set-up": best,
+        },
     )
 
 
 def speed_rows(options: Options) -> Iterator[Row]:
-    chosen = {name: words for name, words in (("sentences", None), ("short queries", 6)) if options.selects(name)}
+    chosen = {
+        name: words
+        for name, words in (("sentences", None), ("short queries", 6))
+        if options.selects(name)
+    }
     if not chosen:
         return
     with ExitStack() as stack:
-        servers = {"weft": stack.enter_context(started(weft_command(options)))} | start_peers(options, stack)
+        servers = {"weft": stack.enter_context(started(weft_command(options)))} | start_peers(
+            options, stack
+        )
         for name, words in chosen.items():
             yield compare(name, requests_for(words), servers, options)
 
@@ -131,7 +153,12 @@ def endurance_rows(options: Options) -> Iterator[Row]:
         for part in range(1, 11):
             send_all(server.port, islice(requests, 20_000), CLIENTS)
             sizes[part] = server.resident_bytes()
-    yield Row(ENDURANCE, {}, [sizes[1] / sizes[10]], {f"after {20 * part},000": quantity(sizes[part], "bytes") for part in (1, 2, 5, 10)})
+    yield Row(
+        ENDURANCE,
+        {},
+        [sizes[1] / sizes[10]],
+        {f"after {20 * part},000": quantity(sizes[part], "bytes") for part in (1, 2, 5, 10)},
+    )
 
 
 def main() -> None:
@@ -139,7 +166,11 @@ def main() -> None:
     legend = "The ratio is weft's requests a second over those of FastAPI with ONNX Runtime."
     report(options, Table("Serving", legend, shows_mean=False), speed_rows(options))
     legend = "The ratio is the server's memory after the first tenth over that at the end. Any error ends the run."
-    report(replace(options, suite="serving_memory"), Table("Serving for long", legend), endurance_rows(options))
+    report(
+        replace(options, suite="serving_memory"),
+        Table("Serving for long", legend),
+        endurance_rows(options),
+    )
 
 
 if __name__ == "__main__":

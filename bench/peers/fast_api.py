@@ -22,7 +22,11 @@ tokenizer.no_truncation()
 
 def embed(text: str) -> str:
     ids = np.array([tokenizer.encode(text).ids])
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    inputs = {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "token_type_ids": np.zeros_like(ids),
+    }
     vector = session.run(None, inputs)[0][0].mean(0)
     return base64.b64encode(vector / np.linalg.norm(vector)).decode()
 

@@ -17,7 +17,9 @@ def set_up(folder: Path, threads: int, arrays: Arrays) -> Contender:
     torch.set_flush_denormal(True)
     torch.set_num_threads(threads)
     config = peft.LoraConfig(r=8, lora_alpha=16, target_modules="all-linear")
-    model = peft.get_peft_model(LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32), config)
+    model = peft.get_peft_model(
+        LlamaForCausalLM.from_pretrained(folder, dtype=torch.float32), config
+    )
     trained = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     for name, weight in trained.items():
         module, found, _ = name.removeprefix("base_model.model.").partition(".lora_A")

@@ -37,7 +37,9 @@ def on_open_vino(threads: int, precision: str) -> BackEnd:
     return partial(model.create_infer_request().infer, share_inputs=True)
 
 
-def set_up(make: Callable[[], BackEnd] | None, threads: int, batch: int, arrays: Arrays) -> Contender:
+def set_up(
+    make: Callable[[], BackEnd] | None, threads: int, batch: int, arrays: Arrays
+) -> Contender:
     model = sentence_transformers.SentenceTransformer(str(hub.model(hub.MINILM)), device="cpu")
     if make:
         infer = make()

@@ -1,7 +1,6 @@
 """Builds, trains, quantises and runs a network from Python."""
 
 import numpy as np
-
 import weft
 
 random = np.random.default_rng(0)

@@ -10,13 +10,24 @@ import transformers as hf
 from PIL import Image
 
 SIZES = {"vocab_size": 120, "hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
-SIZES |= {"intermediate_size": 48, "max_position_embeddings": 40, "bos_token_id": 0, "eos_token_id": 2}
+SIZES |= {
+    "intermediate_size": 48,
+    "max_position_embeddings": 40,
+    "bos_token_id": 0,
+    "eos_token_id": 2,
+}
 GROUPED = SIZES | {"num_key_value_heads": 2}
 LLAMA3 = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0, "low_freq_factor": 1.0}
 LLAMA3 |= {"high_freq_factor": 4.0, "original_max_position_embeddings": 32}
 LINEAR = {"rope_type": "linear", "rope_theta": 1e4, "factor": 2.0}
 STAGES = {"embedding_size": 8, "hidden_sizes": [16, 32], "depths": [2, 1], "num_labels": 3}
-ENCODERS = ["", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering"]
+ENCODERS = [
+    "",
+    "ForMaskedLM",
+    "ForSequenceClassification",
+    "ForTokenClassification",
+    "ForQuestionAnswering",
+]
 
 CASES = {
     **{
@@ -31,11 +42,17 @@ CASES = {
     "llama 3": ("LlamaForCausalLM", SIZES | {"rope_parameters": LLAMA3, "head_dim": 16}),
     "llama linear": ("LlamaModel", GROUPED | {"rope_parameters": LINEAR, "mlp_bias": True}),
     "mistral": ("MistralForCausalLM", GROUPED | {"sliding_window": 4}),
-    "qwen2": ("Qwen2ForCausalLM", GROUPED | {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 1}),
+    "qwen2": (
+        "Qwen2ForCausalLM",
+        GROUPED | {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 1},
+    ),
     "qwen2 classifier": ("Qwen2ForSequenceClassification", GROUPED | {"pad_token_id": 1}),
     "resnet": ("ResNetForImageClassification", STAGES | {"hidden_act": "silu"}),
     "resnet basic": ("ResNetForImageClassification", STAGES | {"layer_type": "basic"}),
-    "resnet v1": ("ResNetForImageClassification", STAGES | {"downsample_in_bottleneck": True, "downsample_in_first_stage": True}),
+    "resnet v1": (
+        "ResNetForImageClassification",
+        STAGES | {"downsample_in_bottleneck": True, "downsample_in_first_stage": True},
+    ),
     "vit": ("ViTForImageClassification", SIZES | {"image_size": 32, "patch_size": 8}),
 }
 
@@ -100,7 +117,9 @@ def test_shards_of_16_bits(cli, tmp_path, case, dtype):
     assert_runs_as(cli, tmp_path, "model", model.float())
 
 
-@pytest.mark.parametrize("case", ["llama", "mistral", "gpt2", "RobertaForSequenceClassification", "vit"])
+@pytest.mark.parametrize(
+    "case", ["llama", "mistral", "gpt2", "RobertaForSequenceClassification", "vit"]
+)
 def test_a_step_of_training_moves_the_weights_as_in_pytorch(cli, tmp_path, case):
     """Adam's first step is the gradient's sign, and large gradients are sure of theirs."""
     model = make(case)
@@ -117,7 +136,9 @@ def test_a_step_of_training_moves_the_weights_as_in_pytorch(cli, tmp_path, case)
             weight -= 0.01 * weight.grad / (weight.grad.abs() + 1e-8)
         expected = model(**{name: torch.from_numpy(x) for name, x in inputs.items()}).logits
     np.savez(tmp_path / "data.npz", **inputs, logits=labels.numpy())
-    cli("train model --data data.npz -o t.weft --epochs 1 --rate 0.01 --weight-decay 0 --task classification")
+    cli(
+        "train model --data data.npz -o t.weft --epochs 1 --rate 0.01 --weight-decay 0 --task classification"
+    )
     np.savez(tmp_path / "in.npz", **inputs)
     cli("run t.weft in.npz -o out.npy")
     change = (expected - logits).abs().max().item()
@@ -127,7 +148,10 @@ def test_a_step_of_training_moves_the_weights_as_in_pytorch(cli, tmp_path, case)
 @pytest.mark.parametrize(
     ("case", "processor"),
     [
-        ("resnet", hf.ConvNextImageProcessorPil(size={"shortest_edge": 28}, crop_pct=0.875, resample=3)),
+        (
+            "resnet",
+            hf.ConvNextImageProcessorPil(size={"shortest_edge": 28}, crop_pct=0.875, resample=3),
+        ),
         ("vit", hf.ViTImageProcessorPil(size={"height": 32, "width": 32})),
     ],
 )

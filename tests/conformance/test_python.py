@@ -33,7 +33,9 @@ def wheel():
 @pytest.fixture(scope="module")
 def site(wheel, tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    subprocess.check_call([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder, wheel])
+    subprocess.check_call(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder, wheel]
+    )
     return folder
 
 
@@ -48,7 +50,15 @@ def weft(site):
 def network(tmp_path):
     torch.manual_seed(0)
     module = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.ReLU(), torch.nn.Linear(8, 3))
-    torch.onnx.export(module, torch.ones(2, 4), tmp_path / "m.onnx", dynamo=False, input_names=["x"], output_names=["y"], dynamic_axes={"x": {0: "batch"}, "y": {0: "batch"}})
+    torch.onnx.export(
+        module,
+        torch.ones(2, 4),
+        tmp_path / "m.onnx",
+        dynamo=False,
+        input_names=["x"],
+        output_names=["y"],
+        dynamic_axes={"x": {0: "batch"}, "y": {0: "batch"}},
+    )
     return module
 
 
@@ -62,9 +72,15 @@ def test_the_wheel_needs_only_numpy_and_brings_the_command(wheel, tmp_path):
     subprocess.check_call([tmp_path / "v/bin/pip", "install", "-q", wheel])
 
     def run(program, *arguments):
-        return subprocess.check_output([tmp_path / "v/bin" / program, *arguments], cwd=tmp_path, env={}, text=True)
+        return subprocess.check_output(
+            [tmp_path / "v/bin" / program, *arguments], cwd=tmp_path, env={}, text=True
+        )
 
-    assert [line.split("=")[0] for line in run("pip", "list", "--format=freeze").split()] == ["numpy", "pip", "weft"]
+    assert [line.split("=")[0] for line in run("pip", "list", "--format=freeze").split()] == [
+        "numpy",
+        "pip",
+        "weft",
+    ]
     assert run("python", EXAMPLE) == "accuracy 1.0\n(512, 2)\n"
     assert "logits" in run("weft", "inspect", "halves.onnx")
     loaded = run("python", "-c", "import weft; print(open('/proc/self/maps').read())")
@@ -72,7 +88,9 @@ def test_the_wheel_needs_only_numpy_and_brings_the_command(wheel, tmp_path):
     assert "/build/release/" not in loaded
 
 
-@pytest.mark.parametrize("order", ["weft, torch, onnx, onnxruntime", "torch, onnx, onnxruntime, weft"])
+@pytest.mark.parametrize(
+    "order", ["weft, torch, onnx, onnxruntime", "torch, onnx, onnxruntime, weft"]
+)
 def test_any_order_of_imports(site, network, tmp_path, order):
     script = f"""
 import os, sys
@@ -88,8 +106,18 @@ assert abs(found - onnxruntime.InferenceSession("m.onnx").run(None, {{"x": x.num
 
 
 def test_the_stubs_pass_the_example_and_find_a_mistake(site, tmp_path):
-    (tmp_path / "user.py").write_text(EXAMPLE.read_text() + 'weft.tasks.train(trainer.graph(), "a", epochs="3")\nweft.Dense("a")\n')
-    done = subprocess.run([sys.executable, "-m", "mypy", "--strict", "user.py"], cwd=tmp_path, env={"PYTHONPATH": site}, capture_output=True, text=True, check=False)
+    (tmp_path / "user.py").write_text(
+        EXAMPLE.read_text()
+        + 'weft.tasks.train(trainer.graph(), "a", epochs="3")\nweft.Dense("a")\n'
+    )
+    done = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", "user.py"],
+        cwd=tmp_path,
+        env={"PYTHONPATH": site},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.stdout.count("[arg-type]") == 2, done.stdout
     assert "Found 2 errors" in done.stdout, done.stdout
 
@@ -106,7 +134,11 @@ def test_all_is_documented_and_each_vertex_has_the_defaults_of_its_struct(weft):
 
 def test_a_convolution_trains_as_in_pytorch(weft):
     torch.manual_seed(0)
-    module, x, labels = torch.nn.Conv2d(2, 3, (3, 1), padding="same"), torch.randn(4, 2, 5, 5), torch.randn(4, 3, 5, 5)
+    module, x, labels = (
+        torch.nn.Conv2d(2, 3, (3, 1), padding="same"),
+        torch.randn(4, 2, 5, 5),
+        torch.randn(4, 3, 5, 5),
+    )
     graph = graph_of(weft, weft.Conv2d(3, (3, 1), padding="same"), ["batch", 2, 5, 5])
     graph.set_weights({f"y.{name}": weight for name, weight in module.named_parameters()})
     trainer = weft.Trainer(graph, loss=weft.Huber(0.5), updater=weft.Sgd(0.1, momentum=0.9))
@@ -125,7 +157,9 @@ def test_arrays_cross_without_a_copy_and_odd_ones_with_one(weft):
     data = weft.Dataset(x, np.zeros((3, 2), "f4"))
     x *= 3
     g = weft.GraphBuilder()
-    trainer = weft.Trainer(g.build([g.add("y", weft.PRelu(), g.input("x", [None, 2]))]), loss=weft.MeanSquaredError())
+    trainer = weft.Trainer(
+        g.build([g.add("y", weft.PRelu(), g.input("x", [None, 2]))]), loss=weft.MeanSquaredError()
+    )
     assert trainer.evaluate(data) == 9
     out = torch.zeros(3, 2)
     model.run_into(x, {"y": out})
@@ -134,7 +168,15 @@ def test_arrays_cross_without_a_copy_and_odd_ones_with_one(weft):
 
     plain = np.arange(6, dtype="f4").reshape(3, 2)
     misaligned = np.frombuffer(b"." + plain.tobytes(), "f4", offset=1).reshape(3, 2)
-    others = [plain.tolist(), plain.astype(">f4"), plain[::-1], plain.T.copy().T, np.broadcast_to(plain[1], (3, 2)), misaligned, plain[:0]]
+    others = [
+        plain.tolist(),
+        plain.astype(">f4"),
+        plain[::-1],
+        plain.T.copy().T,
+        np.broadcast_to(plain[1], (3, 2)),
+        misaligned,
+        plain[:0],
+    ]
     for given in others:
         np.testing.assert_array_equal(model.run(given), 2 * np.array(given, "f4"))
     assert model.run(x.bfloat16()).tolist() == [[6, 6]] * 3
@@ -155,7 +197,9 @@ def test_mistakes_raise_ordinary_exceptions(weft, tmp_path):
 
 
 def test_it_releases_the_gil_and_obeys_ctrl_c(weft):
-    trainer = weft.Trainer(graph_of(weft, weft.Dense(1), ["batch", 2]), loss=weft.MeanSquaredError())
+    trainer = weft.Trainer(
+        graph_of(weft, weft.Dense(1), ["batch", 2]), loss=weft.MeanSquaredError()
+    )
     data = weft.Dataset(np.ones((64, 2), "f4"), np.ones(64, "f4"))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     # The other thread can send it only while this one is without the GIL.
@@ -165,7 +209,9 @@ def test_it_releases_the_gil_and_obeys_ctrl_c(weft):
     signal.signal(signal.SIGINT, handler)
     with pytest.raises(ZeroDivisionError):
         trainer.fit(data, epochs=10**9, progress=False, on_step=lambda report: 1 / 0)
-    ended = trainer.fit(data, epochs=10**9, progress=False, on_epoch=lambda report: trainer.num_steps() < 0)
+    ended = trainer.fit(
+        data, epochs=10**9, progress=False, on_epoch=lambda report: trainer.num_steps() < 0
+    )
     assert ended.end == "Cancelled"
 
 
@@ -183,9 +229,17 @@ def test_a_session_goes_to_other_processes(weft, network, tmp_path, method):
 def test_a_session_answers_as_onnxruntimes_does(weft, network, tmp_path):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    ours, theirs = (package.InferenceSession(str(tmp_path / "m.onnx"), options, providers=["CPUExecutionProvider"]) for package in (weft, onnxruntime))
+    ours, theirs = (
+        package.InferenceSession(
+            str(tmp_path / "m.onnx"), options, providers=["CPUExecutionProvider"]
+        )
+        for package in (weft, onnxruntime)
+    )
     for method in ("get_inputs", "get_outputs"):
-        found, expected = ([(a.name, a.type, a.shape) for a in getattr(session, method)()] for session in (ours, theirs))
+        found, expected = (
+            [(a.name, a.type, a.shape) for a in getattr(session, method)()]
+            for session in (ours, theirs)
+        )
         assert found == expected
     feed = {"x": np.random.default_rng(0).normal(size=(5, 4)).astype("f4")}
     np.testing.assert_allclose(ours.run(["y"], feed), theirs.run(["y"], feed), atol=1e-6)
@@ -194,14 +248,21 @@ def test_a_session_answers_as_onnxruntimes_does(weft, network, tmp_path):
 
 
 def test_tasks_on_a_table(weft, tmp_path):
-    (tmp_path / "sold.csv").write_text("area;price\n" + "".join(f"{a};{3 * a}\n" for a in range(200)))
+    (tmp_path / "sold.csv").write_text(
+        "area;price\n" + "".join(f"{a};{3 * a}\n" for a in range(200))
+    )
     (tmp_path / "offers.csv").write_text("ref,area\nA1,50\n")
     network = weft.tasks.make_network(tmp_path / "sold.csv", target="price")
-    trained = weft.tasks.train(network.graph, tmp_path / "sold.csv", epochs=40, validation_share=0.1)
+    trained = weft.tasks.train(
+        network.graph, tmp_path / "sold.csv", epochs=40, validation_share=0.1
+    )
     assert trained.report.evaluation.value("r_squared") > 0.99
     offers = weft.tasks.predict(trained.graph, tmp_path / "offers.csv", id_column="ref")
     assert (offers.ids, offers.outputs["prediction"].item()) == (["A1"], pytest.approx(150, abs=5))
-    weft.save(weft.tasks.quantize(trained.graph, data=tmp_path / "sold.csv").graph, tmp_path / "small.onnx")
+    weft.save(
+        weft.tasks.quantize(trained.graph, data=tmp_path / "sold.csv").graph,
+        tmp_path / "small.onnx",
+    )
     onnx.checker.check_model(tmp_path / "small.onnx")
 
 
@@ -212,24 +273,38 @@ def test_text(weft):
     assert vectors[0] @ vectors[1] > 0.6 > 0.3 > vectors[0] @ vectors[2]
     pieces = []
     generator = weft.tasks.Generator(weft.load(smollm))
-    made = generator.generate("What is the capital of France?", max_tokens=20, on_text=pieces.append)
+    made = generator.generate(
+        "What is the capital of France?", max_tokens=20, on_text=pieces.append
+    )
     assert "Paris" in made.text == "".join(pieces)
 
 
 def test_the_c_library_through_ctypes(network, tmp_path):
-    subprocess.check_call(["cmake", "--install", PROGRAMS.parent, "--component", "weft_c", "--prefix", tmp_path])
+    subprocess.check_call(
+        ["cmake", "--install", PROGRAMS.parent, "--component", "weft_c", "--prefix", tmp_path]
+    )
     library = ctypes.CDLL(tmp_path / "lib" / "libweft_c.so.1")
 
     class Tensor(ctypes.Structure):
-        _fields_ = (("name", ctypes.c_char_p), ("dtype", ctypes.c_int32), ("rank", ctypes.c_int32), *((name, ctypes.c_void_p) for name in ("shape", "data", "strides")))
+        _fields_ = (
+            ("name", ctypes.c_char_p),
+            ("dtype", ctypes.c_int32),
+            ("rank", ctypes.c_int32),
+            *((name, ctypes.c_void_p) for name in ("shape", "data", "strides")),
+        )
 
     def tensor(array, shape):
-        return ctypes.byref(Tensor(None, 12, array.ndim, shape.ctypes.data, array.ctypes.data))  # WEFT_F32
+        return ctypes.byref(
+            Tensor(None, 12, array.ndim, shape.ctypes.data, array.ctypes.data)
+        )  # WEFT_F32
 
     graph, model, one = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_size_t(1)
     x, y = np.ones((1, 4), "f4"), np.zeros((1, 3), "f4")
     shapes = np.array([x.shape, y.shape])
     assert library.weft_load(bytes(tmp_path / "m.onnx"), ctypes.byref(graph)) == 0
     assert library.weft_model_new(graph, None, ctypes.byref(model)) == 0
-    assert library.weft_model_run_into(model, tensor(x, shapes[0]), one, tensor(y, shapes[1]), one) == 0
+    assert (
+        library.weft_model_run_into(model, tensor(x, shapes[0]), one, tensor(y, shapes[1]), one)
+        == 0
+    )
     np.testing.assert_allclose(y, network(torch.from_numpy(x)).detach(), atol=1e-6)

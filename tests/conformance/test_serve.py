@@ -23,7 +23,7 @@ from tritonclient.utils import InferenceServerException
 import texts
 from conftest import PROGRAMS
 
-os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"  # noqa: SIM112
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1"
 INFER = "/v2/models/m/infer"
 BODY = json.dumps({"inputs": [{"name": "x", "datatype": "FP32", "shape": [1, 2], "data": [1, 2]}]})
 
@@ -53,7 +53,9 @@ class Server:
 
     def metric(self, name):
         families = text_string_to_metric_families(self.ask("/metrics")[1].decode())
-        return sum(sample.value for family in families for sample in family.samples if sample.name == name)
+        return sum(
+            sample.value for family in families for sample in family.samples if sample.name == name
+        )
 
     def client(self, key="none"):
         return openai.OpenAI(base_url=f"http://{self.address}/v1", api_key=key, max_retries=0)
@@ -88,13 +90,25 @@ def status_of(connection):
 @pytest.mark.parametrize("is_binary", [True, False])
 def test_tritons_client(doubling, is_binary):
     with triton.InferenceServerClient(doubling.address) as client:
-        assert (client.is_server_live(), client.is_server_ready(), client.is_model_ready("m", "1")) == (True, True, True)
+        assert (
+            client.is_server_live(),
+            client.is_server_ready(),
+            client.is_model_ready("m", "1"),
+        ) == (True, True, True)
         assert not client.is_model_ready("other")
         assert client.get_server_metadata()["name"] == "weft"
-        assert client.get_model_metadata("m")["inputs"] == [{"name": "x", "datatype": "FP32", "shape": [-1, 2]}]
+        assert client.get_model_metadata("m")["inputs"] == [
+            {"name": "x", "datatype": "FP32", "shape": [-1, 2]}
+        ]
         x = np.random.default_rng(0).normal(size=(50000, 2)).astype("f4")
         inputs = [triton.InferInput("x", x.shape, "FP32").set_data_from_numpy(x, is_binary)]
-        for outputs in (None, [triton.InferRequestedOutput("best", not is_binary), triton.InferRequestedOutput("y", is_binary)]):
+        for outputs in (
+            None,
+            [
+                triton.InferRequestedOutput("best", not is_binary),
+                triton.InferRequestedOutput("y", is_binary),
+            ],
+        ):
             result = client.infer("m", inputs, outputs=outputs, request_id="7")
             np.testing.assert_array_equal(result.as_numpy("y"), 2 * x)
             np.testing.assert_array_equal(result.as_numpy("best")[:, 0], x.argmax(1))
@@ -108,7 +122,11 @@ def test_embeddings_are_batched_and_a_bad_one_fails_alone(serve):
     folder = texts.fetch("sentence-transformers/all-MiniLM-L6-v2", "model.safetensors")
     server = serve(folder, "--name", "org/minilm")
     client = server.client()
-    assert [model.id for model in client.models.list()] == [client.models.retrieve("org/minilm").id] == ["org/minilm"]
+    assert (
+        [model.id for model in client.models.list()]
+        == [client.models.retrieve("org/minilm").id]
+        == ["org/minilm"]
+    )
     lines = [*texts.SENTENCES[:7], "Yes", "A short one.", "word " * 150] * 6
 
     def embed(line):
@@ -125,7 +143,9 @@ def test_embeddings_are_batched_and_a_bad_one_fails_alone(serve):
 
 
 def test_chats_and_a_drain_that_lets_a_stream_finish(serve):
-    server = serve(texts.fetch("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors"), "--name", "m")
+    server = serve(
+        texts.fetch("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors"), "--name", "m"
+    )
     client = server.client()
     asking = {"model": "m", "max_tokens": 40, "temperature": 0}
     messages = [{"role": "user", "content": "Tell me about the capital of France."}]
@@ -134,10 +154,15 @@ def test_chats_and_a_drain_that_lets_a_stream_finish(serve):
     pieces = client.completions.create(prompt="1, 2, 3,", stop=", 6", stream=True, **asking)
     assert "".join(piece.choices[0].text for piece in pieces) == " 4, 5"
 
-    stream = client.chat.completions.create(messages=messages, stream=True, stream_options={"include_usage": True}, **asking)
+    stream = client.chat.completions.create(
+        messages=messages, stream=True, stream_options={"include_usage": True}, **asking
+    )
     server.process.terminate()
     *chunks, last = stream
-    assert "".join(chunk.choices[0].delta.content for chunk in chunks) == whole.choices[0].message.content
+    assert (
+        "".join(chunk.choices[0].delta.content for chunk in chunks)
+        == whole.choices[0].message.content
+    )
     assert last.usage == whole.usage
     assert server.process.wait(30) == 0
 
@@ -150,9 +175,19 @@ def test_a_picture_gets_what_weft_run_gives(serve, cli, tmp_path):
     expected = json.loads(cli("run m.weft photos/red/a.jpg --format jsonl --top 2"))
     del expected["file"]
     server, picture = serve("m.weft"), (tmp_path / "photos/red/a.jpg").read_bytes()
-    form = b'--b\r\nContent-Disposition: form-data; name="f"; filename="a.jpg"\r\n\r\n' + picture + b"\r\n--b--\r\n"
-    for body, kind in ((picture, "application/x-www-form-urlencoded"), (form, "multipart/form-data; boundary=b"), (iter([picture]), "image/jpeg")):
-        assert json.loads(server.ask("/predict?top=2", body, **{"Content-Type": kind})[1]) == {"predictions": [expected]}
+    form = (
+        b'--b\r\nContent-Disposition: form-data; name="f"; filename="a.jpg"\r\n\r\n'
+        + picture
+        + b"\r\n--b--\r\n"
+    )
+    for body, kind in (
+        (picture, "application/x-www-form-urlencoded"),
+        (form, "multipart/form-data; boundary=b"),
+        (iter([picture]), "image/jpeg"),
+    ):
+        assert json.loads(server.ask("/predict?top=2", body, **{"Content-Type": kind})[1]) == {
+            "predictions": [expected]
+        }
 
 
 def test_a_replaced_model_is_loaded_and_no_request_is_dropped(doubling, tmp_path):
@@ -168,12 +203,17 @@ def test_a_replaced_model_is_loaded_and_no_request_is_dropped(doubling, tmp_path
         doubling.await_line("stays as it was")
         write_model(tmp_path / "m.onnx", 3)
         assert list(results) == [{(2, 4), (3, 6)}] * 4
-    assert (doubling.metric("weft_reloads_total"), doubling.metric("weft_failed_reloads_total")) == (1, 1)
+    assert (
+        doubling.metric("weft_reloads_total"),
+        doubling.metric("weft_failed_reloads_total"),
+    ) == (1, 1)
 
 
 def test_a_drain_answers_a_request_that_is_half_sent(doubling):
     with doubling.connect() as sending, doubling.connect() as idle:
-        sending.sendall(f"POST {INFER} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(BODY)}\r\n\r\n".encode())
+        sending.sendall(
+            f"POST {INFER} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(BODY)}\r\n\r\n".encode()
+        )
         doubling.process.send_signal(signal.SIGTERM)
         assert idle.recv(1) == b""
         sending.sendall(BODY.encode())
@@ -185,7 +225,12 @@ def test_clients_past_the_limits_are_refused(doubling):
     start = f"POST {INFER} HTTP/1.1\r\nHost: localhost\r\n"
     cases = [
         (start + "Content-Length: 99999999999\r\n\r\n", 413),
-        (start + "Transfer-Encoding: chunked\r\n\r\n" + ("100000\r\n" + " " * 2**20 + "\r\n") * 65, 413),
+        (
+            start
+            + "Transfer-Encoding: chunked\r\n\r\n"
+            + ("100000\r\n" + " " * 2**20 + "\r\n") * 65,
+            413,
+        ),
         (start + "Content-Length: -1\r\n\r\n", 400),
         (start + "Content-Encoding: gzip\r\nContent-Length: 9\r\n\r\n", 415),
         (start + ("Padding: " + "a" * 8000 + "\r\n") * 9, 431),
@@ -208,7 +253,10 @@ def test_clients_past_the_limits_are_refused(doubling):
 
 def test_the_body_of_a_refused_request_is_never_taken_for_another(doubling):
     inner = "GET /v2 HTTP/1.1\r\nHost: localhost\r\n\r\n"
-    for line in ("POST /predict HTTP/1.1\r\nHost: example.org", "GET /health HTTP/1.1\r\nHost: localhost"):
+    for line in (
+        "POST /predict HTTP/1.1\r\nHost: example.org",
+        "GET /health HTTP/1.1\r\nHost: localhost",
+    ):
         with doubling.connect() as connection:
             connection.sendall(f"{line}\r\nContent-Length: {len(inner)}\r\n\r\n{inner}".encode())
             assert connection.makefile("rb").read().count(b"HTTP/1.1") == 1

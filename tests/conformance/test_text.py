@@ -79,7 +79,9 @@ def test_a_long_text_is_cut_only_on_request(cli, tmp_path):
     folder = folder_of(MINILM)
     lines = ["short", "so many words " * 100]
     expected = SentenceTransformer(folder).encode(lines)
-    np.testing.assert_allclose(embed(cli, tmp_path, folder, lines, "--truncate"), expected, atol=2e-6)
+    np.testing.assert_allclose(
+        embed(cli, tmp_path, folder, lines, "--truncate"), expected, atol=2e-6
+    )
     message = cli(f"run {folder} texts.txt -o vectors.npy", refused=True)
     assert "line 2: the text has 302 tokens, but the model takes 256; --truncate" in message
     assert np.isnan(np.load(tmp_path / "vectors.npy")).any(axis=1).tolist() == [False, True]
@@ -87,11 +89,21 @@ def test_a_long_text_is_cut_only_on_request(cli, tmp_path):
 
 @pytest.mark.parametrize("flags", ["", "--lora 4"])
 def test_a_classifier_learns_from_a_table(cli, tmp_path, flags):
-    things = {"food": ["soup", "bread", "cheese", "rice"], "vehicle": ["truck", "bus", "car", "tram"]}
-    rows = [(f"{name} saw, at last, the {thing}.", kind) for kind in things for thing in things[kind] for name in NAMES]
+    things = {
+        "food": ["soup", "bread", "cheese", "rice"],
+        "vehicle": ["truck", "bus", "car", "tram"],
+    }
+    rows = [
+        (f"{name} saw, at last, the {thing}.", kind)
+        for kind in things
+        for thing in things[kind]
+        for name in NAMES
+    ]
     with (tmp_path / "data.csv").open("w") as file:
         csv.writer(file).writerows([("review", "kind"), *rows])
-    cli(f"train {folder_of(MINILM)} --data data.csv --text review --target kind --epochs 4 -o m.weft {flags}")
+    cli(
+        f"train {folder_of(MINILM)} --data data.csv --text review --target kind --epochs 4 -o m.weft {flags}"
+    )
     (tmp_path / "new.csv").write_text("n,review\n1,A taxi stopped.\n2,We ate pasta all day long.\n")
     found = cli("run m.weft new.csv --format csv").splitlines()
     assert [line.split(",")[1] for line in found[1:]] == ["vehicle", "food"]
@@ -128,7 +140,10 @@ def test_the_example_of_the_manual(tmp_path):
 @pytest.fixture
 def talks(tmp_path):
     chats = [
-        [{"role": "user", "content": f"I am {name}."}, {"role": "assistant", "content": f"Ahoy, captain {name}!"}]
+        [
+            {"role": "user", "content": f"I am {name}."},
+            {"role": "assistant", "content": f"Ahoy, captain {name}!"},
+        ]
         for name in NAMES
     ]
     lines = (json.dumps({"messages": messages}) + "\n" for messages in chats)
@@ -143,7 +158,9 @@ def test_only_the_replies_count(cli, tmp_path, talks):
     ids = torch.tensor([chat_ids(folder, chat, ask=False)])
     labels = torch.full_like(ids, -100)
     for turn in (1, 3):  # A line break follows the token that ends a turn.
-        reply = slice(len(chat_ids(folder, chat[:turn])), len(chat_ids(folder, chat[: turn + 1], False)) - 1)
+        reply = slice(
+            len(chat_ids(folder, chat[:turn])), len(chat_ids(folder, chat[: turn + 1], False)) - 1
+        )
         labels[0, reply] = ids[0, reply]
     expected = language_model(folder)(ids, labels=labels).loss.item()
     found = json.loads(cli(f"eval {folder} --data one.jsonl --json"))["loss"]
@@ -160,7 +177,9 @@ def test_adapters_go_to_peft_and_back(cli, tmp_path, talks):
 
     folder = folder_of("distilbert/distilgpt2")
     torch.manual_seed(0)
-    config = peft.LoraConfig(r=4, lora_alpha=3, use_rslora=True, init_lora_weights=False, fan_in_fan_out=True)
+    config = peft.LoraConfig(
+        r=4, lora_alpha=3, use_rslora=True, init_lora_weights=False, fan_in_fan_out=True
+    )
     theirs = peft.get_peft_model(language_model(folder), config).eval()
     theirs.save_pretrained(tmp_path / "theirs")
     made = generate(tmp_path, folder, "The sea", "--adapter", "theirs", "--max-tokens", "20")

@@ -72,7 +72,9 @@ def trained(kind):
     elif kind == "suffix":
         tokenizer = Tokenizer(models.BPE(unk_token="?", fuse_unk=True))
         marks = {"end_of_word_suffix": "</w>", "continuing_subword_prefix": "##"}
-        trainer = trainers.BpeTrainer(vocab_size=900, limit_alphabet=150, special_tokens=["?"], **marks)
+        trainer = trainers.BpeTrainer(
+            vocab_size=900, limit_alphabet=150, special_tokens=["?"], **marks
+        )
     else:
         tokenizer = Tokenizer(models.BPE(byte_fallback=True, ignore_merges=kind == "words"))
         trainer = trainers.BpeTrainer(vocab_size=900, limit_alphabet=150, special_tokens=BYTES)
@@ -86,7 +88,12 @@ def trained(kind):
 
 
 LLAMA_DECODER = decoders.Sequence(
-    [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
+    [
+        decoders.Replace("▁", " "),
+        decoders.ByteFallback(),
+        decoders.Fuse(),
+        decoders.Strip(" ", 1, 0),
+    ]
 )
 STEPS = {
     "llama 2": {
@@ -149,5 +156,10 @@ def test_every_character_is_sorted_alike(weft, tmp_path, steps):
     for part, step in steps.items():
         setattr(tokenizer, part, step)
     tokenizer.save(str(tmp_path / "tokenizer.json"))
-    codes = [*range(0xD800), *range(0xE000, 0x20000), *range(0x2F800, 0x2FB00), *range(0xE0000, 0xE0200)]
+    codes = [
+        *range(0xD800),
+        *range(0xE000, 0x20000),
+        *range(0x2F800, 0x2FB00),
+        *range(0xE0000, 0xE0200),
+    ]
     assert_same_ids(weft, tmp_path / "tokenizer.json", tokenizer, [f"a{chr(c)}b" for c in codes])

@@ -9,10 +9,10 @@ from huggingface_hub import snapshot_download
 SENTENCES = [
     "The quick brown fox isn't lazy; they've said IT'S fine, and I'd agree.",
     "Ärger über große Straßen, naïve café, İstanbul'da ılık, ŉ ǅ ﬁ ẞ.",
-    "Съешь же ещё этих мягких булок. ΟΔΟΣ και ΣΊΣΥΦΟΣ.",  # noqa: RUF001
+    "Съешь же ещё этих мягких булок. ΟΔΟΣ και ΣΊΣΥΦΟΣ.",
     "今天天气很好，我们去公园吧。東京タワーはｶﾀｶﾅで「たかい」。",  # noqa: RUF001
     "한국어 문장도 있습니다. Tiếng Việt có nhiều dấu. ภาษาไทยไม่มีช่องว่าง",
-    "مَرْحَبًا بالعالم ١٢٣، שָׁלוֹם עולם, नमस्ते दुनिया १२३, வணக்கம், ሰላም, გამარჯობა",  # noqa: RUF001
+    "مَرْحَبًا بالعالم ١٢٣، שָׁלוֹם עולם, नमस्ते दुनिया १२३, வணக்கம், ሰላም, გამარჯობა",
     "👩‍👩‍👧‍👦 🇨🇭 👍🏽 ❤️ 🫠 🏳️‍🌈 #️⃣ ©®™ ½ ² Ⅷ ①",
     "def f(x):\n\treturn x**2  # 3.14159, 1,000,000 and 0x1F\r\n\r\n    pass",
     "https://example.org/a_b?c=d&e=%20 name@example.org $12.50 ... --- «quoted» “so”",

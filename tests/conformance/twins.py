@@ -66,7 +66,9 @@ def attention(w, q, k, v, mask=None):
 
 
 def in_heads(heads, *inputs, **options):
-    parts = (x.unflatten(2, (count, -1)).transpose(1, 2) for x, count in zip(inputs, heads, strict=True))
+    parts = (
+        x.unflatten(2, (count, -1)).transpose(1, 2) for x, count in zip(inputs, heads, strict=True)
+    )
     mixed = f.scaled_dot_product_attention(*parts, enable_gqa=True, **options)
     return mixed.transpose(1, 2).flatten(2)
 
@@ -147,7 +149,9 @@ WITHOUT_WEIGHTS = {
     "dropout": nn.Identity(),
     "response_norm": nn.LocalResponseNorm(4, 0.5),
     "attention_grouped": lambda q, k, v: in_heads((4, 2, 2), q, k, v, is_causal=True),
-    "attention_window": lambda q, k, v: in_heads((2, 2, 2), q, k, v, attn_mask=torch.ones(7, 7).tril().triu(-2) > 0, scale=0.4),
+    "attention_window": lambda q, k, v: in_heads(
+        (2, 2, 2), q, k, v, attn_mask=torch.ones(7, 7).tril().triu(-2) > 0, scale=0.4
+    ),
     "positions": lambda x: x + sinusoids(x),
     "Identity": nn.Identity(),
     "Relu": f.relu,

@@ -163,6 +163,7 @@ TEST_F(Endpoints, EmbeddingsComeAsNumbersOrInBase64) {
             Json::parse("[49,1]"));
   expect_refusal("/v1/embeddings", R"({"input":["a","123456789"]})", "--truncate");
   expect_refusal("/v1/embeddings", R"({"input":[[1,2]]})", "token ids");
+  expect_refusal("/v1/embeddings", Json{{"input", std::string(2 << 20, 'a')}}.dump(), "1 MiB", 413);
   expect_refusal("/v1/embeddings", R"({"input":"a","dimensions":1})", "'dimensions'");
   expect_refusal("/v1/embeddings", R"({"input":"a","model":"other"})", "has the model 'm'", 404);
   expect_refusal("/v1/completions", R"({"prompt":"a"})", "does not generate");

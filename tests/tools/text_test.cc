@@ -44,6 +44,18 @@ TEST_F(Texts, LinesAsPeopleSaveThemGiveTheSameVectors) {
   expect_failure(1, {"run", "encoder.weft", "t.csv"}, {"--text", "Body"});
 }
 
+TEST_F(Texts, TheStoredColumnIsFoundInJsonAndNeverTakenForAText) {
+  ComputationGraph graph = counting_encoder();
+  Metadata metadata = graph.metadata();
+  metadata.text->columns = {"body"};
+  graph.set_metadata(metadata);
+  save(graph, folder_ / "encoder.weft");
+  EXPECT_THAT(means_of("t.jsonl", R"({"text":"1","body":"5"})"), testing::ElementsAre('5'));
+  EXPECT_THAT(shell("printf 'n,Body\\n1,5\\n' | \"$weft\" run encoder.weft -").err,
+              HasSubstr("give --text the column 'body'"));
+  EXPECT_EQ(means_of("t.txt", "body\n").size(), 1);
+}
+
 TEST_F(Texts, ALongOneIsNeverCutInSilence) {
   folder_.write("t.txt", "1\n111111119\n");
   const Outcome refused = weft({"run", "encoder.weft", "t.txt", "--format", "csv"});

@@ -52,7 +52,9 @@ def find_struct(kind: str) -> tuple[str, str]:
     for header in sorted(HEADERS.glob("*.h")):
         for comment, name, body in STRUCT.findall(header.read_text()):
             if re.search(rf'kType =[^;]*"{kind}"', body):
-                fields = (f"{field}: {prose(said)}" for said, field in COMMENTED_FIELD.findall(body))
+                fields = (
+                    f"{field}: {prose(said)}" for said, field in COMMENTED_FIELD.findall(body)
+                )
                 parts = [prose(comment) or f"The vertex {kind}.", *fields]
                 doc = "\n\n".join(textwrap.fill(part, 92) for part in parts)
                 return name if name == f"{kind}Vertex" else kind, doc

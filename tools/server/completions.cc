@@ -19,6 +19,13 @@ using Prompt = std::function<Generation(Generator&, const GenerationOptions&)>;
 constexpr size_t kMostStops = 16;
 constexpr size_t kMostStopBytes = 1024;
 constexpr size_t kMostMessages = 4096;
+constexpr size_t kMostPromptBytes = 4 << 20;
+
+Json parse_prompting(const Request& request) {
+  if (request.body.size() > kMostPromptBytes)
+    throw Refusal(413, "the body has more than ", kMostPromptBytes >> 20, " MiB");
+  return parse_json(request.body);
+}
 
 /// To pass over one of these would give another answer than the client has asked for.
 void refuse_unimplemented(const Members& body) {
@@ -176,7 +183,7 @@ class Completion {
 }  // namespace
 
 Reply complete(const Served& model, const Request& request) {
-  const Json json = parse_json(request.body);
+  const Json json = parse_prompting(request);
   const Members body(json, "the body");
   model.require_name(body.optional<std::string>("model").value_or(model.name));
   const Json& given = body.at("prompt");
@@ -189,7 +196,7 @@ Reply complete(const Served& model, const Request& request) {
 }
 
 Reply chat(const Served& model, const Request& request) {
-  const Json json = parse_json(request.body);
+  const Json json = parse_prompting(request);
   const Members body(json, "the body");
   model.require_name(body.optional<std::string>("model").value_or(model.name));
   const Json& list = body.list("messages");

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "tools/server/json.h"
+#include "weft/core/system/cancellation.h"
 
 namespace weft::server {
 namespace {
@@ -18,6 +19,7 @@ constexpr std::pair<std::string_view, std::string_view> kNamesOfSettings[] = {
 
 int status_of(const std::exception& error) {
   if (const auto* const refusal = dynamic_cast<const Refusal*>(&error)) return refusal->status;
+  if (dynamic_cast<const Cancelled*>(&error) != nullptr) return 499;  // The client has gone.
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) return 503;
   return dynamic_cast<const Error*>(&error) != nullptr ? 400 : 500;
 }

@@ -10,6 +10,8 @@ namespace weft::server {
 namespace {
 
 constexpr int kMostJsonDepth = 32;
+/// That is more than the longest contexts take, and is still tokenised quickly.
+constexpr size_t kMostStringBytes = 1 << 20;
 
 void require_modest(std::string_view text) {
   int depth = 0;
@@ -87,6 +89,8 @@ T Members::as(const Json& value, std::string_view key) {
   if (!fits)
     throw InvalidArgument("'", key, "' holds ", text::shortened(to_text(value)),
                           " in the place of ", kind);
+  if (value.is_string() && value.get_ref<const std::string&>().size() > kMostStringBytes)
+    throw Refusal(413, "'", key, "' holds a text of more than 1 MiB");
   return value.get<T>();
 }
 

@@ -48,6 +48,13 @@ bool is_json(const Request& request) {
   return start != std::string::npos && (request.body[start] == '[' || request.body[start] == '{');
 }
 
+TextLayout layout_of(const Request& request, const ComputationGraph& graph) {
+  const std::string_view type = request.header("content-type");
+  const bool has_columns = graph.metadata().text && !graph.metadata().text->columns.empty();
+  if (request.query.contains("text") || type.starts_with("text/csv")) return TextLayout::Table;
+  return has_columns && !type.starts_with("text/plain") ? TextLayout::Table : TextLayout::Lines;
+}
+
 void require_modest_file(std::string_view body, bool is_text) {
   if (body.starts_with("\x1f\x8b") || body.starts_with("PK\3\4"))
     throw Refusal(415, "the body is compressed; send a workbook as CSV, and arrays as .npy");
@@ -68,6 +75,8 @@ Reply predict(const Served& model, const Request& request) {
   const bool shows_ids = !options.input.id_column.empty();
   std::istringstream lines;
   if (is_json(request)) {
+    if (graph.metadata().image)
+      throw InvalidArgument("the model takes a picture; send its file as the body");
     const std::string file = rows_as_file(parse_json(request.body), graph, options.input);
     lines.str(with_context(
         [&] {
@@ -77,8 +86,7 @@ Reply predict(const Served& model, const Request& request) {
         [&] { return model.service.predict(file, options); }));
   } else {
     require_modest_file(request.body, graph.metadata().text.has_value());
-    if (request.header("content-type").starts_with("text/csv"))
-      options.input.text.layout = TextLayout::Table;
+    options.input.text.layout = layout_of(request, graph);
     lines.str(model.service.predict(request.body, options));
   }
   std::string rows;

@@ -17,8 +17,11 @@ namespace fs = std::filesystem;
 
 class LineRecords final : public TextRecords {
  public:
-  LineRecords(const fs::path& path, const std::string& encoding)
-      : name_(path == "-" ? "standard input" : path.string()),
+  /// A first line that has one of `columns` for a cell is refused.
+  LineRecords(const fs::path& path, const std::string& encoding,
+              std::vector<std::string> columns = {})
+      : columns_(std::move(columns)),
+        name_(path == "-" ? "standard input" : path.string()),
         stream_(about_file(name_, [&] { return std::make_unique<TextStream>(path, encoding); })) {}
 
   std::optional<TextRecord> next() override {
@@ -39,12 +42,27 @@ class LineRecords final : public TextRecords {
     TextRecord record = {join_text(line_), place, {text_.substr(start_, end - start_)}};
     if (line_ == 1 && record.texts[0].starts_with(kByteOrderMark))
       record.texts[0].erase(0, kByteOrderMark.size());
+    if (line_ == 1) require_no_header(record);
     start_ = std::min(end + (text_.compare(end, 2, "\r\n") == 0 ? 2 : 1), text_.size());
     searched_ = 0;
     return record;
   }
 
  private:
+  void require_no_header(const TextRecord& record) const {
+    const std::string_view line = record.texts[0];
+    for (size_t start = 0, end = 0; !columns_.empty() && end != std::string_view::npos;
+         start = end + 1) {
+      end = line.find_first_of(",;|\t\"", start);
+      if (folded(text::trimmed(line.substr(start, end - start))) == folded(columns_[0]))
+        throw FormatError(
+            record.place,
+            ": it could be a text, or a table's header; for a table, give `.text` the column '",
+            columns_[0], "'");
+    }
+  }
+
+  std::vector<std::string> columns_;
   std::string name_;
   std::unique_ptr<TextStream> stream_;
   std::string text_;
@@ -56,8 +74,11 @@ class LineRecords final : public TextRecords {
 
 class JsonRecords final : public TextRecords {
  public:
-  JsonRecords(const fs::path& path, const InputOptions& options)
-      : lines_(path, options.table.encoding), keys_(options.text.columns), id_(options.id_column) {}
+  JsonRecords(const fs::path& path, const InputOptions& options, std::vector<std::string> stored)
+      : lines_(path, options.table.encoding),
+        keys_(options.text.columns),
+        stored_(std::move(stored)),
+        id_(options.id_column) {}
 
   std::optional<TextRecord> next() override {
     std::optional<TextRecord> record = lines_.next();
@@ -76,8 +97,10 @@ class JsonRecords final : public TextRecords {
   void read(const JsonFields& fields, TextRecord& record) const {
     if (!id_.empty())
       record.id = fields.at(id_).is_string() ? fields.text(id_) : fields.at(id_).dump();
-    for (const std::string& key : keys_) record.texts.push_back(fields.text(key));
-    if (!keys_.empty()) return;
+    const bool has_stored = keys_.empty() && !stored_.empty() && fields.has(stored_[0]);
+    for (const std::string& key : has_stored ? stored_ : keys_)
+      record.texts.push_back(fields.text(key));
+    if (!record.texts.empty()) return;
     for (const JsonFields& message : fields.parts("messages")) {
       if (message.has("tool_calls"))
         throw FormatError("a message has 'tool_calls', which weft does not implement");
@@ -90,6 +113,8 @@ class JsonRecords final : public TextRecords {
 
   LineRecords lines_;
   std::vector<std::string> keys_;
+  /// The columns that the model was trained on.
+  std::vector<std::string> stored_;
   std::string id_;
 };
 
@@ -162,10 +187,13 @@ std::unique_ptr<TextRecords> open_texts(const fs::path& path, const ComputationG
                                         const InputOptions& options) {
   const TextLayout layout = text_layout(path, options.text);
   if (layout == TextLayout::Table) return std::make_unique<CellRecords>(path, graph, options);
-  if (layout == TextLayout::JsonLines) return std::make_unique<JsonRecords>(path, options);
+  std::vector<std::string> stored;
+  if (graph.metadata().text) stored = graph.metadata().text->columns;
+  if (layout == TextLayout::JsonLines) return std::make_unique<JsonRecords>(path, options, stored);
   if (!options.id_column.empty())
     throw InvalidArgument(path, ": `.id_column` names a column, but this holds lines of text");
-  return std::make_unique<LineRecords>(path, options.table.encoding);
+  if (options.text.layout || path.extension() == ".txt") stored.clear();
+  return std::make_unique<LineRecords>(path, options.table.encoding, stored);
 }
 
 EncodedText encode_record(const TextEncoder& encoder, const TextRecord& record) {

@@ -2,28 +2,51 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "weft/tools/tasks/batching.h"
 
 namespace weft::tasks {
 
+namespace {
+
+/// What a call costs beside its tokens, mostly for reading the weights.
+constexpr int64_t kTokensForCall = 10;
+/// With more, the results of products leave the cache.
+constexpr int64_t kMostTokens = 768;
+
+/// For each position in `order`, the rows of the batch that starts there, if the rest is to cost
+/// least.
+std::vector<int64_t> cheapest_batches(std::span<const int64_t> lengths,
+                                      std::span<const int64_t> order, int64_t most_rows) {
+  std::vector<int64_t> counts(order.size());
+  std::vector<int64_t> costs(order.size() + 1);
+  for (int64_t first = std::ssize(order) - 1; first >= 0; --first) {
+    const int64_t length = std::max<int64_t>(lengths[order[first]], 1);
+    const int64_t most =
+        std::min({std::max<int64_t>(kMostTokens / length, 1), std::ssize(order) - first,
+                  most_rows > 0 ? most_rows : kMostTokens});
+    costs[first] = INT64_MAX;
+    for (int64_t count = 1; count <= most; ++count) {
+      const int64_t cost = kTokensForCall + count * length + costs[first + count];
+      if (cost <= costs[first]) std::tie(costs[first], counts[first]) = std::pair(cost, count);
+    }
+  }
+  return counts;
+}
+
+}  // namespace
+
 NamedTensors run_by_length(std::span<const int64_t> lengths, int64_t most_rows,
                            const RunRows& run) {
-  // Products reach their full speed with the fewer, and with the more their results leave the
-  // cache.
-  constexpr int64_t kEnoughTokens = 128;
-  constexpr int64_t kMostTokens = 768;
   std::vector<int64_t> order(lengths.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](int64_t row) { return lengths[row]; });
+  const std::vector<int64_t> counts = cheapest_batches(lengths, order, most_rows);
   NamedTensors all;
   for (std::span<const int64_t> rest = order; !rest.empty();) {
     const int64_t length = lengths[rest[0]];
-    int64_t count = 1;
-    while (count < std::ssize(rest) && count != most_rows && (count + 1) * length <= kMostTokens &&
-           (lengths[rest[count]] == length ||
-            (count * length < kEnoughTokens && 2 * lengths[rest[count]] >= length)))
-      ++count;
+    const int64_t count = counts[order.size() - rest.size()];
     const NamedTensors outputs = run(rest.first(count), length);
     require_rows(outputs, count);
     for (const auto& [name, tensor] : outputs) {
