@@ -1,4 +1,4 @@
-"""2,000 sentences to MiniLM's vectors against sentence-transformers, and to tokens against tokenizers."""
+"""2,000 sentences to MiniLM's vectors and to tokens, against Hugging Face's libraries."""
 
 import os
 from collections.abc import Iterator

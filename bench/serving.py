@@ -165,7 +165,7 @@ def main() -> None:
     options = parse_options("serving", seconds=3)
     legend = "The ratio is weft's requests a second over those of FastAPI with ONNX Runtime."
     report(options, Table("Serving", legend, shows_mean=False), speed_rows(options))
-    legend = "The ratio is the server's memory after the first tenth over that at the end. Any error ends the run."
+    legend = "The ratio is the server's memory after the first tenth over that at the end."
     report(
         replace(options, suite="serving_memory"),
         Table("Serving for long", legend),

@@ -16,7 +16,7 @@ Contender generate(const NamedTensors& inputs) {
   metadata.text->stop_tokens.clear();
   metadata.text->eos_token.clear();
   graph.set_metadata(std::move(metadata));
-  const Tensor prompt = inputs.at("prompt");
+  const Tensor& prompt = inputs.at("prompt");
   const Tensor scores =
       Model(graph).run(prompt.reshape({1, -1})).reshape({prompt.num_elements(), -1});
   const auto generator = std::make_shared<tasks::Generator>(graph);

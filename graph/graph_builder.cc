@@ -97,7 +97,7 @@ std::string GraphBuilder::insert(std::string_view name, Vertex vertex, std::stri
   for (GraphNode& node : nodes_) {
     if (is_rewired(node)) std::ranges::replace(node.inputs, source, inserted);
   }
-  return add(name, std::move(vertex), source);
+  return add(name, std::move(vertex), std::vector{source});
 }
 
 void GraphBuilder::share(std::string_view name, std::string_view owner) {

@@ -46,7 +46,7 @@ def for_weft(bits: int) -> Path:
 
 
 def sentences(count: int) -> list[str]:
-    """English words, the common ones more often, with some marks and endings. The mean is 18 words."""
+    """English words, the common ones more often, with some marks and endings: 18 on average."""
     vocabulary = (folder(MINILM) / "vocab.txt").read_text().split("\n")
     words = [word for word in vocabulary[1996:] if word.isalpha()]
     random = np.random.default_rng(0)

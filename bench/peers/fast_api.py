@@ -1,4 +1,4 @@
-"""MiniLM behind FastAPI and ONNX Runtime, as people write that. bench/serving.py has uvicorn run it."""
+"""MiniLM behind FastAPI and ONNX Runtime. bench/serving.py has uvicorn run it."""
 
 import base64
 import json

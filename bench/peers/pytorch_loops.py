@@ -96,9 +96,9 @@ def set_up_gan(
     def fooling(fake: Tensor) -> Tensor:
         return f.softplus(-model.discriminator(fake)).mean()
 
+    parts: list[Callable[..., Tensor]] = [model.generator, judging, fooling]
     generate, judge_loss, fool_loss = (
-        torch.compile(part, dynamic=False) if compiled else part
-        for part in (model.generator, judging, fooling)
+        torch.compile(part, dynamic=False) if compiled else part for part in parts
     )
 
     def step() -> float:

@@ -1,6 +1,6 @@
 """sentence-transformers on each of its back ends.
 
-It reaches ONNX Runtime and OpenVINO through Optimum, whose two packages cannot be installed together.
+It reaches ONNX Runtime and OpenVINO through Optimum, whose two packages exclude each other.
 So here their sessions take the place of the PyTorch module directly, which spares them that layer.
 """
 

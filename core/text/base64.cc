@@ -18,7 +18,8 @@ std::string from_base64(std::string_view text) {
     const size_t value = kBase64Letters.find(letter);
     if (value == std::string_view::npos) throw FormatError("the base64 is damaged");
     bits = bits << 6 | value;
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
+    count += 6;
+    if (count >= 8) bytes += static_cast<char>(bits >> (count -= 8));
   }
   return bytes;
 }

@@ -168,7 +168,7 @@ std::string normalized(std::string_view text, NormalForm form) {
     marks =
         code >= 0x300 && (category_of(code)[0] == 'M' || category_of(code) == "Lm") ? marks + 1 : 0;
     if (marks < kMostMarks) return;
-    result += mapped({std::exchange(start, bytes.data()), bytes.data()}, form);
+    result += mapped({std::exchange(start, bytes.begin()), bytes.begin()}, form);
     marks = 0;
   });
   return result + mapped({start, text.data() + text.size()}, form);

@@ -13,6 +13,8 @@ int main() {
   std::cout << describe(vectors) << '\n';
 
   tasks::Generator generator(load("SmolLM2-135M-Instruct"));
-  const auto show = [](std::string_view piece) { return (std::cout << piece << std::flush).good(); };
+  const auto show = [](std::string_view piece) {
+    return (std::cout << piece << std::flush).good();
+  };
   generator.generate("What is the capital of France?", {.max_tokens = 40, .on_text = show});
 }

@@ -50,7 +50,7 @@ class Loss {
   }
   template <detail::TakesValues F>
   Loss(F function)
-      : build_([function](std::span<const Value> values) -> LossTerms {
+      : build_([function = std::move(function)](std::span<const Value> values) -> LossTerms {
           return detail::call_on(function, values);
         }),
         arity_(detail::arity_of<F>()) {}

@@ -1,6 +1,7 @@
 #include "weft/graph/training/stepper.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "weft/core/system/thread_scope.h"
 #include "weft/graph/compiler/compile.h"

@@ -167,6 +167,7 @@ std::string Assembly::layer_norm(const std::string& name, const std::string& x, 
 ComputationGraph Assembly::finish(const std::vector<std::string>& outputs, Metadata metadata) {
   if (!tensors_.empty()) {
     std::vector<std::string> names;
+    names.reserve(tensors_.size());
     for (const auto& [name, tensor] : tensors_) names.push_back(name);
     throw Unsupported("weft has no place for the weights ", text::list_of(names, 4));
   }

@@ -59,7 +59,7 @@ class JsonFields {
   }
   template <typename T>
   T get(std::string_view key, T usual) const {
-    return has(key) ? get<T>(key) : usual;
+    return has(key) ? get<T>(key) : std::move(usual);
   }
   std::string text(std::string_view key) const { return get<std::string>(key); }
   std::string text(std::string_view key, std::string usual) const {

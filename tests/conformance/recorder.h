@@ -28,6 +28,7 @@ class RecordingTrainer : public Trainer {
     }
   }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the examples are to call these.
   double step(const Batch& batch) {
     note_batch(batch);
     return note_loss(Trainer::step(batch));
@@ -38,6 +39,7 @@ class RecordingTrainer : public Trainer {
         {.on_step = [this](Trainer&, const StepReport& report) { note_loss(report.loss); }});
     return Trainer::fit(Tapped(data, *this), options);
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   static constexpr int kSteps = 6;

@@ -1,4 +1,4 @@
-"""Hugging Face folders give what transformers gives. Each family is saved small, with random weights."""
+"""Hugging Face folders give what transformers gives. Each family is small, with random weights."""
 
 import json
 
@@ -137,7 +137,8 @@ def test_a_step_of_training_moves_the_weights_as_in_pytorch(cli, tmp_path, case)
         expected = model(**{name: torch.from_numpy(x) for name, x in inputs.items()}).logits
     np.savez(tmp_path / "data.npz", **inputs, logits=labels.numpy())
     cli(
-        "train model --data data.npz -o t.weft --epochs 1 --rate 0.01 --weight-decay 0 --task classification"
+        "train model --data data.npz -o t.weft --epochs 1 --rate 0.01 --weight-decay 0"
+        " --task classification"
     )
     np.savez(tmp_path / "in.npz", **inputs)
     cli("run t.weft in.npz -o out.npy")

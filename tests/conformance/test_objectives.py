@@ -1,4 +1,4 @@
-"""Losses, second derivatives, states and large tables, against PyTorch. The names are those of objectives.cc."""
+"""Losses, second derivatives, states and large tables, against PyTorch. See objectives.cc."""
 
 from functools import partial
 
@@ -202,7 +202,8 @@ def test_tensorboard_opens_the_log_of_a_run_and_of_its_resumption(cli, tmp_path)
     )
     (tmp_path / "data.csv").write_text("noise,größe,digit,price\n" + rows)
     cli("new --data data.csv --target größe --target price -o new.weft")
-    train = "train new.weft --data data.csv --validation 0.2 --batch 20 --log-dir logs/a -q -o out.weft --checkpoint run.weft"
+    train = "train new.weft --data data.csv --validation 0.2 --batch 20 --log-dir logs/a -q"
+    train += " -o out.weft --checkpoint run.weft"
     cli(f"{train} --epochs 2")
     printed = cli(f"{train} --epochs 3 --resume run.weft")
 

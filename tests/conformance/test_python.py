@@ -100,7 +100,8 @@ x = torch.ones(1, 4)
 model = onnx.load("m.onnx")
 onnx.checker.check_model(model)
 found = weft.Model(weft.load(model.SerializeToString())).run(x)
-assert abs(found - onnxruntime.InferenceSession("m.onnx").run(None, {{"x": x.numpy()}})[0]).max() < 1e-6
+expected = onnxruntime.InferenceSession("m.onnx").run(None, {{"x": x.numpy()}})[0]
+assert abs(found - expected).max() < 1e-6
 """
     subprocess.check_call([sys.executable, "-c", script], cwd=tmp_path, env={"PYTHONPATH": site})
 

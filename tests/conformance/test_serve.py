@@ -69,7 +69,8 @@ def serve(tmp_path):
 
 def write_model(path, factor=2):
     text = f"""<ir_version: 8, opset_import: ["": 17]>
-        m (float[batch, 2] x) => (float[batch, 2] y, int64[batch, 1] best) <float k = {{{factor}}}> {{
+        m (float[batch, 2] x) => (float[batch, 2] y, int64[batch, 1] best)
+        <float k = {{{factor}}}> {{
             y = Mul(x, k)
             best = ArgMax<axis = 1>(x)
         }}"""
@@ -211,9 +212,8 @@ def test_a_replaced_model_is_loaded_and_no_request_is_dropped(doubling, tmp_path
 
 def test_a_drain_answers_a_request_that_is_half_sent(doubling):
     with doubling.connect() as sending, doubling.connect() as idle:
-        sending.sendall(
-            f"POST {INFER} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(BODY)}\r\n\r\n".encode()
-        )
+        head = f"POST {INFER} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(BODY)}\r\n\r\n"
+        sending.sendall(head.encode())
         doubling.process.send_signal(signal.SIGTERM)
         assert idle.recv(1) == b""
         sending.sendall(BODY.encode())

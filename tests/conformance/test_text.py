@@ -1,7 +1,7 @@
-"""Published text models, from text to text: as sentence-transformers, transformers and peft give it.
+"""Published models, from text to text, as sentence-transformers, transformers and peft give it.
 
-all-MiniLM-L6-v2 is by the Sentence Transformers project, SmolLM2 and DistilGPT-2 by Hugging Face, all
-under the Apache 2.0 licence. They take 0.8 GB of the hub's cache.
+all-MiniLM-L6-v2 is by the Sentence Transformers project, SmolLM2 and DistilGPT-2 by Hugging Face,
+all under the Apache 2.0 licence. They take 0.8 GB of the hub's cache.
 """
 
 import csv
@@ -102,7 +102,8 @@ def test_a_classifier_learns_from_a_table(cli, tmp_path, flags):
     with (tmp_path / "data.csv").open("w") as file:
         csv.writer(file).writerows([("review", "kind"), *rows])
     cli(
-        f"train {folder_of(MINILM)} --data data.csv --text review --target kind --epochs 4 -o m.weft {flags}"
+        f"train {folder_of(MINILM)} --data data.csv --text review --target kind"
+        f" --epochs 4 -o m.weft {flags}"
     )
     (tmp_path / "new.csv").write_text("n,review\n1,A taxi stopped.\n2,We ate pasta all day long.\n")
     found = cli("run m.weft new.csv --format csv").splitlines()
@@ -125,7 +126,8 @@ def test_greedy_tokens_after_a_prompt_of_several_pieces(tmp_path):
     prompt = " ".join(f"Day {i} was {NAMES[i % 7]}'s." for i in range(90))
     ids = AutoTokenizer.from_pretrained(folder)(prompt)["input_ids"]
     made = generate(tmp_path, folder, prompt, "--max-tokens", "20")
-    assert made["prompt_token_ids"] == ids and len(ids) > 512
+    assert made["prompt_token_ids"] == ids
+    assert len(ids) > 512
     assert made["token_ids"] == greedy(language_model(folder), ids, 20)
 
 

@@ -8,7 +8,7 @@ from huggingface_hub import snapshot_download
 
 SENTENCES = [
     "The quick brown fox isn't lazy; they've said IT'S fine, and I'd agree.",
-    "Ärger über große Straßen, naïve café, İstanbul'da ılık, ŉ ǅ ﬁ ẞ.",
+    "Ärger über große Straßen, naïve café, İstanbul'da ılık, ŉ ǅ ﬁ ẞ.",  # noqa: RUF001
     "Съешь же ещё этих мягких булок. ΟΔΟΣ και ΣΊΣΥΦΟΣ.",
     "今天天气很好，我们去公园吧。東京タワーはｶﾀｶﾅで「たかい」。",  # noqa: RUF001
     "한국어 문장도 있습니다. Tiếng Việt có nhiều dấu. ภาษาไทยไม่มีช่องว่าง",

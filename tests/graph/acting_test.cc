@@ -9,7 +9,6 @@
 namespace weft::test {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 TEST(Predict, FollowsTheWeightsWithoutCompilingAgain) {

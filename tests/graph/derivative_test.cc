@@ -9,7 +9,6 @@
 namespace weft::test {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 /// u = sin(2 t), and its first two derivatives, each in a vertex of its own.

@@ -8,9 +8,6 @@
 namespace weft::test {
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
-
 constexpr int64_t kTableRows = 50'000;
 
 /// Two lookups in one table.

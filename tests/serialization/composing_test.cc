@@ -11,7 +11,6 @@
 namespace weft::test {
 namespace {
 
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 ComputationGraph built_layers() {

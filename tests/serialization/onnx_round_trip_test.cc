@@ -4,9 +4,9 @@
 #include "tests/serialization/checks.h"
 #include "tests/support/graphs.h"
 #include "tests/support/vertex_cases.h"
+#include "weft/core/ndarray.h"
 #include "weft/graph/graph_data.h"
 #include "weft/weft.h"
-#include "weft/core/ndarray.h"
 
 namespace weft::test {
 namespace {

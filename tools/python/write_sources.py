@@ -23,6 +23,11 @@ from typing import Literal
 
 from weft._native import Initializer, Padding, Vertex, _make_vertex
 '''
+PRIVATE_STUBS = """
+__version__: str
+
+def _make_vertex(type: str, settings: dict[str, object], /) -> Vertex: ...
+"""
 
 
 def import_native(file: str) -> ModuleType:
@@ -86,8 +91,7 @@ def write_vertices(native: ModuleType, file: Path) -> None:
 
 def main() -> None:
     native, folder = import_native(sys.argv[1]), Path(sys.argv[2])
-    private = "\n__version__: str\n\ndef _make_vertex(type: str, settings: dict[str, object], /) -> Vertex: ...\n"
-    write_stubs(native, folder / "_native" / "__init__.pyi", private)
+    write_stubs(native, folder / "_native" / "__init__.pyi", PRIVATE_STUBS)
     write_stubs(native.tasks, folder / "_native" / "tasks.pyi")
     write_vertices(native, folder / "vertices.py")
 

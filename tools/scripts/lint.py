@@ -51,7 +51,8 @@ def main() -> int:
         files = sorted({file for path in arguments.paths for file in files_under(path, files)})
     cpp = [file for file in files if file.suffix in {".c", ".cc", ".h"}]
     python = [file for file in files if file.suffix == ".py"]
-    typed = [file for file in python if not file.is_relative_to("tests")]
+    # Examples need the built package, so tests/conformance/test_python.py checks their types.
+    typed = [file for file in python if file.parts[0] not in {"tests", "docs"}]
     shell = [file for file in files if is_shell_script(file)]
 
     if arguments.fix:

@@ -79,8 +79,8 @@ std::optional<Reply> Application::Exchange::screen(const Request& request) {
 
 void Application::Exchange::receive(size_t bytes) {
   bytes_ += bytes;
-  if ((application_.held_bytes_ += bytes) > kMostHeldBytes)
-    throw Refusal(503, "the server holds too many large requests");
+  const size_t held = application_.held_bytes_ += bytes;
+  if (held > kMostHeldBytes) throw Refusal(503, "the server holds too many large requests");
   if (bytes_ > kMostBodyBytes) refuse_size();
 }
 

@@ -51,11 +51,10 @@ void require_local(const Request& request) {
 }
 
 void require_token(const Request& request, std::string_view token) {
-  constexpr std::string_view kScheme = "Bearer ";
   const std::string_view given = request.header("authorization");
-  if (given.size() < kScheme.size() ||
-      ::strncasecmp(given.data(), kScheme.data(), kScheme.size()) != 0 ||
-      !is_same_secret(given.substr(kScheme.size()), token))
+  const std::string scheme(given.substr(0, given.find(' ') + 1));
+  if (::strcasecmp(scheme.c_str(), "Bearer ") != 0 ||
+      !is_same_secret(given.substr(scheme.size()), token))
     throw Refusal(401, "send the server's token, as 'Authorization: Bearer TOKEN'");
 }
 

@@ -39,7 +39,8 @@ Tensor read_input(const Members& input, std::string_view& rest) {
   double extent = 1;
   for (const int64_t size : input.list_of<int64_t>("shape")) {
     // An empty tensor could state any other sizes at no cost.
-    if (size < 0 || (extent *= static_cast<double>(std::max<int64_t>(size, 1))) > kMostBodyBytes)
+    extent *= static_cast<double>(std::max<int64_t>(size, 1));
+    if (size < 0 || extent > kMostBodyBytes)
       throw InvalidArgument("no request can hold the shape ",
                             text::shortened(to_text(input.at("shape"))));
     sizes.push_back(size);

@@ -12,27 +12,27 @@ namespace {
 
 tasks::PredictionOptions read_query(const Settings& query) {
   tasks::PredictionOptions options;
-  for (const auto& [name, value] : query) {
+  for (const auto& [name, given] : query) {
     const auto refuse = [&](std::string_view wanted) {
-      throw InvalidArgument("the parameter ", text::excerpt(join_text(name, '=', value)),
+      throw InvalidArgument("the parameter ", text::excerpt(join_text(name, '=', given)),
                             " is not ", wanted);
     };
     if (name == "top") {
-      if (std::from_chars(value.data(), value.data() + value.size(), options.top).ptr !=
-              value.data() + value.size() ||
+      if (std::from_chars(given.data(), given.data() + given.size(), options.top).ptr !=
+              given.data() + given.size() ||
           options.top < 1)
         refuse("a positive number");
     } else if (name == "values") {
-      options.values_only = value != "false" && value != "0";
+      options.values_only = given != "false" && given != "0";
     } else if (name == "id") {
-      options.input.id_column = value;
+      options.input.id_column = given;
     } else if (name == "text") {
-      options.input.text.columns = {value};
+      options.input.text.columns = {given};
     } else if (name == "encoding") {
-      options.input.table.encoding = value;
+      options.input.table.encoding = given;
     } else if (name == "separator" || name == "decimal") {
-      if (value.size() != 1) refuse("one character");
-      (name == "decimal" ? options.input.table.decimal : options.input.table.separator) = value[0];
+      if (given.size() != 1) refuse("one character");
+      (name == "decimal" ? options.input.table.decimal : options.input.table.separator) = given[0];
     } else {
       refuse("one of top, values, id, text, encoding, separator and decimal");
     }

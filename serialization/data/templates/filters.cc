@@ -38,7 +38,8 @@ Data mapped_over(Data elements, const Arguments& arguments) {
                   ? attribute_of(element, arguments.get(0, "attribute"))
                   : apply_filter(arguments.get(0).bytes(), element, arguments.from(1));
     if (!element.is_defined()) element = arguments.get(SIZE_MAX, "default", element);
-    if ((weight += element.weight()) > kMostBytes) break;  // The list is refused.
+    weight += element.weight();
+    if (weight > kMostBytes) break;  // The list is refused.
   }
   return elements;
 }

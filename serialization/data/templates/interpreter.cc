@@ -89,7 +89,8 @@ class Interpreter {
   };
 
   void spend(size_t steps) {
-    if ((steps_ += steps) > kMostSteps)
+    steps_ += steps;
+    if (steps_ > kMostSteps)
       throw Unsupported("it takes more than the limit of ", kMostSteps, " steps");
   }
   /// Counts a value that an operation reads or makes.

@@ -86,7 +86,8 @@ std::vector<size_t> character_starts(std::string_view text) {
 Datum Arguments::get(size_t position, std::string_view name, Datum usual) const {
   if (position < positional.size()) return positional[position];
   const auto found = named.find(name);
-  return found != named.end() ? found->second : std::move(usual);
+  if (found != named.end()) return found->second;
+  return usual;
 }
 
 Arguments Arguments::from(size_t first) const {

@@ -34,7 +34,9 @@ class LineRecords final : public TextRecords {
       if (searched_ > kMostTextBytes)
         throw FormatError(place, ": it is longer than the limit of ", kMostTextBytes >> 20, " MiB");
       text_.erase(0, std::exchange(start_, 0));
-      if (with_context([&] { return place; }, [&] { return stream_->append_to(text_); })) continue;
+      if (with_context([&] { return std::string_view(place); },
+                       [&] { return stream_->append_to(text_); }))
+        continue;
       if (text_.empty()) return std::nullopt;
       end = searched_;
       break;

@@ -12,7 +12,7 @@ using Spellings = std::vector<std::string>;
 
 /// Replaces each by `change(it, whether it is the first, whether the last)`.
 template <typename Change>
-Joiner each_spelling(Change change) {
+Joiner each_spelling(const Change& change) {
   return [=](Spellings& parts) {
     size_t bytes = 0;
     for (std::string& part : parts) {

@@ -54,7 +54,7 @@ std::string old_normalized(std::string_view text, NormalForm form) {
   const char* start = text.data();
   for_each_character(text, [&](int32_t code, std::string_view bytes) {
     if (!lies_in(kSinceUnicode9, code)) return;
-    result.append(normalized({start, bytes.data()}, form)).append(bytes);
+    result.append(normalized({start, bytes.begin()}, form)).append(bytes);
     start = bytes.data() + bytes.size();
   });
   return result + normalized({start, text.data() + text.size()}, form);

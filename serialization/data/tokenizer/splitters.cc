@@ -69,7 +69,7 @@ Splitter at_characters(Test is_match, Matches behavior) {
     const char* rest = piece.text.data();
     for_each_character(piece.text, [&](int32_t code, std::string_view bytes) {
       if (!is_match(code)) return;
-      if (rest != bytes.data()) maker.add({rest, bytes.data()}, false);
+      if (rest != bytes.data()) maker.add({rest, bytes.begin()}, false);
       maker.add(bytes, true);
       rest = bytes.data() + bytes.size();
     });

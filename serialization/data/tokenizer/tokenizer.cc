@@ -107,7 +107,8 @@ Tokenizer::Tokenizer(const ComputationGraph& model) {
   const XXH128_hash_t hash = XXH3_128bits(json.data(), json.size());
   const std::pair key(hash.low64, hash.high64);
   std::unique_lock lock(mutex);
-  if ((state_ = living[key].lock())) return;
+  state_ = living[key].lock();
+  if (state_) return;
   lock.unlock();
   *this = with_context([] { return "the model's tokenizer"; }, [&] { return from_json(json); });
   lock.lock();

@@ -49,9 +49,8 @@ template <typename T>
 void assign(T& member, T value) {
   member = std::move(value);
 }
-inline void assign(std::filesystem::path& member,
-                   const std::optional<std::filesystem::path>& value) {
-  member = value.value_or("");
+inline void assign(std::filesystem::path& member, std::optional<std::filesystem::path> value) {
+  member = std::move(value).value_or("");
 }
 
 inline void assign(char& member, std::optional<char> value) { member = value.value_or(0); }

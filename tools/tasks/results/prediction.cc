@@ -39,7 +39,7 @@ bool are_texts(const ComputationGraph& graph, const Paths& inputs, const InputOp
 /// With the outputs that are asked for, and for texts with one row for each.
 ComputationGraph cut_for(const ComputationGraph& graph, const Paths& inputs,
                          const PredictionOptions& options) {
-  const ComputationGraph cut =
+  ComputationGraph cut =
       options.outputs.empty() || options.outputs == internal::names_of(graph.outputs())
           ? graph
           : graph.with_outputs(options.outputs);

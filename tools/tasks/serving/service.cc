@@ -36,7 +36,8 @@ class Lazy {
 /// The results are held as text, and a small file can ask for very many.
 RunBatch within_limits(SharedModel& model) {
   return [&model, rows = int64_t{0}, numbers = int64_t{0}](const NamedTensors& inputs) mutable {
-    if ((rows += common_rows(inputs)) > kMostPredictedRows)
+    rows += common_rows(inputs);
+    if (rows > kMostPredictedRows)
       throw InvalidArgument("there are more than ", text::grouped(kMostPredictedRows), " rows");
     NamedTensors outputs = model.run(inputs);
     for (const auto& [name, tensor] : outputs) numbers += tensor.num_elements();

@@ -95,7 +95,8 @@ int64_t Sampler::draw(std::span<const float> scores, float best) {
   }
   double left = static_cast<double>(random_.bits(draws_++) >> 11) * 0x1p-53 * total;
   for (const Candidate& each : candidates) {
-    if ((left -= each.weight) < 0) return each.id;
+    left -= each.weight;
+    if (left < 0) return each.id;
   }
   return candidates.back().id;
 }
