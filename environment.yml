@@ -15,7 +15,7 @@ dependencies:
   - libwebp-base=1.*
   - giflib=5.2.*
   - leptonica=1.87.*
-  - libexpat=2.*
+  - expat=2.*
   - uchardet=0.0.8
   - zlib=1.3.*
   - libzip=1.12.*

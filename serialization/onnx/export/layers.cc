@@ -188,6 +188,7 @@ std::optional<Wires> write_recurrent(const VertexCall& call, const RecurrentLaye
   if (call.mask.exists()) packing.emplace(out, call.mask);
   Wires results = {out.transpose(call.inputs[0], {1, 0, 2})};
   if (packing) results[0] = packing->pack(results[0]);
+  std::array<Wires, 2> final_states;
   for (int64_t index = 0; index < layer.layers; ++index) {
     const Wires weights = recurrent_weights(call, layer, index);
     const Wire lengths = packing ? packing->lengths() : Wire();
@@ -196,8 +197,12 @@ std::optional<Wires> write_recurrent(const VertexCall& call, const RecurrentLaye
         {results[0], weights[0], weights[1], weights[2], lengths, Wire(), Wire(), weights[3]},
         layer.units, *settings);
     for (size_t i = 0; i < results.size(); ++i) results[i] = join_directions(results[i], i == 0);
+    for (size_t i = 1; i < results.size(); ++i) final_states[i - 1].push_back(results[i]);
   }
   results[0] = out.transpose(packing ? packing->unpack(results[0]) : results[0], {1, 0, 2});
+  for (const Wires& states : final_states) {
+    if (!states.empty()) results.push_back(out.concatenate(states, 1));
+  }
   return results;
 }
 

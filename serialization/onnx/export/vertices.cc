@@ -130,10 +130,11 @@ class GraphExport {
   Wires write_ops(const VertexCall& call, size_t first_node) {
     translator_.forget_producers();
     translator_.translate(first_node);
+    if (!from_ops_ && out_.opset() >= kOldestOpsetForOps) {
+      if (const std::optional<Wires> whole = write_layer(call)) return *whole;
+    }
     Wires results;
-    if (!from_ops_ && out_.opset() >= kOldestOpsetForOps)
-      results = write_layer(call).value_or(Wires());
-    for (const NamedType& output : std::span(call.node.outputs).subspan(results.size()))
+    for (const NamedType& output : call.node.outputs)
       results.push_back(translator_.wire(lowering_.value(output.name)));
     return results;
   }
