@@ -47,9 +47,12 @@ class BackwardPass {
     total = total ? *total + part : part;
   }
 
-  /// Goes back through the nodes, from the last to the one at `first`.
-  void run_back_to(size_t first) {
-    for (size_t index = builder_.function().nodes.size(); index-- > first;) {
+  /// Starts from the gradients of `results`, and goes back through the nodes to the one at `first`.
+  void run_back_to(size_t first, const Values& results, const Gradients& gradients) {
+    // Even adding a gradient may append nodes.
+    const size_t end = builder_.function().nodes.size();
+    for (size_t i = 0; i < results.size(); ++i) add(results[i], gradients[i]);
+    for (size_t index = end; index-- > first;) {
       const Node node = builder_.function().nodes[index];  // A copy, since the rules append nodes.
       Backward backward{node.attributes, builder_.values(node.inputs),
                         builder_.values(node.results)};
@@ -76,8 +79,7 @@ class BackwardPass {
     const Values results = node.op->decompose(backward.inputs, node.attributes);
     extend_dependents(builder_.function(), first, depends_);
     totals_.resize(depends_.size());
-    for (size_t i = 0; i < results.size(); ++i) add(results[i], backward.gradients[i]);
-    run_back_to(first);
+    run_back_to(first, results, backward.gradients);
   }
 
   FunctionBuilder& builder_;
@@ -103,8 +105,7 @@ std::vector<ValueId> ids_of(std::span<const Value> values) {
 Gradients differentiate(Value loss, std::span<const Value> sources) {
   const Value one = scalar_like(loss, 1);
   BackwardPass pass(loss.builder(), sources);
-  pass.add(loss, one);
-  pass.run_back_to(0);
+  pass.run_back_to(0, {loss}, {one});
   Gradients gradients;
   for (const Value source : sources) gradients.push_back(pass.total(source));
   return gradients;

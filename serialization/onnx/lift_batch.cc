@@ -2,9 +2,9 @@
 // the first holds the batch. Where a node's constants disagree with that, they are replaced.
 #include <algorithm>
 
+#include "weft/graph/editing/batch_trial.h"
 #include "weft/graph/lowering.h"
 #include "weft/graph/vertices/op_vertex.h"
-#include "weft/serialization/onnx/batch_trial.h"
 #include "weft/serialization/onnx/import/record.h"
 #include "weft/serialization/onnx/onnx.h"
 
@@ -263,7 +263,8 @@ ComputationGraph lift_batch(const ComputationGraph& graph) {
   if (std::ranges::none_of(graph.inputs(), is_single)) return graph;
   try {
     ComputationGraph lifted = internal::Lifter(graph.data()).run();
-    internal::require_same_rows(graph, lifted);
+    // A side of 64 survives the five halvings of a picture classifier.
+    internal::require_same_rows(Model(graph), Model(lifted), "batch", 64);
     return lifted;
   } catch (const InvalidArgument& error) {
     throw Unsupported("the batch size of 1 cannot be lifted: ", error.what());

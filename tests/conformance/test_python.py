@@ -274,9 +274,7 @@ def test_text(weft):
     assert vectors[0] @ vectors[1] > 0.6 > 0.3 > vectors[0] @ vectors[2]
     pieces = []
     generator = weft.tasks.Generator(weft.load(smollm))
-    made = generator.generate(
-        "What is the capital of France?", max_tokens=20, on_text=pieces.append
-    )
+    made = generator.generate("Name the capital of France.", max_tokens=20, on_text=pieces.append)
     assert "Paris" in made.text == "".join(pieces)
 
 

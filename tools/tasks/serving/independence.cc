@@ -3,11 +3,10 @@
 #include "weft/tools/tasks/serving/independence.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "weft/graph/compiler/passes.h"
+#include "weft/graph/editing/batch_trial.h"
 #include "weft/graph/lowering.h"
-#include "weft/tools/tasks/batching.h"
 #include "weft/tools/tasks/random_batch.h"
 
 namespace weft::tasks {
@@ -51,41 +50,16 @@ bool keeps_rows_apart(const ComputationGraph& graph, int64_t steps) {
          std::ranges::all_of(function.outputs, starts_with_rows);
 }
 
-bool is_close(const Tensor& found, const Tensor& expected) {
-  if (found.shape() != expected.shape()) return false;
-  const std::vector<double> numbers = expected.to_vector<double>();
-  double largest = 0;
-  for (const double number : numbers) largest = std::max(largest, std::abs(number));
-  return std::ranges::equal(found.to_vector<double>(), numbers,
-                            [&](double a, double b) { return std::abs(a - b) <= 1e-4 * largest; });
-}
-
-bool passes_trial(const Model& model, int64_t steps) {
-  constexpr int64_t kRows = 3;
-  const NamedTensors inputs =
-      random_inputs(model.graph(), complete_shapes(model.graph(), {}, kRows, steps));
-  // Made-up tokens are all alike.
-  for (const auto& [name, tensor] : inputs) {
-    if (!is_floating(tensor.dtype()) && name.find("mask") == std::string::npos)
-      tensor.rows(0, 1).copy_from(Tensor::scalar(0));
-  }
-  const NamedTensors together = model.run(inputs);
-  for (const int64_t row : {int64_t{0}, kRows - 1}) {
-    for (const auto& [name, alone] : model.run(rows_of(inputs, row, row + 1))) {
-      if (!is_close(together.at(name).rows(row, row + 1), alone)) return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 bool has_independent_rows(const Model& model) {
-  if (model.graph().data().waits_for_data) return false;
+  if (model.graph().inputs().empty() || model.graph().data().waits_for_data) return false;
   // One model needs some length, and another takes little.
-  for (const int64_t steps : {32, 4}) {
+  for (const int64_t steps : {64, 4}) {
     try {
-      return keeps_rows_apart(model.graph(), steps) && passes_trial(model, steps);
+      if (!keeps_rows_apart(model.graph(), steps)) return false;
+      require_same_rows(model, model, model.graph().inputs()[0].type[0], steps);
+      return true;
     } catch (const Cancelled&) {
       throw;
     } catch (const Error&) {

@@ -1,24 +1,23 @@
-#include "weft/serialization/onnx/batch_trial.h"
+#include "weft/graph/editing/batch_trial.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "weft/core/random.h"
-#include "weft/graph/runtime/model.h"
 
 namespace weft::internal {
 namespace {
 
 constexpr int64_t kRows = 3;
-/// For any other open size. It survives the five halvings of a picture classifier.
-constexpr int64_t kOpenSize = 64;
 
 /// Integers are 0 or 1, which any table of tokens and any mask can take.
-Tensor make_up(const NamedType& input) {
+Tensor make_up(const NamedType& input, const Size& rows, int64_t open_size) {
   AxisVector sizes;
   for (const Size& size : input.type.sizes)
-    sizes.push_back(size.is_number() ? size.number() : size == "batch" ? kRows : kOpenSize);
+    sizes.push_back(size.is_number()                                    ? size.number()
+                    : size == rows && (rows.is_name() || sizes.empty()) ? kRows
+                                                                        : open_size);
   Tensor numbers = Tensor::uninitialized(DType::F32, Shape(sizes));
   Random(0).fork(input.name).fill_uniform(numbers.mutable_values<float>(), 0, 2);
   return (is_floating(input.type.dtype) ? numbers : numbers.cast(DType::I32))
@@ -55,18 +54,19 @@ bool is_close(const Tensor& found, const Tensor& expected) {
 
 }  // namespace
 
-void require_same_rows(const ComputationGraph& single, const ComputationGraph& batched) {
+void require_same_rows(const Model& single, const Model& batched, const Size& rows,
+                       int64_t open_size) {
   NamedTensors batch;
-  for (const NamedType& input : batched.inputs()) batch.set(input.name, make_up(input));
-  const NamedTensors together = Model(batched).run(batch);
-  const Model model(single);
+  for (const NamedType& input : batched.graph().inputs())
+    batch.set(input.name, make_up(input, rows, open_size));
+  const NamedTensors together = batched.run(batch);
   for (int64_t row = 0; row < kRows; ++row) {
     NamedTensors inputs;
-    for (const auto& [name, type] : batched.inputs()) {
-      const bool has_rows = type.rank() > 0 && type[0] == "batch";
+    for (const auto& [name, type] : batched.graph().inputs()) {
+      const bool has_rows = type.rank() > 0 && type[0] == rows;
       inputs.set(name, has_rows ? batch.at(name).rows(row, row + 1) : batch.at(name));
     }
-    for (const auto& [name, alone] : model.run(inputs)) {
+    for (const auto& [name, alone] : single.run(inputs)) {
       if (!is_close(row_of(together.at(name), alone, row), alone)) {
         throw InvalidArgument("in a batch, the output '", name,
                               "' differs from that of its rows alone");
