@@ -12,7 +12,7 @@ set(weft_unit_of_loops [[
 ]])
 
 # Replaces the sources in the list `variable` by their units, under units/ in the build's folder.
-# tools/scripts/clang_tidy.py checks each file on its own, so each must still include what it uses.
+# Each file must still include what it uses: `tools/dev lint FILE` checks it on its own.
 function(weft_join_by_folder variable)
   if(NOT WEFT_UNITY_BUILD)
     return()

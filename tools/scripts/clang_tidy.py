@@ -3,6 +3,9 @@
 A source's findings are stored under a digest of all that decides them: its text, every header it
 includes, its flags, .clang-tidy and clang-tidy's version. As with ccache, the store lies in the
 user's cache folder and checkouts share it.
+
+Most of a run goes into headers. So where many sources of a folder are new to the store, they are
+first checked as one text, and one by one only if that has a finding.
 """
 
 import functools
@@ -15,6 +18,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -35,6 +39,8 @@ class Unit:
 
     file: Path
     arguments: list[str] = field(default_factory=list)
+    #: What the build compiles it as a part of, if anything.
+    whole: Path | None = None
     #: The source and all that it includes. Empty if that is not known.
     inputs: list[Path] = field(default_factory=list)
 
@@ -56,6 +62,10 @@ def clang_arguments(command: str) -> list[str]:
         elif argument != "-Werror":  # .clang-tidy makes errors of warnings, and lets NOLINT work.
             arguments.append(argument)
     return [*arguments, "-Wno-unknown-warning-option"]
+
+
+def with_source(arguments: Sequence[str], old: Path, new: Path) -> list[str]:
+    return [str(new) if word == str(old) else word for word in arguments]
 
 
 def write_database(units: Sequence[Unit], path: Path) -> None:
@@ -91,7 +101,7 @@ def configured_units() -> list[Unit]:
     if generated := [file for file in commands if file.name.endswith(".pb.cc")]:
         build(*(str(file.relative_to(RELEASE)) for file in generated))
     return [
-        Unit(file, [str(file) if word == str(built) else word for word in clang_arguments(command)])
+        Unit(file, with_source(clang_arguments(command), built, file), built)
         for built, command in commands.items()
         for file in members(built)
         if not file.is_relative_to(RELEASE)
@@ -150,23 +160,59 @@ def digest(unit: Unit) -> str:
     return hashlib.sha256(flags.encode() + contents).hexdigest()
 
 
+def store(unit: Unit, text: str) -> None:
+    # A file edited during the run would put the findings of one text under the digest of another.
+    if unit.inputs and all(is_unchanged(file) for file in unit.inputs):
+        STORE.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=STORE, delete=False) as partial:
+            partial.write(text)
+        Path(partial.name).replace(STORE / digest(unit))
+
+
+def run_tidy(file: Path, database: Path, *options: str) -> subprocess.CompletedProcess[str]:
+    command = [str(LINTERS / "clang-tidy"), "--quiet", f"-p={database.parent}", *options, str(file)]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+
+
+def new_groups(units: Sequence[Unit]) -> list[list[Unit]]:
+    """The units that the store lacks and that can be joined, the largest groups first."""
+    groups = defaultdict(list)
+    for unit in units:
+        # Highway's files include themselves.
+        if (
+            unit.whole
+            and ".simd" not in unit.whole.suffixes
+            and not (STORE / digest(unit)).exists()
+        ):
+            groups[unit.whole].append(unit)
+    return sorted((group for group in groups.values() if len(group) > 2), key=len, reverse=True)
+
+
+def pass_together(group: Sequence[Unit]) -> None:
+    """Stores that these units have no findings, if their joined text has none."""
+    first = group[0]
+    print(f"clang-tidy {first.file.parent.relative_to(ROOT)}, {len(group)} files", flush=True)
+    with tempfile.TemporaryDirectory(dir=DATABASE.parent) as folder:
+        # The texts are copied, since some checks skip what is only included.
+        joined, database = Path(folder, "joined.cc"), Path(folder, DATABASE.name)
+        joined.write_bytes(b"".join(unit.file.read_bytes() for unit in group))
+        write_database([Unit(joined, with_source(first.arguments, first.file, joined))], database)
+        if run_tidy(joined, database, "--checks=-readability-duplicate-include").returncode == 0:
+            for unit in group:
+                store(unit, "")
+
+
 def report(unit: Unit) -> str:
     """What clang-tidy says of the unit, with paths relative to the root. Empty if it passes."""
     stored = STORE / digest(unit)
     if unit.inputs and stored.exists():
         return stored.read_text()
     print(f"clang-tidy {unit.file.relative_to(ROOT)}", flush=True)
-    command = [str(LINTERS / "clang-tidy"), "--quiet", f"-p={DATABASE.parent}", str(unit.file)]
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    result = run_tidy(unit.file, DATABASE)
     if result.returncode != 0 and (result.returncode != 1 or not result.stdout):
         return f"error: clang-tidy broke down on {unit.file}:\n{result.stderr}"
     text = result.stdout.replace(f"{RELEASE}/include/weft/", "").replace(f"{ROOT}/", "")
-    # A file edited during the run would put the findings of one text under the digest of another.
-    if unit.inputs and all(is_unchanged(file) for file in unit.inputs):
-        STORE.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=STORE, delete=False) as partial:
-            partial.write(text)
-        Path(partial.name).replace(stored)
+    store(unit, text)
     return text
 
 
@@ -193,8 +239,10 @@ def check(relative_files: Sequence[Path], jobs: int) -> bool:
     if not files:
         return True
     seen: set[str] = set()
+    units = units_covering(files, jobs)
     with ThreadPoolExecutor(jobs) as pool:
-        for text in pool.map(report, units_covering(files, jobs)):
+        list(pool.map(pass_together, new_groups(units)))
+        for text in pool.map(report, units):
             for finding in FINDING_START.split(text):
                 headline = finding.partition("\n")[0]
                 if headline and headline not in seen and concerns(finding, files):

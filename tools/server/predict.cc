@@ -12,7 +12,8 @@ namespace {
 
 tasks::PredictionOptions read_query(const Settings& query) {
   tasks::PredictionOptions options;
-  for (const auto& [name, given] : query) {
+  for (const auto& parameter : query) {
+    const std::string &name = parameter.first, &given = parameter.second;
     const auto refuse = [&](std::string_view wanted) {
       throw InvalidArgument("the parameter ", text::excerpt(join_text(name, '=', given)),
                             " is not ", wanted);
