@@ -50,7 +50,8 @@ def measure(name: str, options: Options) -> Row:
     path = model.make_file(network)
     setups = inference.peer_setups(path, network.named_sizes(batch), options.threads)
     inputs = partial(network.inputs, batch)
-    workload = Workload(name, inputs, setups, TOLERANCE, "call", {"model": path})
+    exact = partial(onnx_runtime.results_of_exact_sums, path)
+    workload = Workload(name, inputs, setups, TOLERANCE, "call", {"model": path}, reference=exact)
     original = replace(workload, files={"model": network.file()})
     return compare("inference", workload, options, {"weft in f32": original})
 

@@ -101,9 +101,12 @@ def compare(
         weft = stack.enter_context(weft_side.start(program, workload, inputs, options.threads))
         processes = [os.getpid(), weft.pid]
         timers: dict[str, Timer] = {"weft": weft.seconds_for}
+        if workload.reference:
+            require_agreement(workload, "reference", weft.results, workload.reference(inputs))
         for name, set_up in workload.setups.items():
             contender = set_up(inputs)
-            require_agreement(workload, name, weft.results, contender.results)
+            if not workload.reference:
+                require_agreement(workload, name, weft.results, contender.results)
             timers[name] = contender.seconds_for
         if workload.primitives:
             bare = Workload("primitives", workload.primitives, {})

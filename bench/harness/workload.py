@@ -45,6 +45,8 @@ class Workload:
     files: Mapping[str, Path] = field(default_factory=dict)
     #: Lists the work's convolutions and matrix products, as floor.cc takes them.
     primitives: Callable[[], Arrays] | None = None
+    #: Gives the results that weft must agree with, where those of the timed set-ups may be wrong.
+    reference: Callable[[Arrays], Arrays] | None = None
 
 
 @dataclass

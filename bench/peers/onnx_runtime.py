@@ -47,6 +47,15 @@ def set_up(
     return Contender(partial(session.run_with_iobinding, binding), results)
 
 
+def results_of_exact_sums(path: Path, arrays: Arrays) -> Arrays:
+    """Without VNNI, sums of 8-bit products saturate unless this slower mode is asked for."""
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(names, dict(arrays)), strict=True))
+
+
 def set_up_for_changing_lengths(path: Path, threads: int, arrays: Arrays) -> Contender:
     """The twin of `changing_lengths` in inference.cc."""
     session = open_session(path, threads, {})
