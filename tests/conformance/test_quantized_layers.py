@@ -105,6 +105,29 @@ def test_integer_convolutions_are_exact(cli, tmp_path, dtype, weight_zero):
         np.testing.assert_array_equal(run(cli, tmp_path, model, {"x": x}), expected, str(filters))
 
 
+@pytest.mark.parametrize("cpu", ["AVX512_CORE", "AVX2"])
+@pytest.mark.parametrize("share", [0.002, 0.015])
+def test_rare_large_neighbours_do_not_saturate(cli, tmp_path, monkeypatch, cpu, share):
+    """Two products with -128 fit into 16 bits while the bytes sum to 256 at most."""
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cpu)
+    for shape, filters, padding in [
+        ((1, 64, 5, 9), (70, 64, 1, 1), 0),
+        ((2, 44, 7, 9), (300, 44, 3, 3), 1),
+        ((1, 6, 20, 20), (9, 6, 5, 3), 0),
+        ((1, 9000, 1, 7), (20, 9000, 1, 1), 0),
+    ]:
+        pairs = RANDOM.integers(0, 129, (np.prod(shape) // 2, 2)).astype("u1")
+        large = RANDOM.random(len(pairs)) < share
+        pairs[large] = RANDOM.choice([[128, 128], [128, 129], [2, 255], [255, 255]], large.sum())
+        x = np.moveaxis(pairs.reshape(shape[0], *shape[2:], shape[1]), -1, 1).copy()
+        w = RANDOM.choice(np.array([-128, -128, 127, 5], "i1"), filters)
+        stored = {"w": w, "zx": np.uint8(3)}
+        model = node_model("ConvInteger", {"x": x}, stored, "x,w,zx", pads=[padding] * 4)
+        centred = torch.tensor(x).double() - 3, torch.tensor(w).double()
+        expected = torch.conv2d(*centred, padding=padding)
+        np.testing.assert_array_equal(run(cli, tmp_path, model, {"x": x}), expected, str(filters))
+
+
 @pytest.mark.parametrize("kernels", ["own", "onednn"])
 def test_halves_round_to_even_before_an_odd_zero_point_is_added(cli, tmp_path, kernels):
     x = np.arange(8, dtype="u1").reshape(8, 1)

@@ -160,16 +160,17 @@ Kernel prepare_quads(KernelRequest& request, const IntegerOperands& operands,
   const bool reads_in_place = !has_zeros && windows.has_plain_lines(taken);
   const int64_t parts = reads_in_place ? windows.axes[0].kernel * windows.axes[1].kernel : 1;
   const int64_t copy_bytes = in_cache_lines(block_rows * step + ByteWindows::kSlack);
+  const Arithmetic arithmetic = choose_arithmetic(is_set(*request.attributes, "is_narrow"));
+  const int64_t gemm_bytes = IntegerGemm::scratch_bytes(depth);
   const int64_t own_bytes =
-      gathers ? copy_bytes + in_cache_lines(block_rows * parts * sizeof(void*)) : 0;
+      gemm_bytes + (gathers ? copy_bytes + in_cache_lines(block_rows * parts * sizeof(void*)) : 0);
   request.scratch_bytes = operands.scratch_bytes() + threads * own_bytes;
-  return {"weft:integer_gemm",
-          [=, arithmetic = choose_arithmetic(is_set(*request.attributes, "is_narrow"))](
-              const KernelArguments& arguments) {
+  return {"weft:integer_gemm", [=](const KernelArguments& arguments) {
             const BoundOperands bound = operands.bind(arguments);
             share_tasks(groups * grid.size(), threads, [&](int64_t task, int64_t thread) {
               const int64_t group = task / grid.size();
               const Grid::Block own = grid[task % grid.size()];
+              uint8_t* const scratch = bound.scratch + thread * own_bytes;
               const IntegerGemm gemm{
                   arithmetic,
                   depth,
@@ -177,12 +178,13 @@ Kernel prepare_quads(KernelRequest& request, const IntegerOperands& operands,
                   bound.x_zero,
                   has_zeros ? arguments.input(kZeros) : nullptr,
                   group * columns,
-                  bound.finish};
+                  bound.finish,
+                  reinterpret_cast<int32_t*>(scratch)};
               if (!gathers) {
                 return gemm.run({bound.x + own.first_row * depth, depth}, own.first_row, own.rows,
                                 own.first_column, own.columns);
               }
-              uint8_t* const gathered = bound.scratch + thread * own_bytes;
+              uint8_t* const gathered = scratch + gemm_bytes;
               auto** const places = reads_in_place
                                         ? reinterpret_cast<const uint8_t**>(gathered + copy_bytes)
                                         : nullptr;

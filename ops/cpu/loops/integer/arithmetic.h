@@ -13,7 +13,7 @@ enum class Arithmetic : uint8_t {
   Vnni,
   /// Pairs of products are summed in 16 bits, where they must fit.
   Narrow,
-  /// The bytes are widened first.
+  /// The bytes are widened wherever a pair might not fit.
   Wide,
 };
 

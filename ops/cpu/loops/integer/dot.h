@@ -27,6 +27,9 @@ using Ints = hn::Vec<IntTag>;
 inline constexpr int kRowVectors = kLanes == 16 ? 4 : 2;
 inline constexpr int64_t kRowLanes = kRowVectors * kLanes;
 
+/// Whether Arithmetic::Narrow has an instruction here.
+inline constexpr bool kHasNarrow = HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2;
+
 HWY_INLINE Ints splat_int(int32_t value) { return hn::Set(IntTag(), value); }
 HWY_INLINE Ints load_ints(const int32_t* from) { return hn::LoadU(IntTag(), from); }
 /// These four bytes in every lane.
@@ -65,24 +68,41 @@ HWY_INLINE hn::Vec<ByteTag> across_blocks(hn::Vec<ByteTag> bytes) {
                                           hn::SetTableIndices(IntTag(), kPlaces.data())));
 }
 
+// Every other byte, in 16 bits.
+
+HWY_INLINE Ints even_bytes(Ints bytes) { return hn::And(bytes, splat_int(0xFF00FF)); }
+HWY_INLINE Ints odd_bytes(Ints bytes) {
+  return hn::BitCast(IntTag(),
+                     hn::ShiftRight<8>(hn::BitCast(hn::RebindToUnsigned<ShortTag>(), bytes)));
+}
+HWY_INLINE Ints odd_signed_bytes(Ints bytes) {
+  return hn::BitCast(IntTag(), hn::ShiftRight<8>(hn::BitCast(ShortTag(), bytes)));
+}
+
 /// Adds the two products of 16-bit numbers in each lane.
 template <Arithmetic Kind>
 HWY_INLINE void add_pairs(Ints& sum, Ints left, Ints right) {
-  // Highway has these instructions only in targets that need more than VNNI does.
 #if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  auto held = sum.raw;
   if constexpr (Kind == Arithmetic::Vnni) {
-    auto held = sum.raw;
+    // Highway has these instructions only in targets that need more than VNNI does.
 #if HWY_TARGET == HWY_AVX2
     asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(held) : "x"(left.raw), "x"(right.raw));
 #else
     asm("vpdpwssd %2, %1, %0" : "+v"(held) : "v"(left.raw), "v"(right.raw));
 #endif
-    sum = Ints{held};
-    return;
+  } else {
+    // Given the choice, GCC takes many products first, and spills them.
+    decltype(held) products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(held), "=&v"(products)
+        : "v"(left.raw), "v"(right.raw));
   }
-#endif
+  sum = Ints{held};
+#else
   sum = hn::Add(sum, hn::WidenMulPairwiseAdd(IntTag(), hn::BitCast(ShortTag(), left),
                                              hn::BitCast(ShortTag(), right)));
+#endif
 }
 
 /// Adds the four products of unsigned and signed bytes in each lane.
@@ -101,18 +121,18 @@ HWY_INLINE void add_quads(Ints& sum, Ints unsigned_bytes, Ints signed_bytes) {
     sum = Ints{held};
     return;
   } else if constexpr (Kind == Arithmetic::Narrow) {
-    const auto pairs =
-        hn::SatWidenMulPairwiseAdd(ShortTag(), hn::BitCast(ByteTag(), unsigned_bytes),
-                                   hn::BitCast(hn::RebindToSigned<ByteTag>(), signed_bytes));
-    return add_pairs<Kind>(sum, hn::BitCast(IntTag(), pairs), splat_int(0x10001));
+    auto held = sum.raw;
+    decltype(held) products;
+    asm("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+        : "+v"(held), "=&v"(products)
+        : "v"(unsigned_bytes.raw), "v"(signed_bytes.raw), "vm"(splat_int(0x10001).raw));
+    sum = Ints{held};
+    return;
   }
 #endif
-  const auto left = hn::BitCast(hn::RebindToUnsigned<ShortTag>(), unsigned_bytes);
-  const auto right = hn::BitCast(ShortTag(), signed_bytes);
-  add_pairs<Kind>(sum, hn::And(unsigned_bytes, splat_int(0xFF00FF)),
-                  hn::BitCast(IntTag(), hn::ShiftRight<8>(hn::ShiftLeft<8>(right))));
-  add_pairs<Kind>(sum, hn::BitCast(IntTag(), hn::ShiftRight<8>(left)),
-                  hn::BitCast(IntTag(), hn::ShiftRight<8>(right)));
+  add_pairs<Kind>(sum, even_bytes(unsigned_bytes),
+                  odd_signed_bytes(hn::ShiftLeft<8>(signed_bytes)));
+  add_pairs<Kind>(sum, odd_bytes(unsigned_bytes), odd_signed_bytes(signed_bytes));
 }
 
 /// Calls `body.template operator()<Kind>()`.

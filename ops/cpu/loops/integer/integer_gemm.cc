@@ -13,7 +13,7 @@
 #define HWY_TARGET_INCLUDE "weft/ops/cpu/loops/integer/integer_gemm.cc"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include "weft/ops/cpu/loops/integer/dot.h"
+#include "weft/ops/cpu/loops/integer/byte_strip.h"
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -25,21 +25,45 @@ constexpr int64_t kBlockBytes = 96 << 10;
 constexpr int64_t kMostBlockColumns = 256;
 /// The sums that are finished together. With few columns, they are those of several strips.
 constexpr int64_t kHeldSums = kStripRows * kMostBlockColumns;
+/// Around a higher zero point, large words are too common to be worth looking for.
+constexpr int32_t kHighestQuietZero = 96;
 
-struct ByteStrip {
-  /// For each row, the addresses of its parts.
-  std::array<const uint8_t* const*, kStripRows> rows;
-  int64_t parts;
-  int64_t part_bytes;
-  int64_t quads;
+/// A strip on its way through the panels.
+struct StripPass : ByteStrip {
   int32_t left_zero;
   int64_t result_step;
   /// The next line to prefetch.
   const int32_t* ahead;
 };
 
+/// Adds the products of one word of each row with a row of a panel. Wide rows have been widened.
 template <Arithmetic Kind, int Rows, int Vectors>
-HWY_NOINLINE HWY_FLATTEN void multiply_bytes(ByteStrip& strip, const int32_t* panel,
+HWY_INLINE void add_row(Ints (&sums)[Rows][Vectors], const uint8_t* const (&rows)[Rows], int64_t k,
+                        const int32_t* panel) {
+  constexpr int kHalves = Kind == Arithmetic::Wide ? 2 : 1;
+  HWY_UNROLL(2)
+  for (int half = 0; half < kHalves; ++half) {
+    Ints weights[Vectors];
+    HWY_UNROLL(4)
+    for (int v = 0; v < Vectors; ++v) {
+      // The even bytes are the odd ones of what starts a byte earlier.
+      const auto* const bytes = reinterpret_cast<const uint8_t*>(panel + v * kLanes);
+      weights[v] = hn::BitCast(IntTag(), hn::LoadU(ByteTag(), bytes + half + 1 - kHalves));
+      if constexpr (Kind == Arithmetic::Wide) weights[v] = odd_signed_bytes(weights[v]);
+    }
+    HWY_UNROLL(6)
+    for (int r = 0; r < Rows; ++r) {
+      const Ints left = splat_word(rows[r] + kHalves * k + 4 * half);
+      HWY_UNROLL(4)
+      for (int v = 0; v < Vectors; ++v)
+        (Kind == Arithmetic::Wide ? add_pairs<Kind> : add_quads<Kind>)(sums[r][v], left,
+                                                                       weights[v]);
+    }
+  }
+}
+
+template <Arithmetic Kind, int Rows, int Vectors>
+HWY_NOINLINE HWY_FLATTEN void multiply_bytes(StripPass& strip, const int32_t* panel,
                                              int32_t* result) {
   Ints sums[Rows][Vectors];
   HWY_UNROLL(4)
@@ -54,18 +78,10 @@ HWY_NOINLINE HWY_FLATTEN void multiply_bytes(ByteStrip& strip, const int32_t* pa
     const uint8_t* rows[Rows];
     HWY_UNROLL(6)
     for (int r = 0; r < Rows; ++r) rows[r] = strip.rows[r][part];
-    for (int64_t k = 0, end = strip.part_bytes; k < end; k += 4, ahead += kLanes) {
+    for (int64_t k = 0, end = 4 * strip.part_quads; k < end; k += 4, ahead += kLanes) {
       panel += kRowLanes;
       __builtin_prefetch(ahead, 0, 2);
-      Ints weights[Vectors];
-      HWY_UNROLL(4)
-      for (int v = 0; v < Vectors; ++v) weights[v] = load_ints(panel + v * kLanes);
-      HWY_UNROLL(6)
-      for (int r = 0; r < Rows; ++r) {
-        const Ints left = splat_word(rows[r] + k);
-        HWY_UNROLL(4)
-        for (int v = 0; v < Vectors; ++v) add_quads<Kind>(sums[r][v], left, weights[v]);
-      }
+      add_row<Kind>(sums, rows, k, panel);
     }
   } while (++part < strip.parts);
   strip.ahead = ahead;
@@ -79,7 +95,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_bytes(ByteStrip& strip, const int32_t* pa
 }
 
 template <Arithmetic Kind, int Vectors = kRowVectors>
-HWY_INLINE void multiply_any(ByteStrip& strip, const int32_t* panel, int64_t rows, int64_t columns,
+HWY_INLINE void multiply_any(StripPass& strip, const int32_t* panel, int64_t rows, int64_t columns,
                              int32_t* result) {
   if constexpr (Vectors > 1) {
     if (columns <= (Vectors - 1) * kLanes)
@@ -112,10 +128,13 @@ void subtract_weight_zeros(const IntegerGemm& gemm, const uint8_t* left, int64_t
 
 /// `left` holds the rows of the sums from `first` on, and `panels` their columns.
 template <Arithmetic Kind>
-HWY_INLINE void multiply_strips(ByteStrip& strip, const ByteRows& left, int64_t first,
-                                const int32_t* panels, const Sums& sums) {
-  const int64_t words = strip.quads + 1;
+HWY_INLINE void multiply_strips(const IntegerGemm& gemm, StripPass& strip, const ByteRows& left,
+                                int64_t first, const int32_t* panels, const Sums& sums) {
+  const int64_t quads = (gemm.depth + 3) / 4;
+  const int64_t part_quads = quads / left.parts;
+  const int64_t words = quads + 1;
   const int32_t* const next_block = panels + sums.columns * words;
+  [[maybe_unused]] LargeWords large;
   for (int64_t row = 0; row < sums.rows; row += kStripRows) {
     const int64_t rows = std::min(kStripRows, sums.rows - row);
     std::array<const uint8_t*, kStripRows> starts;
@@ -125,23 +144,39 @@ HWY_INLINE void multiply_strips(ByteStrip& strip, const ByteRows& left, int64_t 
       starts[r] = left.data + own * left.step;
       strip.rows[r] = left.places != nullptr ? left.places + own * left.parts : &starts[r];
     }
+    strip.parts = left.parts;
+    strip.part_quads = part_quads;
     if (strip.ahead < next_block || strip.ahead >= next_block + sums.columns * words)
       strip.ahead = next_block;
-    for (int64_t column = 0; column < sums.columns; column += kRowLanes)
-      multiply_any<Kind>(strip, panels + column * words, rows, sums.columns - column,
-                         sums.data + row * sums.step + column);
+    const auto multiply = [&]<Arithmetic Used>() HWY_ATTR {
+      for (int64_t column = 0; column < sums.columns; column += kRowLanes)
+        multiply_any<Used>(strip, panels + column * words, rows, sums.columns - column,
+                           sums.data + row * sums.step + column);
+    };
+    if constexpr (Kind == Arithmetic::Wide) {
+      if (kHasNarrow && gemm.left_zero < kHighestQuietZero && large.find(strip, rows)) {
+        multiply.template operator()<kHasNarrow ? Arithmetic::Narrow : Kind>();
+        large.mend(panels, words, sums, row);
+        continue;
+      }
+      for (int64_t r = 0; r < kStripRows; ++r) {
+        int32_t* const pairs = gemm.scratch + std::min(r, rows - 1) * widened_words(quads);
+        if (r < rows) widen_to_pairs(strip, r, pairs);
+        starts[r] = reinterpret_cast<const uint8_t*>(pairs);
+        strip.rows[r] = &starts[r];
+      }
+      strip.parts = 1;
+      strip.part_quads = quads;
+    }
+    multiply.template operator()<Kind>();
   }
 }
 
 HWY_FLATTEN void multiply_block_of_bytes(const IntegerGemm& gemm, const ByteRows& left,
                                          const Sums& whole) {
   HWY_ALIGN std::array<int32_t, kHeldSums> buffer;
-  ByteStrip strip{.parts = left.parts,
-                  .part_bytes = gemm.depth / left.parts,
-                  .quads = (gemm.depth + 3) / 4,
-                  .left_zero = gemm.left_zero,
-                  .ahead = gemm.panels};
-  const int64_t words = strip.quads + 1;
+  StripPass strip{.left_zero = gemm.left_zero, .ahead = gemm.panels};
+  const int64_t words = (gemm.depth + 3) / 4 + 1;
   const int64_t width =
       std::clamp(kBlockBytes / (4 * words) / kRowLanes * kRowLanes, kRowLanes, kMostBlockColumns);
   for (int64_t first = 0; first < whole.columns; first += width) {
@@ -154,8 +189,8 @@ HWY_FLATTEN void multiply_block_of_bytes(const IntegerGemm& gemm, const ByteRows
       sums.first_row = whole.first_row + row;
       sums.rows = std::min(held_rows, whole.rows - row);
       with_arithmetic(gemm.arithmetic, [&]<Arithmetic Kind>() HWY_ATTR {
-        multiply_strips<Kind>(strip, left, row, gemm.panels + (whole.first_column + first) * words,
-                              sums);
+        multiply_strips<Kind>(gemm, strip, left, row,
+                              gemm.panels + (whole.first_column + first) * words, sums);
       });
       if (gemm.weight_zeros != nullptr)
         subtract_weight_zeros(gemm, left.data + row * left.step, left.step, sums);
@@ -172,6 +207,10 @@ HWY_AFTER_NAMESPACE();
 namespace weft::internal {
 
 HWY_EXPORT(multiply_block_of_bytes);
+
+int64_t IntegerGemm::scratch_bytes(int64_t depth) {
+  return 4 * kStripRows * widened_words((depth + 3) / 4);
+}
 
 int64_t packed_words(int64_t depth, int64_t columns) {
   return packed_floats((depth + 3) / 4 + 1, columns);

@@ -24,7 +24,12 @@ struct ByteRows {
   int64_t parts = 1;
 };
 
+/// The words that a row takes once it is widened, with room to write whole vectors.
+inline int64_t widened_words(int64_t quads) { return (quads + 31) / 16 * 32; }
+
 struct IntegerGemm {
+  static int64_t scratch_bytes(int64_t depth);
+
   /// Multiplies `left`, which holds the block's rows, by its columns, the first of which starts a
   /// panel.
   void run(const ByteRows& left, int64_t first_row, int64_t rows, int64_t first_column,
@@ -39,6 +44,7 @@ struct IntegerGemm {
   /// Where the weight's columns start in the result.
   int64_t result_column = 0;
   SumFinish finish;
+  int32_t* scratch = nullptr;
 };
 
 }  // namespace weft::internal
