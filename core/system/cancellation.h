@@ -14,8 +14,8 @@ class Cancelled : public Error {
 };
 
 /// While it lives, whatever weft computes for this thread throws Cancelled once `is_cancelled` says
-/// so. That is asked before each batch, each token and each round of a loop. Models, trainers and
-/// generators stay usable. Scopes nest, and any of them may cancel.
+/// so. That is asked before each batch, each token and each round of a loop, and while a data set
+/// is read. Models, trainers and generators stay usable. Scopes nest, and any of them may cancel.
 class CancelScope {
  public:
   explicit CancelScope(std::function<bool()> is_cancelled);

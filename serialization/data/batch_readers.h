@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 
+#include "weft/core/system/cancellation.h"
 #include "weft/serialization/data/arrays/array_stream.h"
 #include "weft/serialization/data/input_reader.h"
 
@@ -61,6 +62,8 @@ bool run_or_skip(const SkipHandler& on_skip, const Body& body) {
   try {
     body();
     return true;
+  } catch (const Cancelled&) {
+    throw;
   } catch (const E& error) {
     if (!on_skip) throw;
     on_skip(error);

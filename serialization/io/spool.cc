@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "weft/core/system/cancellation.h"
 #include "weft/serialization/io/descriptor.h"
 
 namespace weft::internal {
@@ -21,12 +22,18 @@ std::FILE* open_temporary() {
   return ::fdopen(number, "w+b");
 }
 
+/// Every pass over a data set goes through a spool. This asks about once in 64 KiB, in any order.
+void allow_cancelling(int64_t offset, int64_t count) {
+  if (offset >> 16 != (offset + count) >> 16) CancelScope::check();
+}
+
 }  // namespace
 
 Spool::Spool(int64_t most_in_memory)
     : most_in_memory_(most_in_memory), file_(nullptr, std::fclose) {}
 
 void Spool::append(std::string_view bytes) {
+  allow_cancelling(size(), std::ssize(bytes));
   const int64_t limit = file_ ? std::min(kWriteBytes, most_in_memory_) : most_in_memory_;
   if (std::ssize(tail_) + std::ssize(bytes) > limit) move_tail_to_file();
   tail_ += bytes;
@@ -43,6 +50,7 @@ void Spool::move_tail_to_file() {
 }
 
 void Spool::read(int64_t offset, int64_t count, void* destination) const {
+  allow_cancelling(offset, count);
   auto* out = static_cast<char*>(destination);
   while (count > 0 && offset < bytes_in_file_) {
     const ssize_t got =

@@ -155,6 +155,34 @@ TEST_F(Tasks, RefusalsNameTheSetting) {
   EXPECT_THAT(refusal([] { tasks::make_network("sold.csv"); }), HasSubstr("`.target`"));
 }
 
+TEST_F(Tasks, ReadingDataCanBeCancelledAndIsThenNoBadRow) {
+  std::string long_table = "area,price\n";
+  for (int row = 0; row < 20'000; ++row) long_table += join_text(row % 90, ',', row % 70, ".5\n");
+  folder_.write("long.csv", long_table);
+  save_npz(
+      {{"x", Tensor::zeros(DType::F32, {20'000, 2})}, {"y", Tensor::zeros(DType::F32, {20'000})}},
+      "long.npz");
+  write_picture("photos/left/a.png", true);
+  write_picture("photos/right/a.png", false);
+  const Examples table("long.csv", {.target = "price"});
+  const Examples photos("photos");
+  const SkipHandler on_skip = [](const Error& error) { ADD_FAILURE() << error.what(); };
+
+  const CancelScope scope([] { return true; });
+  EXPECT_THROW(Examples("long.csv", {.target = "price", .on_skip = on_skip}), Cancelled);
+  EXPECT_THROW(Examples("long.npz", {.on_skip = on_skip}), Cancelled);
+  EXPECT_THROW(Examples("photos", {.on_skip = on_skip}), Cancelled);
+  EXPECT_THROW(table.fit_metadata(), Cancelled);
+  EXPECT_THROW(photos.fit_metadata(), Cancelled);
+}
+
+TEST_F(Tasks, CancellingIsNotTakenForAModelThatFails) {
+  GraphBuilder g;
+  const ComputationGraph graph = g.build({g.add("y", Dense{64}, g.input("x", {"batch", 64}))});
+  const CancelScope scope([] { return true; });
+  EXPECT_THROW(tasks::quantize(graph), Cancelled);
+}
+
 TEST_F(Tasks, AReportKeepsAProgramsOwnTextAsText) {
   const tasks::Findings findings = {.measures = {{.title = "<i>"}}};
   tasks::save_report({.title = "<i>", .facts = {{"<i>", "<i>"}}, .evaluation = {{findings}, "<i>"}},

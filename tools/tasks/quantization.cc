@@ -5,6 +5,7 @@
 #include <chrono>
 #include <ranges>
 
+#include "weft/core/system/cancellation.h"
 #include "weft/core/text/wording.h"
 #include "weft/graph/editing/quantizer.h"
 #include "weft/graph/graph_data.h"
@@ -127,6 +128,8 @@ std::optional<Jury> jury_on_made_up_inputs(const ComputationGraph& model,
   const Shapes shapes = complete_shapes(model, options.shapes, 1);
   try {
     return Jury(model, {random_inputs(model, shapes)}, options.compile);
+  } catch (const Cancelled&) {
+    throw;
   } catch (const Error& error) {
     notes.push_back(join_text(
         "nothing was compared, since there is no `.data` and made-up inputs fail: ", error.what()));

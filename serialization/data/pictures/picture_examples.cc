@@ -4,6 +4,7 @@
 #include <ranges>
 #include <unordered_map>
 
+#include "weft/core/system/cancellation.h"
 #include "weft/core/system/log.h"
 #include "weft/graph/evaluation/moments.h"
 #include "weft/serialization/data/arrays/stored_array.h"
@@ -184,6 +185,7 @@ class ClassFolders final : public PictureExamples {
                         "classes; give ", folder, " or another of them");
     }
     for (const fs::path& picture : pictures) {
+      CancelScope::check();
       run_or_skip(skip, [&] {
         if (skip) load_image(picture);
         paths_.push_back(picture);
@@ -203,7 +205,10 @@ class ClassFolders final : public PictureExamples {
     });
   }
 
-  Tensor load(int64_t example) const override { return load_image(paths_[example]); }
+  Tensor load(int64_t example) const override {
+    CancelScope::check();
+    return load_image(paths_[example]);
+  }
   Canvas prepare(int64_t example, const PictureEncoder& encoder) const override {
     return encoder.prepare(paths_[example]);
   }

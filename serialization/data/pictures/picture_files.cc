@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "weft/core/system/cancellation.h"
 #include "weft/core/system/log.h"
 #include "weft/serialization/data/tables/numbers.h"
 #include "weft/serialization/io/file_kind.h"
@@ -31,6 +32,7 @@ void collect(const fs::path& folder, std::vector<fs::path>& ancestors, std::vect
   if (std::ranges::count(ancestors, real) > 0) return;
   ancestors.push_back(std::move(real));
   for (const fs::directory_entry& entry : list_folder(folder)) {
+    CancelScope::check();
     if (entry.is_directory(ignored)) {
       collect(entry.path(), ancestors, found, others);
     } else if (is_picture(entry.path())) {
