@@ -62,16 +62,19 @@ struct NormShape {
 
   Kernel backward(KernelRequest& request, const dnnl::primitive_desc_base& descriptor) const {
     if (is_missing_or_slow(descriptor)) return {};
-    return make_kernel(
-        request, descriptor,
-        {Binding::input(DNNL_ARG_SRC, 0, data), Binding::input(DNNL_ARG_SCALE, 1, weights),
-         Binding::input(DNNL_ARG_MEAN, 2, statistics),
-         Binding::input(DNNL_ARG_VARIANCE, 3, statistics),
-         Binding::input(DNNL_ARG_DIFF_DST, 4, data), Binding::result(DNNL_ARG_DIFF_SRC, 0, data),
-         Binding::result(DNNL_ARG_DIFF_SCALE, 1, weights),
-         Binding::result(DNNL_ARG_DIFF_SHIFT, 2, weights),
-         // It is never read, but some versions ask for it.
-         Binding::input(DNNL_ARG_SHIFT, 1, weights)});
+    std::vector<Binding> bindings = {Binding::input(DNNL_ARG_SRC, 0, data),
+                                     Binding::input(DNNL_ARG_SCALE, 1, weights),
+                                     Binding::input(DNNL_ARG_MEAN, 2, statistics),
+                                     Binding::input(DNNL_ARG_VARIANCE, 3, statistics),
+                                     Binding::input(DNNL_ARG_DIFF_DST, 4, data),
+                                     Binding::result(DNNL_ARG_DIFF_SRC, 0, data),
+                                     Binding::result(DNNL_ARG_DIFF_SCALE, 1, weights),
+                                     Binding::result(DNNL_ARG_DIFF_SHIFT, 2, weights)};
+    // Neither reads the shift, but a layer norm asks for it, and version 3.7's batch norm refuses
+    // it.
+    if (descriptor.get_kind() == dnnl::primitive::kind::layer_normalization)
+      bindings.push_back(Binding::input(DNNL_ARG_SHIFT, 1, weights));
+    return make_kernel(request, descriptor, std::move(bindings));
   }
 
   float epsilon;

@@ -23,12 +23,14 @@ add_library(weft::weft ALIAS weft)
 target_precompile_headers(weft PRIVATE
   <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map> <memory> <mutex> <numeric>
   <optional> <ranges> <set> <span> <sstream> <string> <unordered_map> <variant> <vector>)
-# These folders only decide and describe, and leave the work to others. Clang refuses a precompiled
-# header of another level.
-foreach(folder IN ITEMS serialization/dl4j/families serialization/huggingface tools/tasks tools/tasks/output)
-  set_property(SOURCE ${PROJECT_BINARY_DIR}/units/${folder}.cc PROPERTY COMPILE_OPTIONS
-    $<$<CXX_COMPILER_ID:GNU>:-Og>)
-endforeach()
+# These folders only decide and describe, and leave the work to others. The precompiled header is of
+# another level.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  foreach(folder IN ITEMS serialization/dl4j/families serialization/huggingface tools/tasks tools/tasks/output)
+    set_source_files_properties(${PROJECT_BINARY_DIR}/units/${folder}.cc PROPERTIES
+      COMPILE_OPTIONS -Og SKIP_PRECOMPILE_HEADERS ON)
+  endforeach()
+endif()
 target_compile_features(weft PUBLIC cxx_std_20)
 target_compile_options(weft PRIVATE -fno-semantic-interposition -fno-math-errno)
 # A minor release may add a field to a struct of settings, which programs must be compiled again for.
