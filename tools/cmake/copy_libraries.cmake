@@ -1,7 +1,7 @@
-# Runs during `cmake --install`. Copies the libraries that the file OF loads into the folder TO,
-# without their debugging symbols, and prints where each came from.
+# Runs during `cmake --install`. Copies the libraries that the file OF loads, except BUT, into
+# the folder TO, without their debugging symbols, and prints where each came from.
 function(weft_copy_libraries)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "" "OF;TO;STRIP;SYSTEM_TOO" "")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "OF;BUT;TO;STRIP;SYSTEM_TOO" "")
   cmake_path(ABSOLUTE_PATH arg_TO BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
   cmake_path(GET arg_TO PARENT_PATH library_folder)
   file(REAL_PATH "${library_folder}" library_folder)
@@ -22,7 +22,7 @@ function(weft_copy_libraries)
     set(name "${CMAKE_MATCH_1}")
     file(REAL_PATH "${CMAKE_MATCH_2}" source)
     cmake_path(GET source PARENT_PATH source_folder)
-    if(name MATCHES "${c_library}" OR source_folder STREQUAL library_folder
+    if(name MATCHES "${c_library}" OR name STREQUAL "${arg_BUT}" OR source_folder STREQUAL library_folder
        OR (source MATCHES "^(/usr)?/lib(64)?/" AND NOT arg_SYSTEM_TOO))
       continue()
     endif()

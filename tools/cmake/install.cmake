@@ -60,10 +60,14 @@ install(FILES ${CMAKE_CURRENT_LIST_DIR}/weft-config.cmake
         DESTINATION ${package_folder} COMPONENT weft_development)
 
 function(weft_install_libraries system_too)
+  set(loader weft)
+  if(TARGET weft_cli)
+    set(loader weft_cli)  # It loads all that the library does, and perhaps an HTTP library.
+  endif()
   install(CODE "
     include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/copy_libraries.cmake]])
-    weft_copy_libraries(OF [[$<TARGET_FILE:weft>]] TO [[${private_folder}]] STRIP [[${CMAKE_STRIP}]]
-                        SYSTEM_TOO ${system_too})" ${ARGN})
+    weft_copy_libraries(OF [[$<TARGET_FILE:${loader}>]] BUT [[$<TARGET_SONAME_FILE_NAME:weft>]]
+                        TO [[${private_folder}]] STRIP [[${CMAKE_STRIP}]] SYSTEM_TOO ${system_too})" ${ARGN})
 endfunction()
 weft_install_libraries(OFF COMPONENT weft_libraries)
 weft_install_libraries(ON COMPONENT weft_system_libraries EXCLUDE_FROM_ALL)
