@@ -25,6 +25,7 @@ RIVALS = {
     "serving": "FastAPI around ONNX Runtime",
     "python_calls": "ONNX Runtime",
     "shapes": "ONNX Runtime",
+    "first_calls": "a shape that is known",
     "bf16": "weft in f32",
     "start": "ONNX Runtime",
     "memory": "ONNX Runtime or PyTorch",
