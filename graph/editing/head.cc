@@ -30,7 +30,8 @@ constexpr auto kLinearTypes = std::to_array<std::string_view>(
     {"Dense", "Conv1d", "Conv2d", "Conv3d", "onnx.Gemm", "onnx.MatMul", "onnx.Conv",
      "onnx.ConvInteger", "onnx.MatMulInteger", "onnx.QLinearConv", "onnx.QLinearMatMul",
      "onnx.com.microsoft.DynamicQuantizeMatMul", "onnx.com.microsoft.MatMulIntegerToFloat",
-     "onnx.com.microsoft.MatMulNBits", "onnx.com.microsoft.QGemm"});
+     "onnx.com.microsoft.MatMulBnb4", "onnx.com.microsoft.MatMulNBits",
+     "onnx.com.microsoft.QGemm"});
 
 struct LastLayer {
   const GraphNode* node = nullptr;

@@ -5,7 +5,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 from skl2onnx import to_onnx
-from sklearn import ensemble, impute, linear_model, neighbors, preprocessing, tree
+from sklearn import ensemble, impute, linear_model, neighbors, preprocessing, svm, tree
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.naive_bayes import GaussianNB
@@ -182,6 +182,18 @@ FUSED = [
         targets=3,
         post_transform="SOFTMAX_ZERO",
     ),
+    fused("CDist", X[0] + 3, floats(5, 16) + 3, metric="sqeuclidean"),
+    fused("CDist", X[0].astype("f8"), floats(5, 16).astype("f8"), metric="euclidean"),
+    fused(
+        "SVMRegressor",
+        X[0],
+        n_supports=2,
+        support_vectors=X[1, :2].ravel().tolist(),
+        coefficients=[1.0, -1.0],
+        rho=[0.0],
+        kernel_params=[0.0, 0.0, 0.0],
+        one_class=1,
+    ),
     fused("Gelu", X),
     fused("BiasGelu", X, Weight(16)),
     fused("FastGelu", X, Weight(16)),
@@ -247,6 +259,24 @@ def test_a_past_with_padding_is_refused(weft, tmp_path):
         )
 
 
+@pytest.mark.parametrize(
+    ("name", "wrong", "message"),
+    [
+        ("rho", [0.0], "rho has 1 entries, not 3"),
+        ("coefficients", [1.0] * 5, "coefficients has 5 entries, not 6"),
+        ("vectors_per_class", [4, -2, 1], "a count for each class"),
+        ("support_vectors", [1.0] * 7, "7 numbers cannot be 3 support vectors"),
+        ("prob_a", [1.0] * 3, "prob_b has 0 entries, not 3"),
+    ],
+)
+def test_support_vectors_that_do_not_fit_are_refused(cli, tmp_path, name, wrong, message):
+    right = {"classlabels_ints": [0, 1, 2], "vectors_per_class": [1, 1, 1], "rho": [0.0] * 3}
+    right |= {"support_vectors": [1.0] * 6, "coefficients": [1.0] * 6}
+    model, _ = node_model("SVMClassifier", [floats(4, 2)], ["y", "z"], right | {name: wrong})
+    onnx.save(model, tmp_path / "model.onnx")
+    assert message in cli("convert model.onnx model.weft", refused=True)
+
+
 def pipelines():
     few = {"n_estimators": 5, "random_state": 0}
     by_column = make_column_transformer(
@@ -275,6 +305,15 @@ def pipelines():
         "neighbours": [neighbors.KNeighborsClassifier(3)],
         "bayes": [preprocessing.MaxAbsScaler(), GaussianNB()],
         "network": [MLPClassifier((8,), max_iter=20, random_state=0)],
+        "vectors": [svm.SVC()],
+        "vectors with chances": [svm.SVC(probability=True, random_state=0)],
+        "cubic vectors": [
+            preprocessing.StandardScaler(),
+            svm.NuSVC(nu=0.3, kernel="poly", coef0=1),
+        ],
+        "linear vectors": [svm.SVC(kernel="linear")],
+        "vector regressor": [svm.SVR(kernel="sigmoid", gamma=0.02, coef0=-0.5)],
+        "novelty": [svm.OneClassSVM()],
         "ridge regressor": [preprocessing.PolynomialFeatures(), linear_model.Ridge()],
         "forest regressor": [ensemble.ExtraTreesRegressor(**few)],
         "boosted regressor": [ensemble.GradientBoostingRegressor(**few)],

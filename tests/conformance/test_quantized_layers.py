@@ -138,7 +138,9 @@ def test_halves_round_to_even_before_an_odd_zero_point_is_added(cli, tmp_path, k
     np.testing.assert_array_equal(found.T, [[1, 1, 2, 3, 3, 3, 4, 5]] * 70)
 
 
-def block_product(rows, depth, columns, bits=4, block=32, zeros=None, **attributes):
+def block_product(
+    rows, depth, columns, bits=4, block=32, zeros=None, scattered=False, **attributes
+):
     blocks = -(-depth // block)
     stored = {
         "w": steps("u1", columns, blocks, block * bits // 8),
@@ -150,9 +152,19 @@ def block_product(rows, depth, columns, bits=4, block=32, zeros=None, **attribut
     elif zeros == "floats":
         stored["zeros"] = floats(columns * blocks) + 8
     feed = {"x": floats(rows, depth)}
-    order = f"x,w,scales,{'zeros' if zeros else ''},,bias"
+    if scattered:
+        stored["groups"] = RANDOM.permutation(np.arange(depth, dtype="i4") // block)
+    order = f"x,w,scales,{'zeros' if zeros else ''},{'groups' if scattered else ''},bias"
     attributes |= {"K": depth, "N": columns, "bits": bits, "block_size": block}
     return node_model("MatMulNBits", feed, stored, order, **attributes), feed
+
+
+def coded_product(depth, columns, block, quant_type):
+    size = depth * columns
+    stored = {"w": steps("u1", -(-size // 2)), "scales": abs(floats(-(-size // block)))}
+    feed = {"x": floats(2, 3, depth)}
+    attributes = {"K": depth, "N": columns, "block_size": block, "quant_type": quant_type}
+    return node_model("MatMulBnb4", feed, stored, "x,w,scales", **attributes), feed
 
 
 def nibbles(name, signed, *shape):
@@ -191,6 +203,10 @@ SMALL_WEIGHTS = {
     "fractional zero points": block_product(3, 64, 33, zeros="floats"),
     "8 bits": block_product(1, 64, 33, bits=8, zeros="packed"),
     "2 bits": block_product(7, 64, 33, bits=2),
+    "scattered blocks": block_product(3, 128, 33, scattered=True),
+    "scattered blocks with zero points": block_product(3, 128, 33, zeros="floats", scattered=True),
+    "FP4": coded_product(64, 20, 64, 0),
+    "NF4 with a short last block": coded_product(43, 7, 16, 1),
     "signed blocks": dequantized_product(True, 64, 20, (2, 20), False, axis=0, block_size=32),
     "odd sizes": dequantized_product(False, 35, 7, (3, 7), axis=0, block_size=16),
     "by column": dequantized_product(True, 35, 7, (7,), axis=1),
@@ -218,6 +234,19 @@ def test_a_small_weight_runs_saves_and_exports(cli, tmp_path, monkeypatch, name)
     for cpu in ("ALL", "AVX2", "SSE41"):
         monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cpu)
         assert error_of(result_of(cli, tmp_path, "model.weft", feed), expected) < 1e-5
+
+
+def test_scattered_blocks_take_their_packed_zero_points(cli, tmp_path):
+    """ONNX Runtime 1.30 ignores them here, and uses 8."""
+    model, feed = block_product(3, 128, 33, zeros="packed", scattered=True)
+    stored = {each.name: onnx.numpy_helper.to_array(each) for each in model.graph.initializer}
+    fields, zeros = (
+        np.stack([x % 16, x // 16], -1).reshape(33, -1).astype("f4")
+        for x in (stored["w"], stored["zeros"])
+    )
+    blocks = stored["groups"]
+    weight = (fields - zeros[:, blocks]) * stored["scales"].reshape(33, -1)[:, blocks]
+    assert error_of(run(cli, tmp_path, model, feed), feed["x"] @ weight.T + stored["bias"]) < 1e-5
 
 
 @pytest.mark.usefixtures("_every_cpu")

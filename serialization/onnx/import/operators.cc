@@ -31,6 +31,7 @@ const Operators& operators() {
              fused_layer_operators,
              classical_operators,
              tree_operators,
+             support_vector_operators,
              quantized_layer_operators,
              quantized_block_operators,
          }) {

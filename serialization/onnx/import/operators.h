@@ -68,5 +68,6 @@ Operators fused_attention_operators();
 Operators fused_layer_operators();
 Operators classical_operators();
 Operators tree_operators();
+Operators support_vector_operators();
 
 }  // namespace weft::internal
