@@ -128,13 +128,14 @@ void subtract_weight_zeros(const IntegerGemm& gemm, const uint8_t* left, int64_t
 
 /// `left` holds the rows of the sums from `first` on, and `panels` their columns.
 template <Arithmetic Kind>
-HWY_INLINE void multiply_strips(const IntegerGemm& gemm, StripPass& strip, const ByteRows& left,
-                                int64_t first, const int32_t* panels, const Sums& sums) {
+HWY_NOINLINE HWY_FLATTEN void multiply_strips(const IntegerGemm& gemm, StripPass& strip,
+                                              const ByteRows& left, int64_t first,
+                                              const int32_t* panels, const Sums& sums) {
   const int64_t quads = (gemm.depth + 3) / 4;
   const int64_t part_quads = quads / left.parts;
   const int64_t words = quads + 1;
   const int32_t* const next_block = panels + sums.columns * words;
-  [[maybe_unused]] LargeWords large;
+
   for (int64_t row = 0; row < sums.rows; row += kStripRows) {
     const int64_t rows = std::min(kStripRows, sums.rows - row);
     std::array<const uint8_t*, kStripRows> starts;
@@ -154,6 +155,7 @@ HWY_INLINE void multiply_strips(const IntegerGemm& gemm, StripPass& strip, const
                            sums.data + row * sums.step + column);
     };
     if constexpr (Kind == Arithmetic::Wide) {
+      LargeWords large;
       if (kHasNarrow && gemm.left_zero < kHighestQuietZero && large.find(strip, rows)) {
         multiply.template operator()<kHasNarrow ? Arithmetic::Narrow : Kind>();
         large.mend(panels, words, sums, row);
