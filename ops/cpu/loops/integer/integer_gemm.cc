@@ -126,7 +126,8 @@ void subtract_weight_zeros(const IntegerGemm& gemm, const uint8_t* left, int64_t
   }
 }
 
-/// `left` holds the rows of the sums from `first` on, and `panels` their columns.
+/// `left` holds the rows of the sums from `first` on, and `panels` their columns. It is not
+/// inlined, since the code and the stack for wide rows would then slow the others.
 template <Arithmetic Kind>
 HWY_NOINLINE HWY_FLATTEN void multiply_strips(const IntegerGemm& gemm, StripPass& strip,
                                               const ByteRows& left, int64_t first,
